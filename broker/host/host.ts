@@ -1,0 +1,88 @@
+import type { Address } from "../model/address.ts";
+
+/** Everything that differs between a real machine and the simulator. */
+export interface Host {
+  clock: Clock;
+  random: Random;
+  disk: Disk;
+  network: Network;
+}
+
+export interface Timer {
+  cancel(): void;
+}
+
+export interface Clock {
+  /** Wall time, with fractions. It may jump. */
+  nowMs(): number;
+  after(delayMs: number, callback: () => void): Timer;
+  /** Runs once the I/O that is ready in this turn of the event loop has been handled. */
+  atTurnEnd(callback: () => void): void;
+}
+
+export interface Random {
+  /** From 0 up to, but not including, 1. Not for secrets. */
+  fraction(): number;
+  /** Unguessable, and safe in a file name and in a subject. */
+  id(): string;
+}
+
+/** A missing path rejects with the code ENOENT. A created, renamed or removed name is durable after `syncDirectory`. */
+export interface Disk {
+  /** Creates the file if it is missing. */
+  open(path: string): Promise<DiskFile>;
+  /** Shorter than `length` where the file ends. */
+  read(path: string, position: number, length: number): Promise<Buffer>;
+  size(path: string): Promise<number>;
+  list(directory: string): Promise<string[]>;
+  /** With its parents. */
+  makeDirectory(path: string): Promise<void>;
+  syncDirectory(path: string): Promise<void>;
+  rename(from: string, to: string): Promise<void>;
+  /** With all that it holds; a missing path is no error. */
+  remove(path: string): Promise<void>;
+}
+
+export interface DiskFile {
+  /** Resolves once the bytes are durable. The parts must not change until then, or afterwards on a memory disk. */
+  write(position: number, parts: readonly Buffer[]): Promise<void>;
+  /** Resolves once the new length, and all that is below it, is durable. */
+  truncate(length: number): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Network {
+  listen(address: Address, accept: (channel: Channel) => void): Promise<Listener>;
+  connect(address: Address): Promise<Channel>;
+}
+
+export interface Listener {
+  /** With the port that was really bound. */
+  readonly address: Address;
+  close(): void;
+}
+
+/** An ordered stream of bytes. */
+export interface Channel {
+  readonly remote: Address;
+  /** Bytes written here that the operating system has not taken yet. */
+  readonly unsentBytes: number;
+  /** Nothing is read before this call. */
+  start(handler: ChannelHandler): void;
+  /** The parts must not change afterwards. */
+  write(parts: readonly Buffer[]): void;
+  pause(): void;
+  resume(): void;
+  /** Closes once what was written has been sent. */
+  end(): void;
+  destroy(): void;
+}
+
+export interface ChannelHandler {
+  /** The receiver may keep the bytes. */
+  data(bytes: Buffer): void;
+  /** `unsentBytes` has fallen to zero after a backlog. */
+  drained(): void;
+  /** Called once, whoever closed. */
+  closed(): void;
+}

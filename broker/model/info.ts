@@ -1,0 +1,96 @@
+import type { ConsumerConfig } from "./consumer-config.ts";
+import type { StreamConfig } from "./stream-config.ts";
+
+/** A group as its leader sees it. Brokers go by their names; a time of 0 means never. */
+export interface GroupInfo {
+  id: string;
+  leader: string;
+  leaderSinceMicros: number;
+  followers: { name: string; brokerId: string; current: boolean; offline: boolean; silentMs: number; lag: number }[];
+}
+
+export interface StreamState {
+  messages: number;
+  bytes: number;
+  firstSequence: number;
+  firstTimeMicros: number;
+  lastSequence: number;
+  lastTimeMicros: number;
+  subjectCount: number;
+  /** Gaps between the first and the last sequence. */
+  deletedCount: number;
+  consumerCount: number;
+  /** Only when the query asks. */
+  deleted?: number[];
+  /** Only when the query asks: one page in subject order, and how many match in all. */
+  subjects?: { total: number; page: [subject: string, messages: number][] };
+}
+
+export interface StreamInfo {
+  config: StreamConfig;
+  createdMicros: number;
+  state: StreamState;
+  group: GroupInfo;
+}
+
+export interface ConsumerPosition {
+  consumerSequence: number;
+  streamSequence: number;
+  lastActiveMicros: number;
+}
+
+export interface ConsumerInfo {
+  stream: string;
+  config: ConsumerConfig;
+  createdMicros: number;
+  delivered: ConsumerPosition;
+  ackFloor: ConsumerPosition;
+  ackPending: number;
+  redelivered: number;
+  waitingPulls: number;
+  /** Matching messages that were never delivered. */
+  pending: number;
+  pushBound: boolean;
+  /** 0 unless paused. */
+  pauseRemainingMs: number;
+  priorityGroups: { group: string; pinId: string; pinnedMicros: number }[];
+  group: GroupInfo;
+}
+
+export interface BrokerStatus {
+  id: string;
+  name: string;
+  /** Connected to the broker that answers, or that broker itself. */
+  online: boolean;
+  catalogVoter: boolean;
+  /** How many streams are placed on it. */
+  replicas: number;
+}
+
+export interface ClusterStatus {
+  /** Empty until the cluster is founded. */
+  clusterId: string;
+  /** The name of the broker that answers. */
+  broker: string;
+  /** Whether that broker has a listener for peers. */
+  clustered: boolean;
+  /** Empty during an election. */
+  catalogLeader: string;
+  brokers: BrokerStatus[];
+}
+
+/** A replica on this broker, for metrics. Counters restart with the process. */
+export interface ReplicaStatus {
+  account: string;
+  stream: string;
+  storage: StreamConfig["storage"];
+  leader: boolean;
+  messages: number;
+  bytes: number;
+  lastSequence: number;
+  storedTotal: number;
+  deliveredTotal: number;
+  syncsTotal: number;
+  electionsTotal: number;
+  consumers: { name: string; pending: number; ackPending: number; redelivered: number; waitingPulls: number }[];
+}

@@ -1,0 +1,116 @@
+import { Slice, type ByteString } from "./bytes.ts";
+import type { ConsumerDraft } from "./consumer-config.ts";
+import type { ConsumerInfo, StreamInfo } from "./info.ts";
+import type { Nanos } from "./nanos.ts";
+
+export interface StreamInfoQuery {
+  listDeleted?: boolean;
+  subjects?: { filter: string; offset: number; limit: number };
+}
+
+export interface PurgeRequest {
+  filter?: string;
+  /** Removes only what is below this sequence. */
+  belowSequence?: number;
+  keep?: number;
+}
+
+export type MessageQuery =
+  | { kind: "sequence"; sequence: number }
+  | { kind: "last"; filter: string }
+  /** The first match at or after both bounds. */
+  | { kind: "next"; filter: string; fromSequence: number; fromTimeMicros: number };
+
+export type DirectQuery =
+  | MessageQuery
+  | { kind: "batch"; filter: string; fromSequence: number; fromTimeMicros: number; batch: number; maxBytes: number }
+  /** The last message of each matching subject. A bound of 0 sets none. */
+  | {
+      kind: "lastOfEach";
+      filters: string[];
+      fromSequence: number;
+      upToSequence: number;
+      upToTimeMicros: number;
+      batch: number;
+      maxBytes: number;
+    };
+
+export interface MessageCopy {
+  subject: string;
+  sequence: number;
+  timeMicros: number;
+  headersBase64: string;
+  bodyBase64: string;
+}
+
+export interface Page<Item> {
+  total: number;
+  items: Item[];
+}
+
+/** What a stream's leader answers. Requests and replies cross between brokers as JSON. */
+export interface StreamCalls {
+  info: { request: StreamInfoQuery; reply: StreamInfo };
+  purge: { request: PurgeRequest; reply: { purged: number } };
+  getMessage: { request: MessageQuery; reply: MessageCopy };
+  deleteMessage: { request: { sequence: number }; reply: null };
+  /** `preferred` is a broker's name. */
+  stepDown: { request: { preferred?: string }; reply: null };
+  putConsumer: {
+    request: { draft: ConsumerDraft; action: "create" | "update" | "either"; pedantic: boolean };
+    reply: ConsumerInfo;
+  };
+  consumerInfo: { request: { consumer: string }; reply: ConsumerInfo };
+  consumerNames: { request: { offset: number; limit: number }; reply: Page<string> };
+  listConsumers: { request: { offset: number; limit: number }; reply: Page<ConsumerInfo> };
+  deleteConsumer: { request: { consumer: string }; reply: null };
+  /** `until` is RFC 3339; empty resumes. */
+  pauseConsumer: { request: { consumer: string; until: string }; reply: ConsumerInfo };
+  unpinConsumer: { request: { consumer: string; group: string }; reply: null };
+  /** A sequence of 0 goes back to the ack floor. */
+  resetConsumer: { request: { consumer: string; sequence: number }; reply: { info: ConsumerInfo; sequence: number } };
+}
+
+export type CallName = keyof StreamCalls;
+export type CallRequest<Name extends CallName> = StreamCalls[Name]["request"];
+export type CallReply<Name extends CallName> = StreamCalls[Name]["reply"];
+
+/** A 0 or an empty string sets nothing. */
+export interface PullRequest {
+  batch: number;
+  maxBytes: number;
+  expiresNs: Nanos;
+  heartbeatNs: Nanos;
+  noWait: boolean;
+  group: string;
+  minPending: number;
+  minAckPending: number;
+  pinId: string;
+  priority: number;
+}
+
+/** Requests whose answers, if any, go to a subject through the stream's sink. */
+export type StreamCommand =
+  | { kind: "pull"; consumer: string; reply: ByteString; request: PullRequest }
+  | { kind: "directGet"; reply: ByteString; query: DirectQuery; bodyOnly: boolean }
+  /** The answer to a flow control notice. The sequences are the receiver's position, where it states one. */
+  | { kind: "resumeFlow"; consumer: string; token: string; streamSequence: number; consumerSequence: number };
+
+/** `none` settles nothing and is only confirmed. */
+export const AckKind = { ack: 0, nak: 1, progress: 2, term: 3, none: 4 } as const;
+export type AckKind = (typeof AckKind)[keyof typeof AckKind];
+
+/** A client's answer to a delivery. Instances are reused. */
+export class Acknowledgement {
+  kind: AckKind = AckKind.ack;
+  readonly consumer: Slice = new Slice();
+  streamSequence = 0;
+  consumerSequence = 0;
+  deliveries = 0;
+  /** Of a nak. */
+  delayMs = 0;
+  /** Of a term. */
+  readonly reason: Slice = new Slice();
+  /** Where to confirm once it is committed; empty for nowhere. */
+  readonly reply: Slice = new Slice();
+}

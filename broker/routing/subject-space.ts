@@ -1,0 +1,37 @@
+import type { Slice } from "../model/bytes.ts";
+import type { Message } from "../model/message.ts";
+import type { Gate } from "./gate.ts";
+
+/** Where a message came from. */
+export interface Publisher {
+  /** Stops reading from the publisher until the gate, which is closed, opens. What is already read may still come. */
+  waitFor(gate: Gate): void;
+}
+
+/** A part of the broker that takes messages: a stream, or an API. */
+export type ServiceHandler = (message: Message, publisher: Publisher | undefined) => void;
+
+/** One account's subjects across the cluster, as the broker's own services use them. */
+export interface SubjectSpace {
+  /**
+   * Takes matching messages that enter the cluster at this broker. Peers are not told, since every broker runs the
+   * same services. A service counts as a responder. Returns the function that ends it.
+   */
+  serve(filter: string, handler: ServiceHandler): () => void;
+  /** Sends like a client: to subscribers on every broker, and to this broker's services. */
+  publish(message: Message): void;
+  /** Sends to the clients that subscribe to `target`, on any broker. They see the message's own subject. */
+  deliver(target: Slice, message: Message): void;
+  /** Whether `deliver` would reach a client. */
+  hasListener(target: Slice): boolean;
+  /** Whether a client subscribes to exactly this subject, with no wildcard; in that queue group, unless it is empty. */
+  hasExactListener(subject: string, queue: string): boolean;
+  /** Calls back when `hasExactListener` may have changed for the subject. Returns the function that ends it. */
+  watchExact(subject: string, changed: () => void): () => void;
+  /** The closed gate of a backlogged connection that `deliver` would write to, if there is one. */
+  congestion(target: Slice): Gate | undefined;
+}
+
+export interface SubjectSpaces {
+  space(account: string): SubjectSpace;
+}

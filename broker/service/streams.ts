@@ -1,0 +1,35 @@
+import type { AccountUsage } from "../model/account.ts";
+import type { Slice } from "../model/bytes.ts";
+import type { ClusterStatus, ReplicaStatus, StreamInfo } from "../model/info.ts";
+import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
+import type { StreamDraft } from "../model/stream-config.ts";
+import type { StreamManager } from "../model/stream-manager.ts";
+import type { Publisher } from "../routing/subject-space.ts";
+
+/**
+ * One account's streams, wherever their leaders are. Refusals are `BrokerError`s. Publishes, acks, commands and calls
+ * for one stream take effect in the order in which this broker was given them.
+ */
+export interface AccountStreams {
+  /** Succeeds again for the same config. When it resolves, this broker routes publishes to the stream. */
+  createStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo>;
+  updateStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo>;
+  deleteStream(name: string): Promise<void>;
+  /** Sorted. With a filter, only the streams that take a subject which overlaps it. */
+  streamNames(subjectFilter?: string): Promise<string[]>;
+  call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>>;
+  /** A missing stream or consumer is answered with a `noResponders` notice. */
+  command(stream: string, command: StreamCommand, publisher: Publisher | undefined): void;
+  acknowledge(stream: Slice, acknowledgement: Acknowledgement, publisher: Publisher | undefined): void;
+  usage(): Promise<AccountUsage>;
+  readonly manager: StreamManager;
+}
+
+/** What the protocols and the admin port can ask of the streams side of a broker. */
+export interface StreamService {
+  account(name: string): AccountStreams;
+  cluster(): ClusterStatus;
+  /** Why this broker should get no traffic yet; undefined once it is a member and its replicas have caught up. */
+  notReadyReason(): string | undefined;
+  localReplicas(): ReplicaStatus[];
+}
