@@ -1,0 +1,55 @@
+import { ADMIN_PATHS, type NameList } from "../model/admin-contract.ts";
+import { BrokerError } from "../model/errors.ts";
+import type { StreamManager } from "../model/stream-manager.ts";
+import type { StreamService } from "../service/streams.ts";
+import { parseConsumerDraft, parseStreamDraft } from "./drafts.ts";
+import { jsonReply, NO_CONTENT, type Route, type RouteRequest } from "./route.ts";
+
+/** Resolves to the reply's body, or to undefined for none. */
+type Handler = (manager: StreamManager, names: Record<string, string>, request: RouteRequest) => Promise<unknown>;
+
+export function operatorRoutes(streams: StreamService): Route[] {
+  function inAccount(method: Route["method"], path: string, handler: Handler): Route {
+    return {
+      method,
+      path,
+      async answer(request) {
+        const body = await handler(streams.account(request.parameters.account).manager, request.parameters, request);
+        return body === undefined ? NO_CONTENT : jsonReply(body);
+      },
+    };
+  }
+
+  return [
+    { method: "GET", path: ADMIN_PATHS.cluster, answer: () => jsonReply(streams.cluster()) },
+
+    inAccount("GET", ADMIN_PATHS.streams, async (manager): Promise<NameList> => ({
+      names: await manager.streamNames(),
+    })),
+    inAccount("GET", ADMIN_PATHS.stream, async (manager, { stream }) =>
+      found(await manager.findStream(stream), "streamNotFound"),
+    ),
+    inAccount("PUT", ADMIN_PATHS.stream, async (manager, { stream }, request) =>
+      manager.putStream(parseStreamDraft(await request.json(), stream)),
+    ),
+    inAccount("DELETE", ADMIN_PATHS.stream, (manager, { stream }) => manager.deleteStream(stream)),
+
+    inAccount("GET", ADMIN_PATHS.consumers, async (manager, { stream }): Promise<NameList> => ({
+      names: await manager.consumerNames(stream),
+    })),
+    inAccount("GET", ADMIN_PATHS.consumer, async (manager, { stream, consumer }) =>
+      found(await manager.findConsumer(stream, consumer), "consumerNotFound"),
+    ),
+    inAccount("PUT", ADMIN_PATHS.consumer, async (manager, { stream, consumer }, request) =>
+      manager.putConsumer(stream, parseConsumerDraft(await request.json(), consumer)),
+    ),
+    inAccount("DELETE", ADMIN_PATHS.consumer, (manager, { stream, consumer }) =>
+      manager.deleteConsumer(stream, consumer),
+    ),
+  ];
+}
+
+function found<Info>(info: Info | undefined, otherwise: "streamNotFound" | "consumerNotFound"): Info {
+  if (info === undefined) throw new BrokerError(otherwise);
+  return info;
+}
