@@ -1,0 +1,33 @@
+import { DEFAULT_ACCOUNT } from "../model/account.ts";
+import { sameSecret } from "./secrets.ts";
+
+export interface Credentials {
+  user: string;
+  password: string;
+}
+
+export interface ClientIdentity {
+  account: string;
+}
+
+export interface Authenticator {
+  /** Who a client is before it offers anything. Undefined when it has to. */
+  readonly anonymous: ClientIdentity | undefined;
+  /** Undefined refuses the client. */
+  authenticate(offered: Credentials): ClientIdentity | undefined;
+}
+
+/** Admits one user to the default account, or everyone when there are no credentials. */
+export function singleUser(expected: Credentials | undefined): Authenticator {
+  const identity: ClientIdentity = { account: DEFAULT_ACCOUNT };
+  if (!expected) return { anonymous: identity, authenticate: () => identity };
+  return {
+    anonymous: undefined,
+    authenticate({ user, password }) {
+      // Both are always compared, so that timing does not confirm a user's name.
+      const rightUser = sameSecret(user, expected.user);
+      const rightPassword = sameSecret(password, expected.password);
+      return rightUser && rightPassword ? identity : undefined;
+    },
+  };
+}

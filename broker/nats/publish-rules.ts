@@ -1,0 +1,25 @@
+import { Slice } from "../model/bytes.ts";
+
+const DOT = 0x2e;
+const STAR = 0x2a;
+const TAIL = 0x3e;
+
+const ACK_PREFIX = Slice.ofText("$JS.ACK.");
+const GATEWAY_PREFIX = Slice.ofText("_GR_.");
+
+/** With such a reply subject, a client could make a responder acknowledge someone else's message. */
+export function isReservedReply(reply: Slice): boolean {
+  return reply.startsWith(ACK_PREFIX) || reply.startsWith(GATEWAY_PREFIX);
+}
+
+/** Whether no token is empty or a wildcard. */
+export function isLiteralSubject({ region: { bytes }, start, end }: Slice): boolean {
+  let tokenStart = start;
+  for (let at = start; at <= end; at++) {
+    if (at < end && bytes[at] !== DOT) continue;
+    if (at === tokenStart) return false;
+    if (at === tokenStart + 1 && (bytes[tokenStart] === STAR || bytes[tokenStart] === TAIL)) return false;
+    tokenStart = at + 1;
+  }
+  return true;
+}

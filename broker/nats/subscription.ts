@@ -1,0 +1,37 @@
+import type { ByteString } from "../model/bytes.ts";
+import type { Message } from "../model/message.ts";
+import type { Gate } from "../routing/gate.ts";
+import type { Subscriber } from "../routing/recipients.ts";
+import type { Publisher } from "../routing/subject-space.ts";
+
+export interface SubscriptionOwner extends Publisher {
+  readonly congestion: Gate;
+  send(sid: ByteString, message: Message, publisher: Publisher | undefined): void;
+  cancel(subscription: Subscription): void;
+}
+
+export class Subscription implements Subscriber {
+  readonly owner: SubscriptionOwner;
+  readonly gate: Gate;
+  readonly sid: ByteString;
+  readonly filter: ByteString;
+  readonly queue: ByteString;
+  active = true;
+  received = 0;
+  /** It ends with this many messages received; 0 for never. */
+  limit = 0;
+
+  constructor(owner: SubscriptionOwner, sid: ByteString, filter: ByteString, queue: ByteString) {
+    this.owner = owner;
+    this.gate = owner.congestion;
+    this.sid = sid;
+    this.filter = filter;
+    this.queue = queue;
+  }
+
+  receive(message: Message, publisher: Publisher | undefined): void {
+    if (!this.active) return;
+    this.owner.send(this.sid, message, publisher);
+    if (++this.received === this.limit) this.owner.cancel(this);
+  }
+}

@@ -1,0 +1,188 @@
+import type { ByteString, Slice } from "../model/bytes.ts";
+import type { Message } from "../model/message.ts";
+import { hasWildcard } from "../model/subjects.ts";
+import type { Gate } from "./gate.ts";
+import { InterestTable } from "./interest-table.ts";
+import { removeAt, type Interest } from "./interest.ts";
+import type { Announcement, Link, Service, Subscriber } from "./recipients.ts";
+import { Selection, type Reach } from "./selection.ts";
+import type { Publisher, ServiceHandler, SubjectSpace } from "./subject-space.ts";
+
+/** One account's subjects. Any method may be called from within a delivery. Filters must be valid. */
+export class AccountSpace implements SubjectSpace {
+  readonly account: string;
+  readonly #fraction: () => number;
+  readonly #announce: (announcement: Announcement) => void;
+  readonly #interests: InterestTable;
+  readonly #watchers = new Map<ByteString, Set<{ changed: () => void }>>();
+  /** Read to the end before any recipient is called, so nested deliveries can share it. */
+  readonly #matches: Interest[] = [];
+  /** One for each delivery in progress. */
+  readonly #selections: Selection[] = [];
+  #depth = 0;
+  #serial = 0;
+
+  constructor(account: string, fraction: () => number, announce: (announcement: Announcement) => void) {
+    this.account = account;
+    this.#fraction = fraction;
+    this.#announce = announce;
+    this.#interests = new InterestTable(fraction() * 2 ** 32);
+  }
+
+  serve(filter: string, handler: ServiceHandler): () => void {
+    const service: Service = { handler, active: true };
+    const interest = this.#interests.findOrAdd(byteStringOf(filter), "");
+    interest.services.push(service);
+    return () => {
+      if (!service.active) return;
+      service.active = false;
+      removeAt(interest.services, interest.services.indexOf(service));
+      this.#interests.removeIfUnused(interest);
+    };
+  }
+
+  publish(message: Message): void {
+    this.#route(message.subject, message, "published", undefined, undefined);
+  }
+
+  deliver(target: Slice, message: Message): void {
+    this.#route(target, message, "delivered", undefined, undefined);
+  }
+
+  hasListener(target: Slice): boolean {
+    const count = this.#interests.match(target, this.#matches);
+    for (let position = 0; position < count; position++) if (this.#matches[position].listened) return true;
+    return false;
+  }
+
+  /** As in nats-server, members of a queue group do not count when no group is named. */
+  hasExactListener(subject: string, queue: string): boolean {
+    if (hasWildcard(subject)) return false;
+    return this.#interests.find(byteStringOf(subject), byteStringOf(queue))?.listened ?? false;
+  }
+
+  watchExact(subject: string, changed: () => void): () => void {
+    const key = byteStringOf(subject);
+    const watchers = this.#watchers.get(key) ?? new Set();
+    const watcher = { changed };
+    this.#watchers.set(key, watchers.add(watcher));
+    return () => {
+      if (watchers.delete(watcher) && watchers.size === 0) this.#watchers.delete(key);
+    };
+  }
+
+  congestion(target: Slice): Gate | undefined {
+    const count = this.#interests.match(target, this.#matches);
+    for (let position = 0; position < count; position++) {
+      const { subscribers, remotes } = this.#matches[position];
+      for (const { gate } of subscribers) if (gate.closed) return gate;
+      for (const { link } of remotes) if (link.gate.closed) return link.gate;
+    }
+    return undefined;
+  }
+
+  /** A client's publish. Says whether it reached anyone. */
+  publishFrom(publisher: Publisher, message: Message, echo: boolean): boolean {
+    return this.#route(message.subject, message, "published", publisher, echo ? undefined : publisher);
+  }
+
+  /** What a peer forwarded: see `Link.forward`. */
+  receiveForwarded(target: Slice, message: Message, queueIds: readonly number[], queueCount: number): void {
+    for (let position = 0; position < queueCount; position++) {
+      const group = this.#interests.group(queueIds[position]);
+      if (group) group.namedIn = this.#serial + 1;
+    }
+    this.#route(target, message, "forwarded", undefined, undefined);
+  }
+
+  /** One of the connection's own subscriptions that match the subject. */
+  subscriberOf(owner: Publisher, subject: Slice): Subscriber | undefined {
+    const count = this.#interests.match(subject, this.#matches);
+    for (let position = 0; position < count; position++) {
+      for (const subscriber of this.#matches[position].subscribers) if (subscriber.owner === owner) return subscriber;
+    }
+    return undefined;
+  }
+
+  subscribe(filter: ByteString, queue: ByteString, subscriber: Subscriber): void {
+    const interest = this.#interests.findOrAdd(filter, queue);
+    this.#change(interest, () => interest.subscribers.push(subscriber));
+  }
+
+  unsubscribe(filter: ByteString, queue: ByteString, subscriber: Subscriber): void {
+    const interest = this.#interests.find(filter, queue);
+    if (!interest) return;
+    this.#change(interest, () => removeAt(interest.subscribers, interest.subscribers.lastIndexOf(subscriber)));
+  }
+
+  /** Replaces what the peer said before about that filter and queue group. */
+  setRemoteInterest(link: Link, { filter, queue, queueId, weight }: Announcement): void {
+    const interest = this.#interests.findOrAdd(filter, queue);
+    this.#change(interest, () => {
+      removeAt(interest.remotes, positionOf(link, interest));
+      if (weight > 0) interest.remotes.push({ link, weight, queueId });
+    });
+  }
+
+  dropLink(link: Link): void {
+    for (const interest of this.#interests.all()) {
+      const position = positionOf(link, interest);
+      if (position !== -1) this.#change(interest, () => removeAt(interest.remotes, position));
+    }
+  }
+
+  *announcements(): Iterable<Announcement> {
+    for (const interest of this.#interests.all()) if (interest.announcedWeight > 0) yield this.#describe(interest);
+  }
+
+  #route(
+    target: Slice,
+    message: Message,
+    reach: Reach,
+    publisher: Publisher | undefined,
+    excluded: Publisher | undefined,
+  ): boolean {
+    const serial = ++this.#serial;
+    const count = this.#interests.match(target, this.#matches);
+    if (count === 0) return false;
+    if (this.#depth === this.#selections.length) this.#selections.push(new Selection(this.#fraction));
+    const selection = this.#selections[this.#depth];
+    if (!selection.choose(this.#matches, count, reach, excluded, serial)) return false;
+    this.#depth++;
+    try {
+      selection.send(this.account, target, message, publisher);
+    } finally {
+      this.#depth--;
+    }
+    return true;
+  }
+
+  /** Peers are told before watchers, whose reaction may be a request that needs the subscription to be known. */
+  #change(interest: Interest, edit: () => void): void {
+    const { announcedWeight, listened } = interest;
+    edit();
+    this.#interests.removeIfUnused(interest);
+    if (interest.announcedWeight !== announcedWeight) this.#announce(this.#describe(interest));
+    const watchers = this.#watchers.get(interest.filter);
+    if (!watchers || interest.listened === listened) return;
+    for (const watcher of Array.from(watchers)) if (watchers.has(watcher)) watcher.changed();
+  }
+
+  #describe({ filter, queue, announcedWeight }: Interest): Announcement {
+    return {
+      account: this.account,
+      filter,
+      queue: queue?.name ?? "",
+      queueId: queue?.id ?? 0,
+      weight: announcedWeight,
+    };
+  }
+}
+
+function positionOf(link: Link, interest: Interest): number {
+  return interest.remotes.findIndex((remote) => remote.link === link);
+}
+
+function byteStringOf(text: string): ByteString {
+  return Buffer.from(text).toString("latin1");
+}
