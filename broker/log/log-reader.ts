@@ -1,0 +1,125 @@
+import { entryLength, type EntryRun } from "../model/entry.ts";
+import type { MessageRecord } from "../model/records.ts";
+import { firstReaching } from "../model/search.ts";
+import type { Block, BlockCache, BlockContent } from "./block.ts";
+import type { Segment } from "./segment.ts";
+
+/** Blocks and segments are both found by the last index, sequence or time that they hold. */
+export type Key = "lastIndex" | "lastSequence" | "lastTimeMicros";
+
+export interface Loaded {
+  segment: Segment;
+  block: Block;
+  content: BlockContent;
+}
+
+const TABLE_BYTES_PER_BLOCK = 120;
+
+/** Finds entries and messages. The synchronous methods answer from memory or not at all; `load` fills the gap. */
+export class LogReader {
+  readonly #segments: readonly Segment[];
+  readonly #directory: string;
+  readonly #cache: BlockCache;
+  readonly #loadingTables = new Map<Segment, Promise<Block[]>>();
+  readonly #loadingBlocks = new Map<Block, Promise<BlockContent>>();
+  /** Where the last message was, since the next is usually there too. */
+  #current: Block | undefined;
+
+  /** `segments` is the log's own list, which changes. */
+  constructor(segments: readonly Segment[], directory: string, cache: BlockCache) {
+    this.#segments = segments;
+    this.#directory = directory;
+    this.#cache = cache;
+  }
+
+  /** The message must be in the log. Returns false if its block is not in memory. */
+  readMessage(sequence: number, into: MessageRecord): boolean {
+    let content = this.#current?.content;
+    let at = content ? content.find(sequence) : -1;
+    if (!content || at < 0) {
+      this.#current = this.find("lastSequence", sequence)?.block;
+      content = this.#current?.content;
+      if (!content) return false;
+      at = content.find(sequence);
+      if (at < 0) throw new Error(`message ${sequence} is not in the block that should hold it`);
+    }
+    into.read(content.region, at);
+    return true;
+  }
+
+  /** From one index towards another, as far as one block goes. Undefined if that block is not in memory. */
+  entries(firstIndex: number, lastIndex: number): EntryRun | undefined {
+    const found = this.find("lastIndex", firstIndex);
+    if (!found) return undefined;
+    const { block, content } = found;
+    const { region, entryOffsets } = content;
+    const runLast = Math.min(lastIndex, block.lastIndex);
+    const lastOffset = entryOffsets[runLast - block.firstIndex];
+    const end = lastOffset + entryLength(region, lastOffset);
+    return { region, start: entryOffsets[firstIndex - block.firstIndex], end, lastIndex: runLast };
+  }
+
+  /** The first block that reaches `value`, or else the last one, if it is in memory. */
+  find(key: Key, value: number): Loaded | undefined {
+    const segment = reaching(this.#segments, key, value);
+    if (!segment.blocks?.length) return undefined;
+    const block = reaching(segment.blocks, key, value);
+    if (!block.content) return undefined;
+    this.#cache.touch(block);
+    this.#cache.touch(segment);
+    return { segment, block, content: block.content };
+  }
+
+  /** Like `find`, from the disk if need be. The log must not be empty. */
+  async load(key: Key, value: number): Promise<Loaded> {
+    const segment = reaching(this.#segments, key, value);
+    const blocks = segment.blocks ?? (await once(this.#loadingTables, segment, () => this.#loadTable(segment)));
+    const block = reaching(blocks, key, value);
+    const content = block.content ?? (await once(this.#loadingBlocks, block, () => this.#loadBlock(segment, block)));
+    return { segment, block, content };
+  }
+
+  /** Lets go of what a truncation has made stale. */
+  forget(): void {
+    this.#current = undefined;
+  }
+
+  /** Resolves when no read is in flight. */
+  async settled(): Promise<void> {
+    while (this.#loadingTables.size + this.#loadingBlocks.size > 0) {
+      await Promise.allSettled([...this.#loadingTables.values(), ...this.#loadingBlocks.values()]);
+    }
+  }
+
+  cacheTable(segment: Segment): void {
+    this.#cache.add(segment, (segment.blocks?.length ?? 0) * TABLE_BYTES_PER_BLOCK);
+  }
+
+  async #loadTable(segment: Segment): Promise<Block[]> {
+    const blocks = await segment.readBlocks(this.#directory);
+    segment.blocks = blocks;
+    this.cacheTable(segment);
+    return blocks;
+  }
+
+  async #loadBlock(segment: Segment, block: Block): Promise<BlockContent> {
+    const content = await segment.readContent(block);
+    block.content = content;
+    this.#cache.add(block, block.length);
+    return content;
+  }
+}
+
+function reaching<Part extends Record<Key, number>>(parts: readonly Part[], key: Key, value: number): Part {
+  return parts[firstReaching(parts.length - 1, (position) => parts[position][key] >= value)];
+}
+
+function once<Subject, Result>(
+  running: Map<Subject, Promise<Result>>,
+  subject: Subject,
+  run: () => Promise<Result>,
+): Promise<Result> {
+  const started = running.get(subject) ?? run().finally(() => running.delete(subject));
+  running.set(subject, started);
+  return started;
+}

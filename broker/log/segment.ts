@@ -1,0 +1,164 @@
+import { join } from "node:path";
+import type { Disk } from "../host/host.ts";
+import { Region } from "../model/bytes.ts";
+import { entryIndex, entryLastSequence, entryLastTime, entryLength, isIntactEntry } from "../model/entry.ts";
+import { SectionReader, SectionWriter } from "../model/sections.ts";
+import { Block, BLOCK_BYTES, BlockContent, type Cached } from "./block.ts";
+import { DamageError, FILE_HEADER_BYTES, hasFileHeader } from "./file-header.ts";
+import { readSectionFile, writeSectionFile } from "./section-file.ts";
+
+export interface SegmentSummary {
+  firstIndex: number;
+  lastIndex: number;
+  /** The stream's last sequence before this segment. */
+  baseSequence: number;
+  lastSequence: number;
+  lastTimeMicros: number;
+  /** Of the file. */
+  bytes: number;
+}
+
+const INDEX_FIELDS = 6;
+
+export function segmentFileName(firstIndex: number): string {
+  return `${String(firstIndex).padStart(16, "0")}.segment`;
+}
+
+/** One file of entries. Its table of blocks is a cache: kept in an index file, and rebuilt when that is bad. */
+export class Segment implements SegmentSummary, Cached {
+  readonly path: string;
+  readonly firstIndex: number;
+  readonly baseSequence: number;
+  lastIndex: number;
+  lastSequence: number;
+  lastTimeMicros: number;
+  bytes: number;
+  blocks: Block[] | undefined;
+  readonly #disk: Disk;
+
+  constructor(disk: Disk, directory: string, summary: SegmentSummary) {
+    this.#disk = disk;
+    this.path = join(directory, segmentFileName(summary.firstIndex));
+    this.firstIndex = summary.firstIndex;
+    this.baseSequence = summary.baseSequence;
+    this.lastIndex = summary.lastIndex;
+    this.lastSequence = summary.lastSequence;
+    this.lastTimeMicros = summary.lastTimeMicros;
+    this.bytes = summary.bytes;
+  }
+
+  /** The empty segment that follows a position in the log. */
+  static after(
+    disk: Disk,
+    directory: string,
+    end: Pick<SegmentSummary, "lastIndex" | "lastSequence" | "lastTimeMicros">,
+  ): Segment {
+    const { lastIndex, lastSequence, lastTimeMicros } = end;
+    const segment = new Segment(disk, directory, {
+      firstIndex: lastIndex + 1,
+      lastIndex,
+      baseSequence: lastSequence,
+      lastSequence,
+      lastTimeMicros,
+      bytes: FILE_HEADER_BYTES,
+    });
+    segment.blocks = [];
+    return segment;
+  }
+
+  get indexPath(): string {
+    return this.path.replace(/segment$/, "index");
+  }
+
+  summary(): SegmentSummary {
+    const { firstIndex, lastIndex, baseSequence, lastSequence, lastTimeMicros, bytes } = this;
+    return { firstIndex, lastIndex, baseSequence, lastSequence, lastTimeMicros, bytes };
+  }
+
+  evict(): void {
+    this.blocks = undefined;
+  }
+
+  /** Accounts for an entry at the end of this segment and of its last block. */
+  grow(block: Block, region: Region, at: number): void {
+    const length = entryLength(region, at);
+    block.length += length;
+    this.bytes += length;
+    this.lastIndex = block.lastIndex = entryIndex(region, at);
+    this.lastSequence = block.lastSequence = entryLastSequence(region, at);
+    this.lastTimeMicros = block.lastTimeMicros = entryLastTime(region, at);
+  }
+
+  /** Grows an empty segment over its file's entries, up to the first bad one. Returns whether the whole file is good. */
+  async scan(visit?: (region: Region, at: number) => void): Promise<boolean> {
+    const region = new Region(await this.#disk.read(this.path, 0, await this.#disk.size(this.path)));
+    if (!hasFileHeader(region.bytes, "MRSG", this.path)) return false;
+    const blocks: Block[] = (this.blocks = []);
+    const size = region.bytes.length;
+    while (isIntactEntry(region, this.bytes, size) && entryIndex(region, this.bytes) === this.lastIndex + 1) {
+      const at = this.bytes;
+      if ((blocks.at(-1)?.length ?? BLOCK_BYTES) >= BLOCK_BYTES) blocks.push(new Block(at, this.lastIndex + 1));
+      this.grow(blocks[blocks.length - 1], region, at);
+      visit?.(region, at);
+    }
+    return this.bytes === size;
+  }
+
+  async writeIndex(blocks: readonly Block[]): Promise<void> {
+    const writer = new SectionWriter();
+    writer.numbers(
+      blocks.flatMap((block) => [
+        block.offset,
+        block.firstIndex,
+        block.length,
+        block.lastIndex,
+        block.lastSequence,
+        block.lastTimeMicros,
+      ]),
+    );
+    await writeSectionFile(this.#disk, this.indexPath, "MRIX", writer.sections);
+  }
+
+  /** The table of a segment that no longer grows. */
+  async readBlocks(directory: string): Promise<Block[]> {
+    const indexed = await this.#readIndex();
+    const last = indexed?.at(-1);
+    if (indexed && last?.lastIndex === this.lastIndex && last.offset + last.length === this.bytes) return indexed;
+    const before = { lastIndex: this.firstIndex - 1, lastSequence: this.baseSequence, lastTimeMicros: 0 };
+    const rebuilt = Segment.after(this.#disk, directory, before);
+    await rebuilt.scan();
+    if (rebuilt.lastIndex < this.lastIndex)
+      throw new DamageError(this.path, `the entry at byte ${rebuilt.bytes} is bad`);
+    return rebuilt.blocks ?? [];
+  }
+
+  async readContent(block: Block): Promise<BlockContent> {
+    const region = new Region(await this.#disk.read(this.path, block.offset, block.length));
+    for (let at = 0, index = block.firstIndex; at < block.length; at += entryLength(region, at), index++) {
+      if (!isIntactEntry(region, at, region.bytes.length) || entryIndex(region, at) !== index) {
+        throw new DamageError(this.path, `the entry at byte ${block.offset + at} is bad`);
+      }
+    }
+    return BlockContent.ofEntries(region);
+  }
+
+  async remove(): Promise<void> {
+    await this.#disk.remove(this.indexPath);
+    await this.#disk.remove(this.path);
+  }
+
+  async #readIndex(): Promise<Block[] | undefined> {
+    const sections = await readSectionFile(this.#disk, this.indexPath, "MRIX").catch((error: unknown) => {
+      if (!(error instanceof DamageError)) throw error;
+    });
+    if (!sections) return undefined;
+    const fields = new SectionReader(sections).numbers();
+    const blocks: Block[] = [];
+    for (let at = 0; at < fields.length; at += INDEX_FIELDS) {
+      const block = new Block(fields[at], fields[at + 1]);
+      [block.length, block.lastIndex, block.lastSequence, block.lastTimeMicros] = fields.subarray(at + 2);
+      blocks.push(block);
+    }
+    return blocks;
+  }
+}
