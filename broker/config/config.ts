@@ -6,6 +6,8 @@ export interface ClusterConfig {
   /** Where other brokers reach this one, when not at `listen`. */
   advertise?: Address;
   routes: Address[];
+  /** Whether clients are told where the other brokers are. */
+  advertiseToClients: boolean;
   /** Shared by the brokers, which prove to each other that they know it. Empty admits any broker of that name. */
   secret: string;
   /** Whether empty brokers may found a cluster, as opposed to only joining one. */
@@ -24,16 +26,45 @@ export interface StreamsConfig {
 
 export interface ClientsConfig {
   listen: Address;
+  /** Where clients reach this broker, when not at `listen`. A port of 0 is the one that it listens on. */
+  advertise?: Address;
   /** Undefined admits everyone. */
-  credentials?: { user: string; password: string };
+  credentials?: { user: string; password: string } | { token: string };
   maxPayloadBytes: number;
   maxControlLineBytes: number;
   maxConnections: number;
+  /** Of one connection; Infinity for no limit. */
+  maxSubscriptions: number;
   /** A subscriber with more than this unsent is disconnected. */
   maxPendingBytes: number;
   pingIntervalMs: number;
   maxPingsUnanswered: number;
   authTimeoutMs: number;
+  /** A subscriber that has a backlog and takes none of it for this long is disconnected. */
+  writeDeadlineMs: number;
+  /** In lame-duck mode, how long clients have to leave by themselves. */
+  lameDuckGraceMs: number;
+  /** By when the rest have been disconnected, one after another. It includes the grace period. */
+  lameDuckDurationMs: number;
+}
+
+export interface WebSocketConfig {
+  listen: Address;
+  /** Like `ClientsConfig.advertise`. */
+  advertise?: Address;
+  compression: boolean;
+  /** Whether a browser's page must come from the host and port that it connects to. */
+  sameOrigin: boolean;
+  /** URLs that a browser's page may come from. Empty allows any. */
+  allowedOrigins: string[];
+  handshakeTimeoutMs: number;
+}
+
+/** Rewrites the subject of what clients publish. The first mapping whose source matches applies. */
+export interface SubjectMapping {
+  source: string;
+  /** Weights are percentages. Where any destination names this broker's cluster, only those that do are used. */
+  destinations: { subject: string; weight: number; cluster?: string }[];
 }
 
 export interface AdminConfig {
@@ -49,6 +80,8 @@ export interface Config {
   tags: string[];
   logLevel: "trace" | "debug" | "info" | "warn" | "error";
   clients: ClientsConfig;
+  websocket?: WebSocketConfig;
+  mappings: SubjectMapping[];
   admin?: AdminConfig;
   /** Undefined is a lone broker. */
   cluster?: ClusterConfig;
