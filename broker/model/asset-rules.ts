@@ -1,0 +1,57 @@
+import { BrokerError } from "./errors.ts";
+import { hasWildcard } from "./subjects.ts";
+
+/** What streams and consumers have in common. */
+export const MAX_NAME_BYTES = 255;
+export const MAX_DESCRIPTION_BYTES = 4096;
+export const MAX_METADATA_BYTES = 128 * 1024;
+
+export function isValidName(name: string): boolean {
+  return /^[^ \t\r\n\f.*>\\/]+$/.test(name);
+}
+
+/** Keys that the API adds to every reply, and that clients send back with their next update. */
+const REPORTED_KEYS = new Set(["_nats.ver", "_nats.level", "_nats.req.level"]);
+
+export function userMetadata(metadata: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(metadata).filter(([key]) => !REPORTED_KEYS.has(key)));
+}
+
+export function metadataBytes(metadata: Record<string, string>): number {
+  return Object.entries(metadata).reduce((sum, [key, value]) => sum + Buffer.byteLength(key + value), 0);
+}
+
+/** Unlike a spread, it lets no explicit `undefined` hide a default or reach the config. */
+export function withDefaults<Config extends object>(defaults: Config, draft: Partial<Config>): Config {
+  const given = Object.entries(draft).filter(([, value]) => value !== undefined);
+  return structuredClone({ ...defaults, ...Object.fromEntries(given) });
+}
+
+/** -1 is the only way to say "unlimited"; 0 and other negative numbers become it. */
+export function settleLimit(limit: number, field: string, pedantic: boolean): number {
+  if (pedantic && limit < -1) throw new BrokerError("pedantic", `${field} must be set to -1`);
+  return limit > 0 ? limit : -1;
+}
+
+/** Two filters that are equal or `clash`, in list order. Literals are never compared with each other, as they can be many. */
+export function findPair(
+  filters: readonly string[],
+  clash: (one: string, other: string) => boolean,
+): [string, string] | undefined {
+  const seen = new Set<string>();
+  const patterns: string[] = [];
+  for (const filter of filters) {
+    if (seen.has(filter)) return [filter, filter];
+    const pattern = hasWildcard(filter);
+    for (const earlier of pattern ? seen : patterns) {
+      if (clash(earlier, filter)) return [earlier, filter];
+    }
+    seen.add(filter);
+    if (pattern) patterns.push(filter);
+    if (patterns.length * seen.size > MAX_COMPARISONS) throw new BrokerError("streamInvalid", TOO_MANY_FILTERS);
+  }
+  return undefined;
+}
+
+const MAX_COMPARISONS = 1_000_000;
+const TOO_MANY_FILTERS = `too many subjects: those with wildcards times all may not exceed ${MAX_COMPARISONS}`;

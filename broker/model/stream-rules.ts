@@ -1,0 +1,232 @@
+import {
+  findPair,
+  isValidName,
+  MAX_DESCRIPTION_BYTES,
+  MAX_METADATA_BYTES,
+  MAX_NAME_BYTES,
+  metadataBytes,
+  settleLimit,
+  userMetadata,
+  withDefaults,
+} from "./asset-rules.ts";
+import { BrokerError } from "./errors.ts";
+import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
+import { compileTransform } from "./subject-transform.ts";
+import { filterContains, filtersOverlap, isValidFilter } from "./subjects.ts";
+
+const MAX_REPLICAS = 5;
+const SHORTEST_WINDOW_NS = 100e6;
+const SHORTEST_MARKER_TTL_NS = 1e9;
+const DEFAULT_DUPLICATE_WINDOW_NS = 120e9;
+
+const DEFAULTS: StreamConfig = {
+  name: "",
+  description: "",
+  subjects: [],
+  retention: "limits",
+  storage: "file",
+  replicas: 1,
+  maxConsumers: -1,
+  maxMessages: -1,
+  maxBytes: -1,
+  maxMessagesPerSubject: -1,
+  maxMessageBytes: -1,
+  maxAgeNs: 0,
+  discard: "old",
+  discardNewPerSubject: false,
+  duplicateWindowNs: 0,
+  noAck: false,
+  sealed: false,
+  denyDelete: false,
+  denyPurge: false,
+  allowRollup: false,
+  allowDirect: false,
+  mirrorDirect: false,
+  allowMessageTtl: false,
+  deleteMarkerTtlNs: 0,
+  allowCounters: false,
+  allowAtomicBatches: false,
+  allowFastBatches: false,
+  compression: "none",
+  persistMode: "default",
+  firstSequence: 0,
+  consumerLimits: { inactiveThresholdNs: 0, maxAckPending: 0 },
+  metadata: {},
+};
+
+/** Fills in a draft's defaults and checks it. `pedantic` refuses what would otherwise be adjusted. */
+export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfig {
+  const config = withDefaults(DEFAULTS, draft);
+  settleLabels(config);
+  settleLimits(config, pedantic);
+  settleWindows(config, pedantic);
+  checkCounters(config);
+  checkDiscard(config);
+  settleDeleteMarkers(config, pedantic);
+  checkPersistMode(config);
+  settleSubjects(config);
+  checkTransform(config);
+  settleRepublish(config, pedantic);
+  if (config.placement?.cluster === "" && config.placement.tags.length === 0) delete config.placement;
+  return config;
+}
+
+export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pedantic: boolean): StreamConfig {
+  const next = settleStream(draft, pedantic);
+  const forbid = (changed: boolean, what: string): void =>
+    refuseIf(changed, `stream configuration update can not ${what}`);
+  refuseIf(next.name !== current.name, "stream configuration name must match original");
+  forbid(next.storage !== current.storage, "change storage type");
+  forbid(
+    (next.retention === "workqueue") !== (current.retention === "workqueue"),
+    "change retention policy to/from workqueue",
+  );
+  forbid(current.sealed && !next.sealed, "unseal a sealed stream");
+  forbid(current.denyDelete && !next.denyDelete, "cancel deny message deletes");
+  forbid(current.denyPurge && !next.denyPurge, "cancel deny purge");
+  refuseIf(current.allowMessageTtl && !next.allowMessageTtl, "message TTL status can not be disabled");
+  forbid(next.allowCounters !== current.allowCounters, "change message counter setting");
+  forbid(next.persistMode !== current.persistMode, "change persist mode");
+  if (next.replicas !== current.replicas) throw new BrokerError("replicasFixed");
+  if (!next.sealed) return next;
+  return { ...next, maxAgeNs: 0, discard: "new", denyDelete: true, denyPurge: true, allowRollup: false };
+}
+
+function refuseIf(wrong: boolean, reason: string): void {
+  if (wrong) throw new BrokerError("streamInvalid", reason);
+}
+
+function settleLabels(config: StreamConfig): void {
+  refuseIf(!isValidName(config.name), "stream name is required and can not contain '.', '*', '>', '\\', '/'");
+  refuseIf(
+    Buffer.byteLength(config.name) > MAX_NAME_BYTES,
+    `stream name is too long, maximum allowed is ${MAX_NAME_BYTES}`,
+  );
+  refuseIf(
+    Buffer.byteLength(config.description) > MAX_DESCRIPTION_BYTES,
+    `stream description is too long, maximum allowed is ${MAX_DESCRIPTION_BYTES}`,
+  );
+  config.metadata = userMetadata(config.metadata);
+  refuseIf(
+    metadataBytes(config.metadata) > MAX_METADATA_BYTES,
+    `stream metadata exceeds maximum size of ${MAX_METADATA_BYTES} bytes`,
+  );
+}
+
+function settleLimits(config: StreamConfig, pedantic: boolean): void {
+  config.replicas ||= 1;
+  refuseIf(config.replicas > MAX_REPLICAS, `maximum replicas is ${MAX_REPLICAS}`);
+  if (config.replicas < 0) throw new BrokerError("replicasNegative");
+  config.maxMessages = settleLimit(config.maxMessages, "max_msgs", pedantic);
+  config.maxMessagesPerSubject = settleLimit(config.maxMessagesPerSubject, "max_msgs_per_subject", pedantic);
+  config.maxBytes = settleLimit(config.maxBytes, "max_bytes", pedantic);
+  config.maxMessageBytes = settleLimit(config.maxMessageBytes, "max_msg_size", pedantic);
+  config.maxConsumers = settleLimit(config.maxConsumers, "max_consumers", pedantic);
+  // Sequences are doubles here, and need room to grow.
+  refuseIf(config.firstSequence > 2 ** 52, `first sequence is too large, maximum allowed is ${2 ** 52}`);
+}
+
+function settleWindows(config: StreamConfig, pedantic: boolean): void {
+  const { maxAgeNs } = config;
+  refuseIf(maxAgeNs < 0, "max age can not be negative");
+  refuseIf(maxAgeNs > 0 && maxAgeNs < SHORTEST_WINDOW_NS, "max age needs to be >= 100ms");
+  if (config.duplicateWindowNs === 0) {
+    const shortened = maxAgeNs > 0 && maxAgeNs < DEFAULT_DUPLICATE_WINDOW_NS;
+    if (shortened && pedantic) throw new BrokerError("pedantic", "duplicate window cannot be bigger than max age");
+    config.duplicateWindowNs = shortened ? maxAgeNs : DEFAULT_DUPLICATE_WINDOW_NS;
+  }
+  refuseIf(config.duplicateWindowNs < 0, "duplicates window can not be negative");
+  refuseIf(maxAgeNs > 0 && config.duplicateWindowNs > maxAgeNs, "duplicates window can not be larger then max age");
+  refuseIf(config.duplicateWindowNs < SHORTEST_WINDOW_NS, "duplicates window needs to be >= 100ms");
+}
+
+function checkCounters(config: StreamConfig): void {
+  if (!config.allowCounters) return;
+  refuseIf(config.discard === "new", "counter stream cannot use discard new");
+  refuseIf(config.allowMessageTtl || config.deleteMarkerTtlNs > 0, "counter stream cannot use message TTLs");
+  refuseIf(config.retention !== "limits", "counter stream can only use limits retention");
+}
+
+function checkDiscard(config: StreamConfig): void {
+  if (!config.discardNewPerSubject) return;
+  refuseIf(config.discard !== "new", "discard new per subject requires discard new policy to be set");
+  refuseIf(config.maxMessagesPerSubject <= 0, "discard new per subject requires max msgs per subject > 0");
+}
+
+function settleDeleteMarkers(config: StreamConfig, pedantic: boolean): void {
+  if (config.deleteMarkerTtlNs === 0) return;
+  refuseIf(config.deleteMarkerTtlNs < 0, "subject delete marker TTL must not be negative");
+  refuseIf(config.deleteMarkerTtlNs < SHORTEST_MARKER_TTL_NS, "subject delete marker TTL must be at least 1 second");
+  refuseIf(pedantic && !config.allowMessageTtl, "subject delete marker cannot be set if message TTLs are disabled");
+  refuseIf(pedantic && !config.allowRollup, "subject delete marker cannot be set if roll-ups are disabled");
+  config.allowMessageTtl = true;
+  config.allowRollup = true;
+}
+
+function checkPersistMode(config: StreamConfig): void {
+  if (config.persistMode !== "async") return;
+  refuseIf(config.storage !== "file", "async persist mode is only supported on file storage");
+  refuseIf(config.replicas > 1, "async persist mode is not supported on replicated streams");
+  refuseIf(config.allowAtomicBatches, "async persist mode is not supported with atomic batch publish");
+}
+
+function settleSubjects(config: StreamConfig): void {
+  if (config.subjects.length === 0) config.subjects = [config.name];
+  for (const subject of config.subjects) {
+    refuseIf(!isValidFilter(subject), "invalid subject");
+    refuseIf(subject === ">" && !config.noAck, "capturing all subjects requires no-ack to be true");
+    refuseIf(subject === ">" && config.replicas !== 1, "capturing all subjects requires replicas of 1");
+    if (!config.noAck) checkAnswersNoApi(subject);
+  }
+  const pair = findPair(config.subjects, filtersOverlap)?.map((subject) => JSON.stringify(subject));
+  if (pair) throw new BrokerError("streamInvalid", `subject ${pair[0]} overlaps with ${pair[1]}`);
+}
+
+/** A stream's acks would be mistaken for the API's replies. */
+function checkAnswersNoApi(subject: string): void {
+  refuseIf(
+    ["$JS.>", "$JSC.>", "$NRG.>"].some((api) => filtersOverlap(subject, api)) &&
+      !filterContains("$JS.EVENT.>", subject),
+    "subjects that overlap with jetstream api require no-ack to be true",
+  );
+  refuseIf(
+    filtersOverlap(subject, "$SYS.>") && !filterContains("$SYS.ACCOUNT.>", subject),
+    "subjects that overlap with system api require no-ack to be true",
+  );
+}
+
+function checkTransform({ subjectTransform }: StreamConfig): void {
+  if (!subjectTransform) return;
+  const { source } = subjectTransform;
+  if (source !== "" && !isValidFilter(source)) throw new BrokerError("transformSource", `invalid subject ${source}`);
+  const fault = mappingFault(subjectTransform);
+  if (fault) throw new BrokerError("transformDestination", fault);
+}
+
+function settleRepublish({ republish, subjects, subjectTransform }: StreamConfig, pedantic: boolean): void {
+  if (!republish) return;
+  if (republish.source === "" && pedantic) throw new BrokerError("pedantic", "republish source can not be empty");
+  republish.source ||= ">";
+  const everything = republish.source === ">" && republish.destination === ">";
+  if (everything && subjects.length === 1 && subjectTransform?.source === subjects[0]) {
+    if (pedantic) throw new BrokerError("pedantic", "implicit republish based on subject transform");
+    republish.source = republish.destination = subjectTransform.destination;
+  }
+  refuseIf(
+    subjects.some((subject) => filtersOverlap(subject, republish.destination || republish.source)),
+    "stream configuration for republish destination forms a cycle",
+  );
+  refuseIf(
+    mappingFault(republish) !== undefined,
+    `stream configuration for republish with transform from '${republish.source}' to '${republish.destination}' not valid`,
+  );
+}
+
+function mappingFault(mapping: SubjectMapping): string | undefined {
+  try {
+    compileTransform(mapping);
+    return undefined;
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
