@@ -14,7 +14,6 @@ export class Block implements Cached {
   length = 0;
   lastIndex: number;
   lastSequence = 0;
-  lastTimeMicros = 0;
   content: BlockContent | undefined;
 
   constructor(offset: number, firstIndex: number) {

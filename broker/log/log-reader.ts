@@ -4,8 +4,8 @@ import { firstReaching } from "../model/search.ts";
 import type { Block, BlockCache, BlockContent } from "./block.ts";
 import type { Segment } from "./segment.ts";
 
-/** Blocks and segments are both found by the last index, sequence or time that they hold. */
-export type Key = "lastIndex" | "lastSequence" | "lastTimeMicros";
+/** Blocks and segments are both found by the last index or sequence that they hold. */
+export type Key = "lastIndex" | "lastSequence";
 
 export interface Loaded {
   segment: Segment;
@@ -18,7 +18,6 @@ const TABLE_BYTES_PER_BLOCK = 120;
 /** Finds entries and messages. The synchronous methods answer from memory or not at all; `load` fills the gap. */
 export class LogReader {
   readonly #segments: readonly Segment[];
-  readonly #directory: string;
   readonly #cache: BlockCache;
   readonly #loadingTables = new Map<Segment, Promise<Block[]>>();
   readonly #loadingBlocks = new Map<Block, Promise<BlockContent>>();
@@ -26,9 +25,8 @@ export class LogReader {
   #current: Block | undefined;
 
   /** `segments` is the log's own list, which changes. */
-  constructor(segments: readonly Segment[], directory: string, cache: BlockCache) {
+  constructor(segments: readonly Segment[], cache: BlockCache) {
     this.#segments = segments;
-    this.#directory = directory;
     this.#cache = cache;
   }
 
@@ -79,11 +77,6 @@ export class LogReader {
     return { segment, block, content };
   }
 
-  /** Lets go of what a truncation has made stale. */
-  forget(): void {
-    this.#current = undefined;
-  }
-
   /** Resolves when no read is in flight. */
   async settled(): Promise<void> {
     while (this.#loadingTables.size + this.#loadingBlocks.size > 0) {
@@ -96,7 +89,7 @@ export class LogReader {
   }
 
   async #loadTable(segment: Segment): Promise<Block[]> {
-    const blocks = await segment.readBlocks(this.#directory);
+    const blocks = await segment.readBlocks();
     segment.blocks = blocks;
     this.cacheTable(segment);
     return blocks;

@@ -1,7 +1,7 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Disk } from "../host/host.ts";
 import { Region } from "../model/bytes.ts";
-import { entryIndex, entryLastSequence, entryLastTime, entryLength, isIntactEntry } from "../model/entry.ts";
+import { ENTRY_HEADER_BYTES, entryIndex, entryLastSequence, entryLength, isIntactEntry } from "../model/entry.ts";
 import { SectionReader, SectionWriter } from "../model/sections.ts";
 import { Block, BLOCK_BYTES, BlockContent, type Cached } from "./block.ts";
 import { DamageError, FILE_HEADER_BYTES, hasFileHeader } from "./file-header.ts";
@@ -13,12 +13,15 @@ export interface SegmentSummary {
   /** The stream's last sequence before this segment. */
   baseSequence: number;
   lastSequence: number;
-  lastTimeMicros: number;
   /** Of the file. */
   bytes: number;
 }
 
-const INDEX_FIELDS = 6;
+export type EntryVisitor = (region: Region, at: number) => void;
+
+const INDEX_FIELDS = 5;
+/** A scan reads this much at a time, and the event loop runs in between. */
+const SCAN_BYTES = 1024 * 1024;
 
 export function segmentFileName(firstIndex: number): string {
   return `${String(firstIndex).padStart(16, "0")}.segment`;
@@ -31,7 +34,6 @@ export class Segment implements SegmentSummary, Cached {
   readonly baseSequence: number;
   lastIndex: number;
   lastSequence: number;
-  lastTimeMicros: number;
   bytes: number;
   blocks: Block[] | undefined;
   readonly #disk: Disk;
@@ -43,23 +45,16 @@ export class Segment implements SegmentSummary, Cached {
     this.baseSequence = summary.baseSequence;
     this.lastIndex = summary.lastIndex;
     this.lastSequence = summary.lastSequence;
-    this.lastTimeMicros = summary.lastTimeMicros;
     this.bytes = summary.bytes;
   }
 
   /** The empty segment that follows a position in the log. */
-  static after(
-    disk: Disk,
-    directory: string,
-    end: Pick<SegmentSummary, "lastIndex" | "lastSequence" | "lastTimeMicros">,
-  ): Segment {
-    const { lastIndex, lastSequence, lastTimeMicros } = end;
+  static after(disk: Disk, directory: string, lastIndex: number, lastSequence: number): Segment {
     const segment = new Segment(disk, directory, {
       firstIndex: lastIndex + 1,
       lastIndex,
       baseSequence: lastSequence,
       lastSequence,
-      lastTimeMicros,
       bytes: FILE_HEADER_BYTES,
     });
     segment.blocks = [];
@@ -71,8 +66,8 @@ export class Segment implements SegmentSummary, Cached {
   }
 
   summary(): SegmentSummary {
-    const { firstIndex, lastIndex, baseSequence, lastSequence, lastTimeMicros, bytes } = this;
-    return { firstIndex, lastIndex, baseSequence, lastSequence, lastTimeMicros, bytes };
+    const { firstIndex, lastIndex, baseSequence, lastSequence, bytes } = this;
+    return { firstIndex, lastIndex, baseSequence, lastSequence, bytes };
   }
 
   evict(): void {
@@ -86,47 +81,51 @@ export class Segment implements SegmentSummary, Cached {
     this.bytes += length;
     this.lastIndex = block.lastIndex = entryIndex(region, at);
     this.lastSequence = block.lastSequence = entryLastSequence(region, at);
-    this.lastTimeMicros = block.lastTimeMicros = entryLastTime(region, at);
   }
 
-  /** Grows an empty segment over its file's entries, up to the first bad one. Returns whether the whole file is good. */
-  async scan(visit?: (region: Region, at: number) => void): Promise<boolean> {
-    const region = new Region(await this.#disk.read(this.path, 0, await this.#disk.size(this.path)));
-    if (!hasFileHeader(region.bytes, "MRSG", this.path)) return false;
+  /**
+   * Grows an empty segment over its file's entries, up to the first bad one and no further than `limitIndex`.
+   * Returns whether that was the whole file.
+   */
+  async scan(limitIndex: number, visit?: EntryVisitor): Promise<boolean> {
+    const size = await this.#disk.size(this.path);
+    if (!hasFileHeader(await this.#disk.read(this.path, 0, FILE_HEADER_BYTES), "MRSG", this.path)) return false;
     const blocks: Block[] = (this.blocks = []);
-    const size = region.bytes.length;
-    while (isIntactEntry(region, this.bytes, size) && entryIndex(region, this.bytes) === this.lastIndex + 1) {
-      const at = this.bytes;
-      if ((blocks.at(-1)?.length ?? BLOCK_BYTES) >= BLOCK_BYTES) blocks.push(new Block(at, this.lastIndex + 1));
-      this.grow(blocks[blocks.length - 1], region, at);
-      visit?.(region, at);
+    for (let wanted = SCAN_BYTES; this.bytes < size;) {
+      const region = new Region(await this.#disk.read(this.path, this.bytes, Math.min(wanted, size - this.bytes)));
+      const limit = region.bytes.length;
+      let at = 0;
+      for (; this.lastIndex < limitIndex && isIntactEntry(region, at, limit); at += entryLength(region, at)) {
+        if (entryIndex(region, at) !== this.lastIndex + 1) return false;
+        if ((blocks.at(-1)?.length ?? BLOCK_BYTES) >= BLOCK_BYTES)
+          blocks.push(new Block(this.bytes, this.lastIndex + 1));
+        this.grow(blocks[blocks.length - 1], region, at);
+        visit?.(region, at);
+      }
+      const nextLength = at + ENTRY_HEADER_BYTES <= limit ? entryLength(region, at) : 0;
+      if (at === 0 && nextLength <= wanted) return false;
+      if (nextLength > size - this.bytes) return false;
+      wanted = Math.max(SCAN_BYTES, nextLength);
     }
-    return this.bytes === size;
+    return true;
   }
 
-  async writeIndex(blocks: readonly Block[]): Promise<void> {
+  async writeIndex(): Promise<void> {
     const writer = new SectionWriter();
+    const blocks = this.blocks ?? [];
     writer.numbers(
-      blocks.flatMap((block) => [
-        block.offset,
-        block.firstIndex,
-        block.length,
-        block.lastIndex,
-        block.lastSequence,
-        block.lastTimeMicros,
-      ]),
+      blocks.flatMap((block) => [block.offset, block.firstIndex, block.length, block.lastIndex, block.lastSequence]),
     );
     await writeSectionFile(this.#disk, this.indexPath, "MRIX", writer.sections);
   }
 
   /** The table of a segment that no longer grows. */
-  async readBlocks(directory: string): Promise<Block[]> {
+  async readBlocks(): Promise<Block[]> {
     const indexed = await this.#readIndex();
     const last = indexed?.at(-1);
     if (indexed && last?.lastIndex === this.lastIndex && last.offset + last.length === this.bytes) return indexed;
-    const before = { lastIndex: this.firstIndex - 1, lastSequence: this.baseSequence, lastTimeMicros: 0 };
-    const rebuilt = Segment.after(this.#disk, directory, before);
-    await rebuilt.scan();
+    const rebuilt = Segment.after(this.#disk, dirname(this.path), this.firstIndex - 1, this.baseSequence);
+    await rebuilt.scan(this.lastIndex);
     if (rebuilt.lastIndex < this.lastIndex)
       throw new DamageError(this.path, `the entry at byte ${rebuilt.bytes} is bad`);
     return rebuilt.blocks ?? [];
@@ -156,7 +155,7 @@ export class Segment implements SegmentSummary, Cached {
     const blocks: Block[] = [];
     for (let at = 0; at < fields.length; at += INDEX_FIELDS) {
       const block = new Block(fields[at], fields[at + 1]);
-      [block.length, block.lastIndex, block.lastSequence, block.lastTimeMicros] = fields.subarray(at + 2);
+      [block.length, block.lastIndex, block.lastSequence] = fields.subarray(at + 2);
       blocks.push(block);
     }
     return blocks;

@@ -3,9 +3,10 @@ import type { Region } from "./bytes.ts";
 
 /**
  * An entry of a group's log, the same on disk and between brokers: checksum of all that follows (u32), whole length
- * (u32), index (f64), term (u32), kind (u32), and the stream's last sequence and time after it (f64 each).
+ * (u32), index (f64), term (u32), kind (u32), and the stream's last sequence after it (f64), by which the log finds
+ * a message without reading records.
  */
-export const ENTRY_HEADER_BYTES = 40;
+export const ENTRY_HEADER_BYTES = 32;
 
 /** A `members` entry holds the group's members as JSON. */
 export const EntryKind = { records: 0, members: 1 } as const;
@@ -16,12 +17,6 @@ export interface Member {
   replica: string;
   broker: string;
   voter: boolean;
-}
-
-/** How far a stream has come. It lets the log find a message without reading records. */
-export interface StreamEnd {
-  readonly lastSequence: number;
-  readonly lastTimeMicros: number;
 }
 
 /** Whole, consecutive entries. */
@@ -37,7 +32,6 @@ export const entryIndex = (region: Region, at: number): number => region.view.ge
 export const entryTerm = (region: Region, at: number): number => region.view.getUint32(at + 16, true);
 export const entryKind = (region: Region, at: number): number => region.view.getUint32(at + 20, true);
 export const entryLastSequence = (region: Region, at: number): number => region.view.getFloat64(at + 24, true);
-export const entryLastTime = (region: Region, at: number): number => region.view.getFloat64(at + 32, true);
 
 export function entryMembers(region: Region, at: number): Member[] {
   return JSON.parse(region.bytes.toString("utf8", at + ENTRY_HEADER_BYTES, at + entryLength(region, at))) as Member[];
@@ -49,15 +43,14 @@ export function finishEntry(
   at: number,
   end: number,
   header: { index: number; term: number; kind: EntryKind },
-  stream: StreamEnd,
+  lastSequence: number,
 ): void {
   const view = region.view;
   view.setUint32(at + 4, end - at, true);
   view.setFloat64(at + 8, header.index, true);
   view.setUint32(at + 16, header.term, true);
   view.setUint32(at + 20, header.kind, true);
-  view.setFloat64(at + 24, stream.lastSequence, true);
-  view.setFloat64(at + 32, stream.lastTimeMicros, true);
+  view.setFloat64(at + 24, lastSequence, true);
   view.setUint32(at, crc32(region.bytes.subarray(at + 4, end)), true);
 }
 

@@ -1,0 +1,57 @@
+import type { Member } from "../model/entry.ts";
+
+/** The brokers that should have a replica. */
+export interface Placement {
+  voters: readonly string[];
+  learners: readonly string[];
+}
+
+export interface MembershipView {
+  leader: string;
+  members: readonly Member[];
+  placement: Placement;
+  /** The replica that each broker says it has. */
+  replicasByBroker: ReadonlyMap<string, string>;
+  isCaughtUp(replica: string): boolean;
+}
+
+export type MembershipStep =
+  | { kind: "none" }
+  | { kind: "change"; members: Member[] }
+  | { kind: "handOver" }
+  | { kind: "identify"; brokers: string[] };
+
+/** The next step from the members that a group has towards those it should have. It changes one voter at most. */
+export function planMembership(view: MembershipView): MembershipStep {
+  const { members, placement, replicasByBroker } = view;
+  const placed = [...placement.voters, ...placement.learners];
+  const change = (old: Member | undefined, ...added: Member[]): MembershipStep => ({
+    kind: "change",
+    members: [...members.filter((member) => member !== old), ...added],
+  });
+
+  // A broker with another replica than the members name has lost that one for good.
+  for (const broker of placed) {
+    const replica = replicasByBroker.get(broker);
+    const member = members.find((candidate) => candidate.broker === broker);
+    if (replica !== undefined && member?.replica !== replica) return change(member, { replica, broker, voter: false });
+  }
+
+  const ready = members.find(
+    ({ replica, broker, voter }) => !voter && placement.voters.includes(broker) && view.isCaughtUp(replica),
+  );
+  if (ready) return change(ready, { ...ready, voter: true });
+
+  const allVote = placement.voters.every((broker) =>
+    members.some((member) => member.voter && member.broker === broker),
+  );
+  const surplus = members.filter(({ broker, voter }) =>
+    voter ? allVote && !placement.voters.includes(broker) : !placed.includes(broker),
+  );
+  const leaving = surplus.find((member) => member.replica !== view.leader);
+  if (leaving) return placed.includes(leaving.broker) ? change(leaving, { ...leaving, voter: false }) : change(leaving);
+  if (surplus.length > 0) return { kind: "handOver" };
+
+  const brokers = placed.filter((broker) => !members.some((member) => member.broker === broker));
+  return brokers.length > 0 ? { kind: "identify", brokers } : { kind: "none" };
+}
