@@ -1,0 +1,86 @@
+import type { ConsumerDraft } from "../model/consumer-config.ts";
+import { settleConsumer } from "../model/consumer-rules.ts";
+import { BrokerError, type Failure } from "../model/errors.ts";
+import type { ConsumerInfo, StreamInfo } from "../model/info.ts";
+import type { StreamDraft } from "../model/stream-config.ts";
+import type { StreamManager } from "../model/stream-manager.ts";
+import { settleStream } from "../model/stream-rules.ts";
+import { nameOf, type Desired } from "./desired.ts";
+import { differingFields } from "./difference.ts";
+
+export type Change = { kind: "none" } | { kind: "created" } | { kind: "updated"; fields: string[] };
+
+export interface Applied<Info> {
+  change: Change;
+  info: Info;
+}
+
+const TRANSIENT: readonly Failure[] = ["noPlacement", "unavailable", "streamOffline", "tooManyRequests"];
+
+/** Whether the same request may succeed later, once there is a quorum or there are enough brokers. */
+export function isTransient(error: unknown): boolean {
+  return error instanceof BrokerError && TRANSIENT.includes(error.failure);
+}
+
+/** Makes the stream match the draft, and writes nothing if it does. */
+export async function applyStream(manager: StreamManager, draft: StreamDraft): Promise<Applied<StreamInfo>> {
+  const wanted = settleStream(draft, false);
+  const found = await manager.findStream(draft.name);
+  const change = changeFor(wanted, found?.config);
+  if (found && change.kind === "none") return { change, info: found };
+  // Sealing is an update: no stream is created sealed.
+  if (!found && draft.sealed) await manager.putStream({ ...draft, sealed: false });
+  const info = await manager.putStream(draft);
+  refuseIfKept("streamInvalid", differingFields(wanted, info.config));
+  return { change, info };
+}
+
+/** Makes the consumer match the draft, and writes nothing if it does. Throws `streamNotFound` without its stream. */
+export async function applyConsumer(
+  manager: StreamManager,
+  streamName: string,
+  draft: ConsumerDraft,
+): Promise<Applied<ConsumerInfo>> {
+  const stream = await manager.findStream(streamName);
+  if (!stream) throw new BrokerError("streamNotFound");
+  const wanted = settleConsumer(draft, stream.config, false);
+  const found = await manager.findConsumer(streamName, draft.name);
+  const change = changeFor(wanted, found?.config);
+  if (found && change.kind === "none") return { change, info: found };
+  const info = await manager.putConsumer(streamName, draft);
+  refuseIfKept("consumerInvalid", differingFields(wanted, info.config));
+  return { change, info };
+}
+
+export async function applyDesired(
+  manager: StreamManager,
+  desired: Desired,
+): Promise<{ change: Change; summary: string }> {
+  const { change } =
+    desired.kind === "stream"
+      ? await applyStream(manager, desired.draft)
+      : await applyConsumer(manager, desired.stream, desired.draft);
+  return { change, summary: describeChange(change, nameOf(desired)) };
+}
+
+export function describeChange(change: Change, subject: string): string {
+  switch (change.kind) {
+    case "none":
+      return `The ${subject} is up to date`;
+    case "created":
+      return `Created ${subject}`;
+    case "updated":
+      return `Updated ${subject} (${change.fields.join(", ")})`;
+  }
+}
+
+function changeFor<Config extends { metadata: Record<string, string> }>(wanted: Config, actual?: Config): Change {
+  if (!actual) return { kind: "created" };
+  const fields = differingFields(wanted, actual);
+  return fields.length === 0 ? { kind: "none" } : { kind: "updated", fields };
+}
+
+/** An update that succeeds and leaves a field as it was must not pass for done. */
+function refuseIfKept(failure: Failure, fields: string[]): void {
+  if (fields.length > 0) throw new BrokerError(failure, `the brokers keep another value of ${fields.join(", ")}`);
+}

@@ -1,0 +1,23 @@
+import { isDeepStrictEqual } from "node:util";
+
+/** The brokers add these keys to metadata themselves. */
+const RESERVED_METADATA = "_nats.";
+
+/** Fields that a config lacks unless they are set. */
+const OPTIONAL_FIELDS = ["placement", "subjectTransform", "republish"];
+
+interface Config {
+  metadata: Record<string, string>;
+}
+
+/** The fields in which `actual` is not as `wanted`. Those that only a newer broker knows are left alone. */
+export function differingFields<Settled extends Config>(wanted: Settled, actual: Settled): string[] {
+  const [left, right] = [comparable(wanted), comparable(actual)];
+  const fields = new Set([...Object.keys(left), ...OPTIONAL_FIELDS]);
+  return [...fields].filter((field) => !isDeepStrictEqual(left[field], right[field]));
+}
+
+function comparable(config: Config): Record<string, unknown> {
+  const metadata = Object.entries(config.metadata).filter(([key]) => !key.startsWith(RESERVED_METADATA));
+  return { ...config, metadata: new Map(metadata) };
+}

@@ -1,0 +1,94 @@
+import { readdir, readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, type Document, type Tags } from "yaml";
+import { StartupError } from "../broker/model/errors.ts";
+
+/** Its message has one problem a line, each as "file:line: field: what is wrong". */
+export class ManifestError extends StartupError {}
+
+export type FieldPath = readonly PropertyKey[];
+
+export interface SourceDocument {
+  value: unknown;
+  /** The "file:line" of a field, or of the nearest one above it that is written down. */
+  locate(path: FieldPath): string;
+}
+
+const MANIFEST_FILE = /\.(ya?ml|json)$/i;
+
+/** The documents that are not empty, in the given files and directly in the given directories. */
+export async function readDocuments(paths: readonly string[]): Promise<SourceDocument[]> {
+  const documents: SourceDocument[] = [];
+  for (const path of paths) {
+    for (const file of await filesAt(path)) documents.push(...parseDocuments(await readText(file), file));
+  }
+  return documents;
+}
+
+async function filesAt(path: string): Promise<string[]> {
+  if (!(await orUnreadable(path, stat(path))).isDirectory()) return [path];
+  const names = await orUnreadable(path, readdir(path));
+  // Editors and macOS leave hidden files beside the real ones.
+  const manifests = names.filter((name) => MANIFEST_FILE.test(name) && !name.startsWith("."));
+  if (manifests.length === 0) throw new ManifestError(`${path}: the directory has no .yaml, .yml or .json file`);
+  return manifests.sort().map((name) => join(path, name));
+}
+
+async function readText(file: string): Promise<string> {
+  const bytes = await orUnreadable(file, readFile(file));
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new ManifestError(`${file}: the file is not UTF-8 text; save it as UTF-8`);
+  }
+}
+
+function orUnreadable<Result>(path: string, reading: Promise<Result>): Promise<Result> {
+  return reading.catch((error: NodeJS.ErrnoException) => {
+    throw new ManifestError(`${path}: ${error.code === "ENOENT" ? "no such file or directory" : error.message}`);
+  });
+}
+
+/** Kubernetes reads YAML 1.1, where `yes` is true, but leaves a time as text. */
+function withoutTimes(tags: Tags): Tags {
+  return tags.filter((tag) => typeof tag === "string" || !(tag.tag.endsWith(":timestamp") || tag.format === "TIME"));
+}
+
+function parseDocuments(text: string, file: string): SourceDocument[] {
+  const lineCounter = new LineCounter();
+  const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
+  const options = {
+    version: "1.1",
+    customTags: withoutTimes,
+    lineCounter,
+    prettyErrors: false,
+    stringKeys: true,
+  } as const;
+  return parseAllDocuments(text, options).flatMap((document) => {
+    const [problem] = [...document.errors, ...document.warnings];
+    if (problem) throw new ManifestError(`${at(problem.pos[0])}: not valid YAML: ${problem.message}`);
+    const locate = (path: FieldPath): string => at(offsetOf(document, path));
+    const value = valueOf(document, locate([]));
+    return value === undefined ? [] : [{ value, locate }];
+  });
+}
+
+function valueOf(document: Document, origin: string): unknown {
+  try {
+    // To Kubernetes, a field without a value is a field left out.
+    return document.toJS({ reviver: (_, value) => value ?? undefined });
+  } catch (error) {
+    throw new ManifestError(`${origin}: not valid YAML: ${(error as Error).message}`);
+  }
+}
+
+function offsetOf(document: Document, path: FieldPath): number {
+  if (path.length === 0) return document.contents?.range?.[0] ?? 0;
+  const parentPath = path.slice(0, -1);
+  const parent: unknown = document.getIn(parentPath, true);
+  const step = path.at(-1);
+  let node: unknown;
+  if (isMap(parent)) node = parent.items.find(({ key }) => isScalar(key) && key.value === step)?.key;
+  if (isSeq(parent)) node = parent.get(step, true);
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, parentPath);
+}

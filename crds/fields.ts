@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { DEFAULT_CLUSTER } from "./kind.ts";
+import { DURATION_PATTERN, SIZE_PATTERN } from "./units.ts";
+
+// The API server estimates the cost of a rule from the bounds of the fields that it reads, so these all have one.
+const MAX_AMOUNT_LENGTH = 64;
+const MAX_SUBJECT_LENGTH = 1024;
+const MAX_NAME_LENGTH = 255;
+
+/** The longest for which `millrace-NAME` and the suffix of a StatefulSet's revision still fit in a label. */
+const MAX_CLUSTER_NAME_LENGTH = 43;
+export const CLUSTER_NAME_PATTERN = new RegExp(`^[a-z0-9]([-a-z0-9]{0,${MAX_CLUSTER_NAME_LENGTH - 2}}[a-z0-9])?$`);
+export const CLUSTER_NAME_RULE = `must be at most ${MAX_CLUSTER_NAME_LENGTH} lower-case letters, digits and hyphens`;
+
+/** `meta` carries the name under which the reference page lists a field's type. */
+function text(typeName: string, pattern: RegExp, maxLength: number, error: string): z.ZodString {
+  return z.string({ error }).max(maxLength).regex(pattern, error).meta({ typeName });
+}
+
+export const duration = text(
+  "duration",
+  DURATION_PATTERN,
+  MAX_AMOUNT_LENGTH,
+  "must be a duration with a unit, such as 30s, 2m30s or 7d",
+);
+
+export const time = z.iso
+  .datetime({ offset: true, error: "must be an RFC 3339 time, such as 2030-01-31T12:00:00Z" })
+  .max(MAX_AMOUNT_LENGTH)
+  .meta({ typeName: "time" });
+
+export const assetName = text(
+  "name",
+  /^[^\s.*>/\\]+$/,
+  MAX_NAME_LENGTH,
+  "must be a name without whitespace, dots, slashes, * or >",
+);
+
+export const bucketName = text("name", /^[-\w]+$/, MAX_NAME_LENGTH - 4, "must be letters, digits, - and _");
+
+export const subject = text(
+  "subject",
+  /^(([^\s.>]|[^\s.]{2,})\.)*[^\s.]+$/,
+  MAX_SUBJECT_LENGTH,
+  "must be a subject: tokens without whitespace, joined by dots, with > only at the end",
+);
+
+/** A subject that may hold functions with spaces, as in `{{ wildcard(1) }}`. */
+export const subjectTemplate = z.string().min(1).max(MAX_SUBJECT_LENGTH).meta({ typeName: "subject" });
+
+function numberOrText(typeName: string, least: number, pattern: RegExp, error: string): z.ZodType<string | number> {
+  return z
+    .union([z.int({ error }).min(least, error), z.string().regex(pattern, error)], { error })
+    .meta({ typeName, "x-kubernetes-int-or-string": true, pattern: pattern.source, minimum: least });
+}
+
+export const size = numberOrText("size", 0, SIZE_PATTERN, "must be a size, such as 1048576, 512Mi or 1G");
+
+export const sizeLimit = numberOrText(
+  "size",
+  -1,
+  SIZE_PATTERN,
+  "must be a size, such as 1048576, 512Mi or 1G, or -1 for no limit",
+);
+
+export const cpu = numberOrText(
+  "CPUs",
+  0,
+  /^([0-9]+(\.[0-9]+)?|[0-9]+m)$/,
+  'must be a number of CPUs, such as 2, "0.5" or 500m',
+);
+
+export const count = z.int().min(0);
+export const countLimit = z.int().min(-1);
+
+export const description = z.string().max(4096).optional().describe("A note for people.");
+
+export const metadata = z.record(z.string(), z.string()).optional().describe("Free keys and values, for clients.");
+
+export function flag(meaning: string): z.ZodOptional<z.ZodBoolean> {
+  return z.boolean().optional().describe(meaning);
+}
+
+export function deletionPolicy(kept: string): z.ZodType<"Retain" | "Delete"> {
+  return z
+    .enum(["Retain", "Delete"])
+    .default("Retain")
+    .describe(`Whether deleting this resource keeps or deletes ${kept}.`);
+}
+
+export const cluster = text("name", CLUSTER_NAME_PATTERN, MAX_CLUSTER_NAME_LENGTH, CLUSTER_NAME_RULE)
+  .default(DEFAULT_CLUSTER)
+  .describe("The BrokerCluster, in this namespace, that holds it.");

@@ -1,0 +1,113 @@
+import { nameOf, type Desired, type DesiredSet } from "../broker/apply/desired.ts";
+import { settleConsumer } from "../broker/model/consumer-rules.ts";
+import { BrokerError } from "../broker/model/errors.ts";
+import type { StreamConfig } from "../broker/model/stream-config.ts";
+import { settleStream } from "../broker/model/stream-rules.ts";
+import { BROKER_CLUSTER } from "./broker-cluster.ts";
+import { CONSUMER, consumerDraft } from "./consumer.ts";
+import { ManifestError, readDocuments, type SourceDocument } from "./documents.ts";
+import { API_GROUP, API_VERSION, type Kind } from "./kind.ts";
+import { KINDS, STORED_KINDS } from "./kinds.ts";
+import { checkResource, describeProblem, type Problem } from "./resource-check.ts";
+
+export { ManifestError };
+
+type Reading = { desired: Desired } | { skipped: string } | { problems: Problem[] };
+
+/** What the manifests in the given files and directories ask of a broker. Throws a `ManifestError` if any is wrong. */
+export async function readManifests(paths: readonly string[]): Promise<DesiredSet> {
+  const found: Desired[] = [];
+  const notices: string[] = [];
+  const problems: string[] = [];
+  for (const document of (await readDocuments(paths)).flatMap(itemsOf)) {
+    const reading = readResource(document);
+    if ("desired" in reading) found.push(reading.desired);
+    else if ("skipped" in reading) notices.push(`${document.locate([])}: skipped ${reading.skipped}.`);
+    else problems.push(...reading.problems.map((one) => `${document.locate(one.path)}: ${describeProblem(one)}`));
+  }
+  const desired = [...found.filter(({ kind }) => kind === "stream"), ...found.filter(({ kind }) => kind !== "stream")];
+  problems.push(...repetitions(desired), ...brokenRules(desired));
+  if (problems.length > 0) throw new ManifestError(problems.join("\n"));
+  if (paths.length > 0 && desired.length === 0) notices.push(`There is nothing to apply in ${paths.join(", ")}.`);
+  return { desired, notices };
+}
+
+function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** `kubectl get -o yaml` wraps resources in a List. */
+function itemsOf(document: SourceDocument): SourceDocument[] {
+  const { value } = document;
+  if (!isMapping(value) || value.kind !== "List" || !Array.isArray(value.items)) return [document];
+  return value.items.map((item: unknown, index) => ({
+    value: item,
+    locate: (path) => document.locate(["items", index, ...path]),
+  }));
+}
+
+function readResource(document: SourceDocument): Reading {
+  const { value: resource } = document;
+  const wrong = (field: string, message: string): Reading => ({ problems: [{ path: [field], message }] });
+  if (!isMapping(resource))
+    return { problems: [{ path: [], message: "expected a resource, with apiVersion and kind" }] };
+  const { apiVersion, kind: kindName } = resource;
+  if (typeof apiVersion !== "string") return wrong("apiVersion", "is required");
+  if (typeof kindName !== "string") return wrong("kind", "is required");
+
+  const kind = KINDS.find((known) => known.kind === kindName);
+  if (!kind && !apiVersion.toLowerCase().startsWith(API_GROUP)) {
+    return { skipped: `a ${JSON.stringify(kindName)}, which is not a Millrace resource` };
+  }
+  if (apiVersion !== API_VERSION) {
+    return wrong("apiVersion", `must be ${API_VERSION} (found ${JSON.stringify(apiVersion)})`);
+  }
+  if (!kind) {
+    const known = KINDS.map((one) => one.kind).join(", ");
+    return wrong("kind", `must be one of ${known} (found ${JSON.stringify(kindName)})`);
+  }
+  return readOfKind(kind, resource, document.locate([]));
+}
+
+function readOfKind(kind: Kind, resource: object, origin: string): Reading {
+  const stored = STORED_KINDS.find((one) => one === kind);
+  if (stored) {
+    const checked = checkResource(stored, resource);
+    if (!checked.ok) return checked;
+    return { desired: { kind: "stream", origin, draft: stored.draft(checked.spec, checked.name) } };
+  }
+  if (kind === CONSUMER) {
+    const checked = checkResource(CONSUMER, resource);
+    if (!checked.ok) return checked;
+    const draft = consumerDraft(checked.spec, checked.name);
+    return { desired: { kind: "consumer", origin, stream: checked.spec.streamName, draft } };
+  }
+  const checked = checkResource(BROKER_CLUSTER, resource);
+  return checked.ok ? { skipped: `the BrokerCluster ${checked.name}, which only the operator acts on` } : checked;
+}
+
+function repetitions(desired: readonly Desired[]): string[] {
+  const firstOrigins = new Map<string, string>();
+  return desired.flatMap((item) => {
+    const first = firstOrigins.get(nameOf(item));
+    if (first === undefined) firstOrigins.set(nameOf(item), item.origin);
+    return first === undefined
+      ? []
+      : [`${item.origin}: metadata.name: the ${nameOf(item)} is also defined at ${first}`];
+  });
+}
+
+/** What the broker would refuse, found before anything is applied. */
+function brokenRules(desired: readonly Desired[]): string[] {
+  const streams = new Map<string, StreamConfig>();
+  return desired.flatMap((item) => {
+    try {
+      if (item.kind === "stream") streams.set(item.draft.name, settleStream(item.draft, false));
+      else if (streams.has(item.stream)) settleConsumer(item.draft, streams.get(item.stream)!, false);
+      return [];
+    } catch (error) {
+      if (!(error instanceof BrokerError)) throw error;
+      return [`${item.origin}: spec: ${error.message}`];
+    }
+  });
+}

@@ -1,0 +1,54 @@
+import { z } from "zod";
+import type { FieldPath } from "./documents.ts";
+import type { Kind } from "./kind.ts";
+
+export interface Problem {
+  path: FieldPath;
+  message: string;
+}
+
+export type Checked<Spec> = { ok: true; name: string; spec: Spec } | { ok: false; problems: Problem[] };
+
+const NAME_RULE = "must be lower-case letters, digits, hyphens and dots, as Kubernetes requires";
+
+const metadata = z.looseObject({
+  name: z
+    .string()
+    .max(253)
+    .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/, NAME_RULE),
+});
+
+/** Makes the checks that the API server makes of a new resource, and fills in the same defaults. */
+export function checkResource<Spec>(kind: Kind<Spec>, resource: object): Checked<Spec> {
+  const schema = z.strictObject({
+    apiVersion: z.string(),
+    kind: z.string(),
+    metadata,
+    spec: kind.spec,
+    status: z.unknown().optional(),
+  });
+  const result = schema.safeParse({ spec: {}, ...resource }, { reportInput: true });
+  if (!result.success) return { ok: false, problems: result.error.issues.flatMap(problemsOf) };
+
+  const { name } = result.data.metadata;
+  const spec = result.data.spec as Spec;
+  const { field, pattern, message } = kind.naming;
+  const namedInSpec = field !== undefined && field in (spec as object);
+  if (!namedInSpec && !pattern.test(name)) return { ok: false, problems: [{ path: ["metadata", "name"], message }] };
+  return { ok: true, name, spec };
+}
+
+export function describeProblem({ path, message }: Problem): string {
+  return path.length === 0 ? message : `${z.core.toDotPath(path)}: ${message}`;
+}
+
+function problemsOf(issue: z.core.$ZodIssue): Problem[] {
+  if (issue.code === "unrecognized_keys") {
+    return issue.keys.map((key) => ({ path: [...issue.path, key], message: "is not a known field" }));
+  }
+  if (issue.code === "custom") return [issue];
+  if (issue.input === undefined) return [{ path: issue.path, message: "is required" }];
+  const expectation = issue.code === "invalid_value" ? `must be one of ${issue.values.join(", ")}` : issue.message;
+  const found = typeof issue.input === "object" ? "" : ` (found ${JSON.stringify(issue.input)})`;
+  return [{ path: issue.path, message: expectation + found }];
+}

@@ -1,0 +1,47 @@
+import type { z } from "zod";
+
+/** A rule over a whole spec, stated for the API server in CEL and, if it needs no earlier version, for files too. */
+export interface Rule<Spec> {
+  field: keyof Spec & string;
+  message: string;
+  cel: string;
+  holds?(spec: Spec): boolean;
+}
+
+export interface Validation {
+  rule: string;
+  message: string;
+  fieldPath?: string;
+}
+
+/** Refuses an edit of the field. Leaving it out counts as `absent`, so that spelling out a default is no edit. */
+export function fixed<Field extends string>(field: Field, absent?: string | number | boolean): Edit<Field> {
+  const read = absent === undefined ? `?${field}` : `?${field}.orValue(${JSON.stringify(absent)})`;
+  return { field, message: "cannot be changed", cel: `self.${read} == oldSelf.${read}` };
+}
+
+export function staysOn<Field extends string>(field: Field): Edit<Field> {
+  return {
+    field,
+    message: "cannot be turned off",
+    cel: `self.?${field}.orValue(false) || !oldSelf.?${field}.orValue(false)`,
+  };
+}
+
+type Edit<Field> = { field: Field; message: string; cel: string };
+
+export function withRules<Spec>(schema: z.ZodType<Spec>, rules: Rule<NoInfer<Spec>>[]): z.ZodType<Spec> {
+  const validations = rules.map(({ field, message, cel }): Validation => ({
+    rule: cel,
+    message,
+    fieldPath: `.${field}`,
+  }));
+  return schema
+    .superRefine((spec, context) => {
+      for (const rule of rules) {
+        if (rule.holds?.(spec) === false)
+          context.addIssue({ code: "custom", path: [rule.field], message: rule.message });
+      }
+    })
+    .meta({ "x-kubernetes-validations": validations });
+}

@@ -1,0 +1,73 @@
+import { z } from "zod";
+import type { StreamDraft } from "../broker/model/stream-config.ts";
+import * as field from "./fields.ts";
+import type { Column, Kind } from "./kind.ts";
+import { columnsWith, commonStatus } from "./status.ts";
+import { bytesIfSet } from "./units.ts";
+
+/** The fields of every kind that is one stream on the brokers: Stream, KeyValue and ObjectStore. */
+export const storedFields = {
+  cluster: field.cluster,
+  deletionPolicy: field.deletionPolicy("the stored data"),
+  description: field.description,
+  metadata: field.metadata,
+  storage: z.enum(["file", "memory"]).default("file").describe("Where the data is kept."),
+  replicas: z.int().min(1).max(5).default(3).describe("How many brokers hold a copy."),
+  maxBytes: field.sizeLimit.optional().describe("The most that one copy holds. No limit by default."),
+  placement: z
+    .strictObject({
+      cluster: z.string().optional().describe("The name that the brokers give their cluster."),
+      tags: z.array(z.string()).optional().describe("Tags that a broker must all have."),
+    })
+    .optional()
+    .describe("Which brokers may hold a copy."),
+};
+
+export type StoredSpec = z.infer<z.ZodObject<typeof storedFields>>;
+
+export interface StoredKind<Spec extends StoredSpec = StoredSpec> extends Kind<Spec> {
+  streamName(spec: Spec, resourceName: string): string;
+  draft(spec: Spec, resourceName: string): StreamDraft;
+}
+
+export const republishField = z
+  .strictObject({
+    source: field.subject.default(">").describe("Which stored messages to republish."),
+    destination: field.subjectTemplate.describe("The subject to republish them on."),
+    headersOnly: field.flag("Leave the bodies out."),
+  })
+  .optional()
+  .describe("Publishes each message again once it is stored.");
+
+export function republishDraft(republish: z.infer<typeof republishField>): StreamDraft["republish"] {
+  return republish && { ...republish, headersOnly: republish.headersOnly ?? false };
+}
+
+export function storedDraft(spec: StoredSpec): Partial<StreamDraft> {
+  return {
+    description: spec.description,
+    metadata: spec.metadata,
+    storage: spec.storage,
+    replicas: spec.replicas,
+    maxBytes: bytesIfSet(spec.maxBytes),
+    placement: spec.placement && { cluster: spec.placement.cluster ?? "", tags: spec.placement.tags ?? [] },
+  };
+}
+
+export const storedStatus = commonStatus.extend({
+  stream: z.string().optional().describe("The stream's name on the brokers."),
+  leader: z.string().optional().describe("The pod that leads the stream."),
+  inSync: z.string().optional().describe("How many replicas have caught up, of how many."),
+  messages: z.int().optional().describe("How many messages the stream holds."),
+  bytes: z.int().optional().describe("Their size."),
+});
+
+export type StoredStatus = z.infer<typeof storedStatus>;
+
+export const storedColumns: Column[] = columnsWith([
+  { name: "Stream", type: "string", jsonPath: ".status.stream" },
+  { name: "Leader", type: "string", jsonPath: ".status.leader" },
+  { name: "In-Sync", type: "string", jsonPath: ".status.inSync" },
+  { name: "Messages", type: "integer", jsonPath: ".status.messages" },
+  { name: "Bytes", type: "integer", jsonPath: ".status.bytes" },
+]);
