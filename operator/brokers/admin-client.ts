@@ -1,0 +1,118 @@
+import { formatAddress, type Address } from "../../broker/model/address.ts";
+import {
+  ADMIN_PATHS,
+  adminPath,
+  READINESS_PATH,
+  type AdminErrorBody,
+  type NameList,
+} from "../../broker/model/admin-contract.ts";
+import { DEFAULT_ACCOUNT } from "../../broker/model/account.ts";
+import type { ConsumerDraft } from "../../broker/model/consumer-config.ts";
+import { BrokerError, isFailure } from "../../broker/model/errors.ts";
+import type { ClusterStatus, ConsumerInfo, StreamInfo } from "../../broker/model/info.ts";
+import { parseJson, writeJson } from "../../broker/model/json.ts";
+import type { StreamDraft } from "../../broker/model/stream-config.ts";
+import type { StreamManager } from "../../broker/model/stream-manager.ts";
+
+const REQUEST_TIMEOUT_MS = 15_000;
+const READINESS_TIMEOUT_MS = 2000;
+
+/** No broker answered, or one did with something other than a `BrokerError`. */
+export class AdminError extends Error {}
+
+/** The default account of one cluster. Every request may be repeated, so it goes to each broker until one answers. */
+export class AdminClient implements StreamManager {
+  readonly #brokers: readonly Address[];
+  readonly #token: string;
+
+  constructor(brokers: readonly Address[], token: string) {
+    this.#brokers = brokers;
+    this.#token = token;
+  }
+
+  cluster(): Promise<ClusterStatus> {
+    return this.#call("GET", ADMIN_PATHS.cluster);
+  }
+
+  async streamNames(): Promise<string[]> {
+    return (await this.#call<NameList>("GET", ADMIN_PATHS.streams)).names;
+  }
+
+  findStream(stream: string): Promise<StreamInfo | undefined> {
+    return unlessMissing(this.#call("GET", ADMIN_PATHS.stream, { stream }));
+  }
+
+  putStream(draft: StreamDraft): Promise<StreamInfo> {
+    return this.#call("PUT", ADMIN_PATHS.stream, { stream: draft.name }, draft);
+  }
+
+  /** Succeeds when it is gone already. */
+  async deleteStream(stream: string): Promise<void> {
+    await unlessMissing(this.#call("DELETE", ADMIN_PATHS.stream, { stream }));
+  }
+
+  async consumerNames(stream: string): Promise<string[]> {
+    return (await this.#call<NameList>("GET", ADMIN_PATHS.consumers, { stream })).names;
+  }
+
+  findConsumer(stream: string, consumer: string): Promise<ConsumerInfo | undefined> {
+    return unlessMissing(this.#call("GET", ADMIN_PATHS.consumer, { stream, consumer }));
+  }
+
+  putConsumer(stream: string, draft: ConsumerDraft): Promise<ConsumerInfo> {
+    return this.#call("PUT", ADMIN_PATHS.consumer, { stream, consumer: draft.name }, draft);
+  }
+
+  /** Succeeds when it is gone already. */
+  async deleteConsumer(stream: string, consumer: string): Promise<void> {
+    await unlessMissing(this.#call("DELETE", ADMIN_PATHS.consumer, { stream, consumer }));
+  }
+
+  async #call<Reply>(method: string, pattern: string, names: object = {}, body?: object): Promise<Reply> {
+    const { status, text } = await this.#send(method, adminPath(pattern, { account: DEFAULT_ACCOUNT, ...names }), body);
+    const reply = text === "" ? undefined : parseJson(text);
+    if (status < 400) return reply as Reply;
+    const { message, refusal } = reply as AdminErrorBody;
+    if (refusal) throw new BrokerError(refusal.failure, refusal.detail);
+    throw new AdminError(`A broker answered ${status}: ${message}`);
+  }
+
+  async #send(method: string, path: string, body: object | undefined): Promise<{ status: number; text: string }> {
+    const failures: string[] = [];
+    for (const broker of this.#brokers) {
+      try {
+        const response = await fetch(`http://${formatAddress(broker)}${path}`, {
+          method,
+          headers: { authorization: `Bearer ${this.#token}`, "content-type": "application/json" },
+          body: body && writeJson(body),
+          signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+        });
+        return { status: response.status, text: await response.text() };
+      } catch (error) {
+        const { message, cause } = error as Error;
+        failures.push(`${formatAddress(broker)} (${cause instanceof Error ? cause.message : message})`);
+      }
+    }
+    throw new AdminError(`No broker answered: ${failures.join(", ")}`);
+  }
+}
+
+async function unlessMissing<Reply>(call: Promise<Reply>): Promise<Reply | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (isFailure(error, "streamNotFound") || isFailure(error, "consumerNotFound")) return undefined;
+    throw error;
+  }
+}
+
+/** What a broker gives as its reason for not being ready, if it listens yet and has one. */
+export async function askWhyNotReady(broker: Address): Promise<string | undefined> {
+  try {
+    const signal = AbortSignal.timeout(READINESS_TIMEOUT_MS);
+    const response = await fetch(`http://${formatAddress(broker)}${READINESS_PATH}`, { signal });
+    return ((await response.json()) as { error?: string }).error;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,26 @@
+import type { BrokerCluster } from "../resources.ts";
+
+export const PORTS = { nats: 4222, peers: 6222, monitor: 8222 } as const;
+
+/** Of the StatefulSet, the client Service, the ConfigMap and the disruption budget. */
+export function baseName(cluster: BrokerCluster): string {
+  return `millrace-${cluster.metadata.name}`;
+}
+
+export function headlessServiceName(cluster: BrokerCluster): string {
+  return `${baseName(cluster)}-headless`;
+}
+
+export function podName(cluster: BrokerCluster, ordinal: number): string {
+  return `${baseName(cluster)}-${ordinal}`;
+}
+
+// Hosts end in ".svc" and leave the rest to the search path, so that any cluster domain works.
+
+export function peerAddress(cluster: BrokerCluster, pod: string): string {
+  return `${pod}.${headlessServiceName(cluster)}.${cluster.metadata.namespace}.svc:${PORTS.peers}`;
+}
+
+export function clientUrl(cluster: BrokerCluster): string {
+  return `nats://${baseName(cluster)}.${cluster.metadata.namespace}.svc:${PORTS.nats}`;
+}

@@ -1,0 +1,68 @@
+import { applyConsumer, applyStream, type Change } from "../../broker/apply/apply.ts";
+import { isFailure } from "../../broker/model/errors.ts";
+import type { StreamManager } from "../../broker/model/stream-manager.ts";
+import { CONSUMER, consumerDraft, consumerName, type ConsumerSpec, type ConsumerStatus } from "../../crds/consumer.ts";
+import type { Kind } from "../../crds/kind.ts";
+import { STORED_KINDS } from "../../crds/kinds.ts";
+import type { StoredKind, StoredSpec, StoredStatus } from "../../crds/stored.ts";
+import { judgeStream, replicasInSync } from "../plan/asset-verdict.ts";
+import { readyCondition, reconciling, type Verdict } from "../plan/verdict.ts";
+import type { Asset, AssetSpec } from "../resources.ts";
+
+export interface AssetOutcome {
+  verdict: Verdict;
+  change?: Change;
+  /** The kind's own fields of the status. */
+  details?: object;
+}
+
+/** What sets one kind of asset apart from the others. */
+export interface AssetHandler<Spec extends AssetSpec = AssetSpec> {
+  kind: Kind;
+  claim(asset: Asset<Spec>): string;
+  replicas?(asset: Asset<Spec>): number;
+  apply(asset: Asset<Spec>, manager: StreamManager, readyPods: readonly string[]): Promise<AssetOutcome>;
+  remove(asset: Asset<Spec>, manager: StreamManager): Promise<void>;
+}
+
+function storedHandler(kind: StoredKind): AssetHandler<StoredSpec> {
+  return {
+    kind,
+    claim: ({ spec, metadata }) => kind.streamName(spec, metadata.name),
+    replicas: ({ spec }) => spec.replicas,
+    async apply({ spec, metadata, status }, manager, readyPods) {
+      const { change, info } = await applyStream(manager, kind.draft(spec, metadata.name));
+      const inSync = replicasInSync(info.group, readyPods);
+      const details: StoredStatus = {
+        stream: info.config.name,
+        leader: info.group.leader,
+        inSync: `${inSync}/${spec.replicas}`,
+        messages: info.state.messages,
+        bytes: info.state.bytes,
+      };
+      const ready = readyCondition(status);
+      // An election in between leaves it unready for a moment, but no less established.
+      const wasReady = ready?.status === "True" || ready?.reason === "Unavailable";
+      return { change, details, verdict: judgeStream(inSync, spec.replicas, wasReady && change.kind !== "created") };
+    },
+    remove: ({ spec, metadata }, manager) => manager.deleteStream(kind.streamName(spec, metadata.name)),
+  };
+}
+
+const consumerHandler: AssetHandler<ConsumerSpec> = {
+  kind: CONSUMER,
+  claim: ({ spec, metadata }) => `${spec.streamName}/${consumerName(spec, metadata.name)}`,
+  async apply({ spec, metadata }, manager) {
+    try {
+      const { change, info } = await applyConsumer(manager, spec.streamName, consumerDraft(spec, metadata.name));
+      const details: ConsumerStatus = { pending: info.pending, unacked: info.ackPending };
+      return { change, details, verdict: { state: "ready", reason: "Serving", message: "It matches its spec." } };
+    } catch (error) {
+      if (!isFailure(error, "streamNotFound")) throw error;
+      return { verdict: reconciling("WaitingForStream", `Cluster ${spec.cluster} has no stream ${spec.streamName}.`) };
+    }
+  },
+  remove: ({ spec, metadata }, manager) => manager.deleteConsumer(spec.streamName, consumerName(spec, metadata.name)),
+};
+
+export const ASSET_HANDLERS: readonly AssetHandler[] = [...STORED_KINDS.map(storedHandler), consumerHandler];

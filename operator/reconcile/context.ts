@@ -1,0 +1,26 @@
+import type { Logger } from "pino";
+import type { BrokerDirectory } from "../brokers/directory.ts";
+import type { KubeApi } from "../kube/api.ts";
+import type { Children } from "../kube/children.ts";
+import type { Watched } from "../kube/watched.ts";
+import type { ClusterDefaults } from "../plan/settings.ts";
+import type { BrokerCluster } from "../resources.ts";
+import type { Claims } from "./claims.ts";
+
+export interface OperatorSettings {
+  clusterDefaults: ClusterDefaults;
+  /** Whether a stream in a namespace without brokers brings up the default cluster. */
+  createDefaultCluster: boolean;
+  resyncMs: number;
+}
+
+/** What every reconciler works with. */
+export interface Context {
+  settings: OperatorSettings;
+  api: KubeApi;
+  children: Children;
+  clusters: Watched<BrokerCluster>;
+  claims: Claims;
+  brokers: BrokerDirectory;
+  logger: Logger;
+}
