@@ -4,6 +4,7 @@ import { hasWildcard } from "../model/subjects.ts";
 import type { Gate } from "./gate.ts";
 import { InterestTable } from "./interest-table.ts";
 import { removeAt, type Interest } from "./interest.ts";
+import type { Mappings } from "./mappings.ts";
 import type { Announcement, Link, Service, Subscriber } from "./recipients.ts";
 import { Selection, type Reach } from "./selection.ts";
 import type { Publisher, ServiceHandler, SubjectSpace } from "./subject-space.ts";
@@ -11,6 +12,8 @@ import type { Publisher, ServiceHandler, SubjectSpace } from "./subject-space.ts
 /** One account's subjects. Any method may be called from within a delivery. Filters must be valid. */
 export class AccountSpace implements SubjectSpace {
   readonly account: string;
+  mappings: Mappings | undefined;
+
   readonly #fraction: () => number;
   readonly #announce: (announcement: Announcement) => void;
   readonly #interests: InterestTable;
@@ -81,8 +84,9 @@ export class AccountSpace implements SubjectSpace {
     return undefined;
   }
 
-  /** A client's publish. Says whether it reached anyone. */
+  /** A client's publish. Says whether it reached anyone. A mapping changes the message's subject in place. */
   publishFrom(publisher: Publisher, message: Message, echo: boolean): boolean {
+    if (this.mappings && !this.mappings.apply(message.subject, this.#fraction)) return false;
     return this.#route(message.subject, message, "published", publisher, echo ? undefined : publisher);
   }
 
@@ -129,6 +133,12 @@ export class AccountSpace implements SubjectSpace {
       const position = positionOf(link, interest);
       if (position !== -1) this.#change(interest, () => removeAt(interest.remotes, position));
     }
+  }
+
+  filtersOf(link: Link): string[] {
+    return [...this.#interests.all()]
+      .filter((interest) => positionOf(link, interest) !== -1)
+      .map(({ filter }) => Buffer.from(filter, "latin1").toString());
   }
 
   *announcements(): Iterable<Announcement> {

@@ -22,6 +22,7 @@ export interface Service {
 export interface Link {
   /** Closed while the link is backlogged. */
   readonly gate: Gate;
+  announce(announcement: Announcement): void;
   /** For the plain subscribers to `target` there, and one member of each of the first `queueCount` queue groups. */
   forward(account: string, target: Slice, message: Message, queueIds: readonly number[], queueCount: number): void;
 }

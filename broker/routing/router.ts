@@ -1,13 +1,13 @@
 import type { Random } from "../host/host.ts";
 import { AccountSpace } from "./account-space.ts";
-import type { Announcement, Link } from "./recipients.ts";
+import type { Link } from "./recipients.ts";
 import type { SubjectSpaces } from "./subject-space.ts";
 
 /** The subscriptions of every account that this broker knows. */
 export class Router implements SubjectSpaces {
   readonly #fraction: () => number;
   readonly #spaces = new Map<string, AccountSpace>();
-  readonly #links = new Map<Link, (announcement: Announcement) => void>();
+  readonly #links = new Set<Link>();
 
   constructor(random: Pick<Random, "fraction">) {
     this.#fraction = () => random.fraction();
@@ -17,7 +17,7 @@ export class Router implements SubjectSpaces {
     let space = this.#spaces.get(account);
     if (!space) {
       space = new AccountSpace(account, this.#fraction, (announcement) => {
-        for (const announce of this.#links.values()) announce(announcement);
+        for (const link of this.#links) link.announce(announcement);
       });
       this.#spaces.set(account, space);
     }
@@ -25,9 +25,15 @@ export class Router implements SubjectSpaces {
   }
 
   /** Announces every subscription of this broker's clients to the peer: those that exist, then each change. */
-  addLink(link: Link, announce: (announcement: Announcement) => void): void {
-    this.#links.set(link, announce);
-    for (const space of this.#spaces.values()) for (const announcement of space.announcements()) announce(announcement);
+  addLink(link: Link): void {
+    this.#links.add(link);
+    for (const space of this.#spaces.values())
+      for (const announcement of space.announcements()) link.announce(announcement);
+  }
+
+  /** What the peer subscribes to, in all accounts. */
+  filtersOf(link: Link): string[] {
+    return [...this.#spaces.values()].flatMap((space) => space.filtersOf(link));
   }
 
   /** Forgets what the peer subscribed to. */
