@@ -1,9 +1,11 @@
 import { DEFAULT_ACCOUNT } from "../model/account.ts";
 import { sameSecret } from "./secrets.ts";
 
+/** What a client offers. What it leaves out is empty. */
 export interface Credentials {
   user: string;
   password: string;
+  token: string;
 }
 
 export interface ClientIdentity {
@@ -17,13 +19,16 @@ export interface Authenticator {
   authenticate(offered: Credentials): ClientIdentity | undefined;
 }
 
-/** Admits one user to the default account, or everyone when there are no credentials. */
-export function singleUser(expected: Credentials | undefined): Authenticator {
+/** Admits one user, or the holders of one token, to the default account; or everyone when nothing is expected. */
+export function singleUser(
+  expected: { user: string; password: string } | { token: string } | undefined,
+): Authenticator {
   const identity: ClientIdentity = { account: DEFAULT_ACCOUNT };
   if (!expected) return { anonymous: identity, authenticate: () => identity };
   return {
     anonymous: undefined,
-    authenticate({ user, password }) {
+    authenticate({ user, password, token }) {
+      if ("token" in expected) return sameSecret(token, expected.token) ? identity : undefined;
       // Both are always compared, so that timing does not confirm a user's name.
       const rightUser = sameSecret(user, expected.user);
       const rightPassword = sameSecret(password, expected.password);

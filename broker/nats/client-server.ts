@@ -1,70 +1,149 @@
-import type { Channel, Listener, Network } from "../host/host.ts";
+import type { Authenticator } from "../auth/authenticator.ts";
+import type { Channel, Listener, Network, Timer } from "../host/host.ts";
 import type { Address } from "../model/address.ts";
+import type { ClientReport, Endpoints, Transport } from "../model/connections.ts";
+import { Traffic } from "../routing/traffic.ts";
 import { Flusher } from "./outbox.ts";
-import type { ServerDescription } from "./server-info.ts";
-import { ClientCounters, type SessionContext } from "./session-context.ts";
+import { ClientCounters, type ClientLimits, type SessionContext } from "./session-context.ts";
 import { Session } from "./session.ts";
 
-export interface ClientServerOptions extends Omit<SessionContext, "flusher" | "counters"> {
-  description: ServerDescription;
+/** Older ones are forgotten. */
+const MAX_CLOSED_REPORTS = 1024;
+/** A few clients need not be spread over the whole of lame-duck mode. */
+const MAX_DISMISSAL_GAP_MS = 1000;
+
+export type ClientServerOptions = Omit<SessionContext, "flusher" | "counters" | "endpoints">;
+
+export interface ClientListener {
+  transport: Transport;
+  network: Pick<Network, "listen">;
+  listen: Address;
+  /** A port of 0 is the one that is bound. */
+  advertise: Address | undefined;
 }
 
-/** Serves the NATS protocol to every channel that it is given. */
+/** Serves the NATS protocol to the clients of its listeners. */
 export class ClientServer {
   readonly counters: ClientCounters = new ClientCounters();
 
   readonly #context: SessionContext;
-  readonly #description: ServerDescription;
   readonly #sessions = new Set<Session>();
   readonly #listeners: Listener[] = [];
-  #lastClosed: (() => void) | undefined;
+  readonly #closedReports: ClientReport[] = [];
+  readonly #closedTraffic = new Traffic();
+  readonly #emptied: (() => void)[] = [];
+  #dismissal: Timer | undefined;
 
-  constructor({ description, ...shared }: ClientServerOptions) {
-    this.#description = description;
-    this.#context = { ...shared, flusher: new Flusher(shared.clock), counters: this.counters };
+  constructor(options: ClientServerOptions) {
+    this.#context = {
+      ...options,
+      limits: { ...options.limits },
+      flusher: new Flusher(options.clock),
+      counters: this.counters,
+      endpoints: { tcp: [], websocket: [] },
+    };
+  }
+
+  get endpoints(): Endpoints {
+    return this.#context.endpoints;
   }
 
   /** Resolves with the address that was bound. */
-  async listen(network: Network, address: Address): Promise<Address> {
-    let bound = address;
-    const listener = await network.listen(address, (channel) => this.accept(channel, bound));
+  async listen({ transport, network, listen, advertise }: ClientListener): Promise<Address> {
+    const address = { ...(advertise ?? listen) };
+    const listener = await network.listen(listen, (channel) => this.#accept(channel, transport, address));
     this.#listeners.push(listener);
-    bound = listener.address;
-    return bound;
+    address.port ||= listener.address.port;
+    return listener.address;
   }
 
-  accept(channel: Channel, listen: Address): void {
-    const { limits, authenticator } = this.#context;
-    const session = new Session(this.#context, channel, {
-      server: this.#description,
-      listen,
-      maxPayloadBytes: limits.maxPayloadBytes,
-      authRequired: !authenticator.anonymous,
-      clientId: ++this.counters.connectionsTotal,
-      clientHost: channel.remote.host,
-    });
-    const hasRoom = this.counters.connections < limits.maxConnections;
-    if (hasRoom) this.counters.connections++;
-    this.#sessions.add(session);
-    session.start(() => {
-      if (hasRoom) this.counters.connections--;
-      this.#sessions.delete(session);
-      if (this.#sessions.size === 0) this.#lastClosed?.();
-    });
-    if (!hasRoom) session.violation("tooManyConnections");
+  /** Tells clients, now and as they come, which brokers they can reconnect to. */
+  setEndpoints(endpoints: Endpoints): void {
+    if (JSON.stringify(endpoints) === JSON.stringify(this.#context.endpoints)) return;
+    this.#context.endpoints = endpoints;
+    for (const session of this.#sessions) session.inform({});
+  }
+
+  /** Clients whose credentials no longer hold are disconnected. */
+  reload(limits: ClientLimits, authenticator: Authenticator): void {
+    const payloadChanged = limits.maxPayloadBytes !== this.#context.limits.maxPayloadBytes;
+    Object.assign(this.#context.limits, limits);
+    this.#context.authenticator = authenticator;
+    for (const session of this.#sessions) {
+      session.reloaded();
+      if (payloadChanged) session.inform({});
+    }
+  }
+
+  /** Of all clients since the start. */
+  traffic(): Traffic {
+    const total = new Traffic().add(this.#closedTraffic);
+    for (const session of this.#sessions) total.add(session.traffic);
+    return total;
+  }
+
+  /** The open connections and those that closed last. */
+  reports(): ClientReport[] {
+    return [...this.#closedReports, ...Array.from(this.#sessions, (session) => session.report())];
   }
 
   stopListening(): void {
     for (const listener of this.#listeners.splice(0)) listener.close();
   }
 
-  /** Sends every client what is pending for it, and resolves when all are disconnected. */
-  async close(): Promise<void> {
-    this.stopListening();
-    if (this.#sessions.size === 0) return;
-    await new Promise<void>((resolve) => {
-      this.#lastClosed = resolve;
-      for (const session of this.#sessions) session.end();
-    });
+  /**
+   * Lame-duck mode: asks clients to leave, and after the grace period disconnects the rest one by one, so that they do
+   * not all reach the other brokers at once. Resolves when none is left.
+   */
+  dismiss(graceMs: number, durationMs: number): Promise<void> {
+    const { clock } = this.#context;
+    for (const session of this.#sessions) session.inform({ lameDuck: true });
+    const remaining = [...this.#sessions];
+    const gapMs = Math.min(MAX_DISMISSAL_GAP_MS, Math.max(1, durationMs - graceMs) / remaining.length);
+    const dismissNext = (): void => {
+      // Timers are no finer than a millisecond.
+      for (const session of remaining.splice(0, Math.ceil(1 / gapMs))) session.end("Server Shutdown");
+      if (remaining.length > 0) this.#dismissal = clock.after(Math.floor(gapMs), dismissNext);
+    };
+    this.#dismissal = clock.after(graceMs, dismissNext);
+    return this.#whenEmpty();
   }
+
+  /** Sends every client what is pending for it, and resolves when all are disconnected. */
+  close(): Promise<void> {
+    this.stopListening();
+    this.#dismissal?.cancel();
+    for (const session of this.#sessions) session.end("Server Shutdown");
+    return this.#whenEmpty();
+  }
+
+  #accept(channel: Channel, transport: Transport, address: Address): void {
+    const counters = this.counters;
+    const session = new Session(this.#context, channel, { transport, address, clientId: ++counters.totalConnections });
+    const hasRoom = counters.connections < this.#context.limits.maxConnections;
+    if (hasRoom) counters.connections++;
+    this.#sessions.add(session);
+    session.start(() => {
+      if (hasRoom) counters.connections--;
+      this.#forget(session);
+    });
+    if (!hasRoom) session.violation("tooManyConnections");
+  }
+
+  #forget(session: Session): void {
+    this.#sessions.delete(session);
+    this.#closedTraffic.add(session.traffic);
+    // The report's own function would keep the whole session alive.
+    this.#closedReports.push({ ...session.report(), subscriptions: noSubscriptions });
+    if (this.#closedReports.length > MAX_CLOSED_REPORTS) this.#closedReports.shift();
+    if (this.#sessions.size === 0) for (const resolve of this.#emptied.splice(0)) resolve();
+  }
+
+  async #whenEmpty(): Promise<void> {
+    if (this.#sessions.size > 0) await new Promise<void>((resolve) => this.#emptied.push(resolve));
+  }
+}
+
+function noSubscriptions(): [] {
+  return [];
 }

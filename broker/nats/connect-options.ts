@@ -11,6 +11,8 @@ export interface ConnectOptions extends Credentials {
   /** 1 if the client takes an INFO at any time. */
   protocol: number;
   name: string;
+  language: string;
+  version: string;
 }
 
 export const DEFAULT_CONNECT_OPTIONS: ConnectOptions = {
@@ -21,8 +23,11 @@ export const DEFAULT_CONNECT_OPTIONS: ConnectOptions = {
   noResponders: false,
   protocol: 0,
   name: "",
+  language: "",
+  version: "",
   user: "",
   password: "",
+  token: "",
 };
 
 const flag = z.boolean().nullish();
@@ -35,8 +40,11 @@ const connectSchema = z.object({
   no_responders: flag,
   protocol: z.int().nullish(),
   name: text,
+  lang: text,
+  version: text,
   user: text,
   pass: text,
+  auth_token: text,
 });
 
 /** CONNECT may be repeated, and what it omits stays as it was. Undefined if it is malformed. */
@@ -55,7 +63,10 @@ export function parseConnect(json: string, before: ConnectOptions): ConnectOptio
     noResponders: fields.no_responders ?? before.noResponders,
     protocol: fields.protocol ?? before.protocol,
     name: fields.name ?? before.name,
+    language: fields.lang ?? before.language,
+    version: fields.version ?? before.version,
     user: fields.user ?? before.user,
     password: fields.pass ?? before.password,
+    token: fields.auth_token ?? before.token,
   };
 }

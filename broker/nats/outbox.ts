@@ -6,6 +6,8 @@ import { Gate } from "../routing/gate.ts";
 const CONGESTED_BYTES = 1024 * 1024;
 /** Output is cut into pieces of about this size, so that a large backlog is never copied to grow a buffer. */
 const PIECE_BYTES = 128 * 1024;
+/** The channel is given this much at a time, so that a slow reader's progress shows before its whole backlog is sent. */
+const WINDOW_BYTES = 512 * 1024;
 /** Past this share of the limit, publishers are paused again and again, to let the subscriber catch up. */
 const STALL_SHARE = 0.75;
 /** Short, because a stuck subscriber must not hold up publishers for long. */
@@ -21,10 +23,10 @@ export class Flusher {
   }
 
   add(outbox: Outbox): void {
-    if (this.#due.push(outbox) === 1) this.#clock.atTurnEnd(this.#flushAll);
+    if (this.#due.push(outbox) === 1) this.#clock.atTurnEnd(this.#flushEach);
   }
 
-  readonly #flushAll = (): void => {
+  readonly #flushEach = (): void => {
     const due = this.#due;
     this.#due = [];
     for (const outbox of due) outbox.flush();
@@ -35,9 +37,10 @@ export interface OutboxOptions {
   channel: Channel;
   clock: Clock;
   flusher: Flusher;
-  maxPendingBytes: number;
-  /** Called when more than `maxPendingBytes` are unsent. It must close the outbox. */
-  overflowed(): void;
+  /** Read at each use, so a reload reaches open connections. */
+  limits: { maxPendingBytes: number; writeDeadlineMs: number };
+  /** Called when the client is past one of the limits. It must close the outbox. */
+  tooSlow(exceeded: "Pending Bytes" | "Write Deadline"): void;
 }
 
 /** What waits to be sent to one client. Write to `writer`, then call `written`. */
@@ -46,18 +49,23 @@ export class Outbox {
   readonly congestion: Gate = new Gate();
   /** Closed for moments while the client is close to being dropped. */
   readonly stall: Gate = new Gate();
+  lastFlushMs = 0;
 
   readonly #options: OutboxOptions;
-  readonly #congestedBytes: number;
   #pieces: Buffer[] = [];
   #pieceBytes = 0;
+  #handedOverBytes = 0;
   #flushDue = false;
+  #deadline: Timer | undefined;
   #stallTimer: Timer | undefined;
   #closed = false;
 
   constructor(options: OutboxOptions) {
     this.#options = options;
-    this.#congestedBytes = Math.min(CONGESTED_BYTES, options.maxPendingBytes / 2);
+  }
+
+  get pendingBytes(): number {
+    return this.#options.channel.unsentBytes + this.#pieceBytes + this.writer.length;
   }
 
   written(): void {
@@ -80,23 +88,28 @@ export class Outbox {
     this.#flushDue = false;
     if (this.#closed) return;
     if (this.writer.length > 0) this.#cutPiece();
-    const pieces = this.#pieces;
-    this.#pieces = [];
-    this.#pieceBytes = 0;
-    this.#options.channel.write(pieces);
+    const { channel, clock } = this.#options;
+    this.lastFlushMs = clock.nowMs();
+    do this.#handOver(WINDOW_BYTES - channel.unsentBytes);
+    while (this.#pieces.length > 0 && channel.unsentBytes === 0);
+    if (!this.#deadline && channel.unsentBytes > 0) this.#watchProgress();
     this.#checkBacklog();
-    this.drained();
+    if (this.congestion.closed && this.pendingBytes < this.#congestedBytes() / 2) this.congestion.open();
   }
 
-  drained(): void {
-    if (this.congestion.closed && this.#pendingBytes() < this.#congestedBytes / 2) this.congestion.open();
+  /** Gives the channel all that is pending, as the last thing before closing. */
+  flushAll(): void {
+    if (this.writer.length > 0) this.#cutPiece();
+    this.#handOver(Infinity);
   }
 
   /** Discards what was not flushed. Waiters are released later, since a delivery may be in progress. */
   close(): void {
     this.#closed = true;
     this.#pieces = [];
+    this.#pieceBytes = 0;
     this.writer.take();
+    this.#deadline?.cancel();
     this.#stallTimer?.cancel();
     this.#options.clock.atTurnEnd(() => {
       this.congestion.open();
@@ -109,15 +122,39 @@ export class Outbox {
     this.#pieces.push(this.writer.take());
   }
 
-  #pendingBytes(): number {
-    return this.#options.channel.unsentBytes + this.#pieceBytes + this.writer.length;
+  #handOver(budget: number): void {
+    let count = 0;
+    let bytes = 0;
+    while (count < this.#pieces.length && bytes < budget) bytes += this.#pieces[count++].length;
+    if (count === 0) return;
+    this.#pieceBytes -= bytes;
+    this.#handedOverBytes += bytes;
+    this.#options.channel.write(this.#pieces.splice(0, count));
+  }
+
+  #watchProgress(): void {
+    const { channel, clock, limits } = this.#options;
+    const sentBefore = this.#handedOverBytes - channel.unsentBytes;
+    // Judged at the turn's end, because after a pause of this process timers run before finished writes are seen.
+    const judge = (): void => {
+      this.#deadline = undefined;
+      if (this.#closed || channel.unsentBytes === 0) return;
+      if (this.#handedOverBytes - channel.unsentBytes > sentBefore) this.#watchProgress();
+      else this.#options.tooSlow("Write Deadline");
+    };
+    this.#deadline = clock.after(limits.writeDeadlineMs, () => clock.atTurnEnd(judge));
+  }
+
+  #congestedBytes(): number {
+    return Math.min(CONGESTED_BYTES, this.#options.limits.maxPendingBytes / 2);
   }
 
   #checkBacklog(): void {
-    const { maxPendingBytes, clock } = this.#options;
-    const pendingBytes = this.#pendingBytes();
-    if (pendingBytes > maxPendingBytes) return this.#options.overflowed();
-    if (pendingBytes >= this.#congestedBytes) this.congestion.close();
+    const { limits, clock } = this.#options;
+    const { maxPendingBytes } = limits;
+    const pendingBytes = this.pendingBytes;
+    if (pendingBytes > maxPendingBytes) return this.#options.tooSlow("Pending Bytes");
+    if (pendingBytes >= this.#congestedBytes()) this.congestion.close();
     if (pendingBytes < maxPendingBytes * STALL_SHARE || this.stall.closed) return;
     this.stall.close();
     this.#stallTimer = clock.after(STALL_MS, () => this.stall.open());

@@ -38,8 +38,8 @@ export class Parser {
   /** Until set, anything but CONNECT is refused at its verb, so a stranger cannot make the broker hold a payload. */
   admitted = false;
   headersAllowed = false;
+  operations: Operations;
 
-  readonly #operations: Operations;
   readonly #limits: ParserLimits;
   readonly #arguments = new Arguments();
   readonly #message = new Message();
@@ -49,7 +49,7 @@ export class Parser {
   #stopped = false;
 
   constructor(operations: Operations, limits: ParserLimits) {
-    this.#operations = operations;
+    this.operations = operations;
     this.#limits = limits;
   }
 
@@ -137,7 +137,7 @@ export class Parser {
     else message.reply.clear();
     message.payload.set(region, payloadStart, payloadEnd);
     message.headerLength = headerLength;
-    this.#operations.publish(message);
+    this.operations.publish(message);
     return payloadEnd + 2;
   }
 
@@ -148,11 +148,11 @@ export class Parser {
       case "unsub ":
         return this.#unsubscribe();
       case "ping":
-        return this.#operations.ping();
+        return this.operations.ping();
       case "pong":
-        return this.#operations.pong();
+        return this.operations.pong();
       case "connect":
-        return this.#operations.connect(region.bytes.toString("utf8", from, lineFeed));
+        return this.operations.connect(region.bytes.toString("utf8", from, lineFeed));
       case "-err ":
         return void this.#refuse("clientError");
       case "info":
@@ -165,19 +165,19 @@ export class Parser {
     const args = this.#arguments;
     if (args.count !== 2 && args.count !== 3) return void this.#refuse("malformedArguments");
     const queue = args.count === 3 ? args.byteString(1) : "";
-    this.#operations.subscribe(args.byteString(0), queue, args.byteString(args.count - 1));
+    this.operations.subscribe(args.byteString(0), queue, args.byteString(args.count - 1));
   }
 
   #unsubscribe(): void {
     const args = this.#arguments;
     if (args.count !== 1 && args.count !== 2) return void this.#refuse("malformedArguments");
     // nats-server takes a count that is no number for none.
-    this.#operations.unsubscribe(args.byteString(0), args.count === 2 ? Math.max(0, args.number(1)) : 0);
+    this.operations.unsubscribe(args.byteString(0), args.count === 2 ? Math.max(0, args.number(1)) : 0);
   }
 
   #refuse(violation: Violation): number {
     this.#stopped = true;
-    this.#operations.violation(violation);
+    this.operations.violation(violation);
     return NO_PROGRESS;
   }
 }

@@ -1,7 +1,11 @@
 import type { Address } from "../model/address.ts";
+import type { Transport } from "../model/connections.ts";
+import type { SessionContext } from "./session-context.ts";
 
 /** The NATS release whose API is served. Clients switch features on by it. */
 export const NATS_VERSION = "2.14.5";
+/** Some clients refuse an INFO that does not name a runtime where nats-server names Go's. */
+export const RUNTIME = `node${process.versions.node}`;
 const API_LEVEL = 4;
 
 /** What INFO says about the broker. */
@@ -14,38 +18,45 @@ export interface ServerDescription {
   jetStream: boolean;
 }
 
-export interface Greeting {
-  server: ServerDescription;
-  listen: Address;
-  maxPayloadBytes: number;
-  authRequired: boolean;
+/** The way by which one client came. */
+export interface Arrival {
+  transport: Transport;
+  /** The listener, as it is advertised. */
+  address: Address;
   clientId: number;
-  clientHost: string;
 }
 
-/** `account` is given in the INFO that follows a client's first PONG. */
-export function infoLine(greeting: Greeting, account?: string): string {
-  const { server, listen } = greeting;
+/** What only some INFOs say. */
+export interface InfoNews {
+  /** Given after a client's first PONG. */
+  account?: string;
+  lameDuck?: boolean;
+}
+
+export function infoLine(context: SessionContext, arrival: Arrival, clientHost: string, news: InfoNews): string {
+  const { description, endpoints, limits, authenticator } = context;
+  const connectUrls = endpoints[arrival.transport];
   const info = {
-    server_id: server.id,
-    server_name: server.name,
+    server_id: description.id,
+    server_name: description.name,
     version: NATS_VERSION,
-    millrace_version: server.millraceVersion,
+    millrace_version: description.millraceVersion,
     proto: 1,
-    // Some clients refuse an INFO that does not name the runtime here.
-    go: `node${process.versions.node}`,
-    host: listen.host,
-    port: listen.port,
+    go: RUNTIME,
+    host: arrival.address.host,
+    port: arrival.address.port,
     headers: true,
-    max_payload: greeting.maxPayloadBytes,
-    auth_required: greeting.authRequired || undefined,
-    jetstream: server.jetStream || undefined,
+    max_payload: limits.maxPayloadBytes,
+    auth_required: !authenticator.anonymous || undefined,
+    jetstream: description.jetStream || undefined,
     api_lvl: API_LEVEL,
-    cluster: server.clusterName,
-    client_id: greeting.clientId,
-    client_ip: greeting.clientHost,
-    connect_info: account !== undefined || undefined,
-    remote_account: account,
+    cluster: description.clusterName,
+    client_id: arrival.clientId,
+    client_ip: clientHost,
+    connect_urls: connectUrls.length > 0 ? connectUrls : undefined,
+    ldm: news.lameDuck,
+    connect_info: news.account !== undefined || undefined,
+    remote_account: news.account,
   };
   return `INFO ${JSON.stringify(info)}`;
 }

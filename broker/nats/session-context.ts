@@ -1,39 +1,42 @@
 import type { Logger } from "pino";
 import type { Authenticator } from "../auth/authenticator.ts";
 import type { Clock } from "../host/host.ts";
+import type { Endpoints } from "../model/connections.ts";
 import type { Router } from "../routing/router.ts";
 import type { Flusher } from "./outbox.ts";
 import type { ParserLimits } from "./parser.ts";
+import type { ServerDescription } from "./server-info.ts";
 
 export interface ClientLimits extends ParserLimits {
   maxConnections: number;
   /** Of one connection. */
   maxSubscriptions: number;
   maxPendingBytes: number;
+  writeDeadlineMs: number;
   pingIntervalMs: number;
   maxPingsUnanswered: number;
   authTimeoutMs: number;
 }
 
-/** Of all clients. Bytes are those of headers and bodies. */
+/** Of all clients. */
 export class ClientCounters {
   connections = 0;
   subscriptions = 0;
-  connectionsTotal = 0;
-  messagesIn = 0;
-  messagesOut = 0;
-  bytesIn = 0;
-  bytesOut = 0;
+  totalConnections = 0;
   slowConsumers = 0;
+  staleConnections = 0;
 }
 
-/** What all sessions share. */
+/** What all sessions share. A reload changes it in place. */
 export interface SessionContext {
-  clock: Clock;
-  logger: Logger;
-  router: Router;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly router: Router;
+  readonly description: ServerDescription;
+  readonly limits: ClientLimits;
+  readonly flusher: Flusher;
+  readonly counters: ClientCounters;
   authenticator: Authenticator;
-  limits: ClientLimits;
-  flusher: Flusher;
-  counters: ClientCounters;
+  /** The brokers that clients are told of. */
+  endpoints: Endpoints;
 }

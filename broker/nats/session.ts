@@ -2,91 +2,123 @@ import type { ClientIdentity } from "../auth/authenticator.ts";
 import type { Channel, Timer } from "../host/host.ts";
 import { formatAddress } from "../model/address.ts";
 import type { ByteString } from "../model/bytes.ts";
+import type { ClientReport } from "../model/connections.ts";
 import type { Message } from "../model/message.ts";
 import { isValidFilter } from "../model/subjects.ts";
 import type { AccountSpace } from "../routing/account-space.ts";
 import type { Gate } from "../routing/gate.ts";
 import type { Publisher } from "../routing/subject-space.ts";
+import { Traffic } from "../routing/traffic.ts";
 import { DEFAULT_CONNECT_OPTIONS, parseConnect, type ConnectOptions } from "./connect-options.ts";
 import { encodeMessage, noRespondersTo } from "./encoder.ts";
+import { Keepalive } from "./keepalive.ts";
 import { Outbox } from "./outbox.ts";
 import { Parser, type Operations } from "./parser.ts";
 import { isLiteralSubject, isReservedReply } from "./publish-rules.ts";
-import { infoLine, type Greeting } from "./server-info.ts";
+import { infoLine, type Arrival, type InfoNews } from "./server-info.ts";
 import type { SessionContext } from "./session-context.ts";
 import { Subscription, type SubscriptionOwner } from "./subscription.ts";
+import { Tracer } from "./tracer.ts";
 import { VIOLATIONS, type Violation } from "./violations.ts";
-
-/** Clients expect the first PING early, whatever the interval. */
-const FIRST_PING_MS = 2000;
 
 /** One client's connection. */
 export class Session implements Operations, SubscriptionOwner {
   readonly congestion: Gate;
+  readonly traffic: Traffic = new Traffic();
 
   readonly #context: SessionContext;
   readonly #channel: Channel;
-  readonly #greeting: Greeting;
+  readonly #arrival: Arrival;
   readonly #parser: Parser;
   readonly #outbox: Outbox;
   readonly #subscriptions = new Map<ByteString, Subscription>();
   /** Reading is paused while there are any. */
   readonly #awaitedGates: Gate[] = [];
+  readonly #startMs: number;
+  #lastReadMs: number;
   #options: ConnectOptions = DEFAULT_CONNECT_OPTIONS;
   /** Set before the parser lets anything but CONNECT through. */
   #space!: AccountSpace;
-  /** The deadline to authenticate, and then the next PING. */
-  #timer: Timer | undefined;
-  #pingsUnanswered = 0;
+  #authDeadline: Timer | undefined;
+  #keepalive: Keepalive | undefined;
+  #tracer: Tracer | undefined;
   #ponged = false;
-  #closed = false;
+  #closed: ClientReport["closed"];
 
-  constructor(context: SessionContext, channel: Channel, greeting: Greeting) {
+  constructor(context: SessionContext, channel: Channel, arrival: Arrival) {
     this.#context = context;
     this.#channel = channel;
-    this.#greeting = greeting;
+    this.#arrival = arrival;
+    this.#startMs = this.#lastReadMs = context.clock.nowMs();
     this.#parser = new Parser(this, context.limits);
-    this.#outbox = new Outbox({
-      channel,
-      clock: context.clock,
-      flusher: context.flusher,
-      maxPendingBytes: context.limits.maxPendingBytes,
-      overflowed: () => this.#dropSlowConsumer(),
-    });
+    const { clock, flusher, limits } = context;
+    this.#outbox = new Outbox({ channel, clock, flusher, limits, tooSlow: (limit) => this.#dropSlowConsumer(limit) });
     this.congestion = this.#outbox.congestion;
   }
 
   /** `closed` is called when the channel is gone. */
   start(closed: () => void): void {
     const { authenticator, clock, limits } = this.#context;
-    this.#outbox.line(infoLine(this.#greeting));
+    this.#followLogLevel();
+    this.#sendInfo({});
     if (authenticator.anonymous) this.#admit(authenticator.anonymous);
-    else this.#timer = clock.after(limits.authTimeoutMs, () => this.violation("authenticationTimeout"));
+    else this.#authDeadline = clock.after(limits.authTimeoutMs, () => this.violation("authenticationTimeout"));
     this.#channel.start({
       data: (bytes) => this.#read(bytes),
-      drained: () => this.#outbox.drained(),
+      drained: () => this.#outbox.flush(),
       closed: () => {
-        this.#release();
+        this.#release("Client Closed");
         closed();
       },
     });
   }
 
   /** Closes after sending what is pending. */
-  end(): void {
+  end(reason: string): void {
     if (this.#closed) return;
-    this.#outbox.flush();
-    this.#release();
+    this.#outbox.flushAll();
+    this.#release(reason);
     this.#channel.end();
+  }
+
+  /** Sends an INFO if the client takes one at any time. It would mistake one for the answer to its first PING. */
+  inform(news: InfoNews): void {
+    if (this.#ponged && this.#options.protocol === 1) this.#sendInfo(news);
+  }
+
+  /** Holds the client to the context's new credentials. */
+  reloaded(): void {
+    this.#followLogLevel();
+    if (this.#parser.admitted && !this.#identify(this.#options)) this.violation("unauthorized");
+  }
+
+  report(): ClientReport {
+    const { name, language, version, user } = this.#options;
+    return {
+      id: this.#arrival.clientId,
+      transport: this.#arrival.transport,
+      remote: this.#channel.remote,
+      name,
+      language,
+      version,
+      user,
+      account: this.#parser.admitted ? this.#space.account : "",
+      startMs: this.#startMs,
+      lastActiveMs: Math.max(this.#lastReadMs, this.#outbox.lastFlushMs),
+      roundTripMs: this.#keepalive?.roundTripMs ?? 0,
+      pendingBytes: this.#outbox.pendingBytes,
+      traffic: this.traffic,
+      subscriptionCount: this.#subscriptions.size,
+      subscriptions: () => Array.from(this.#subscriptions.values(), (subscription) => subscription.report()),
+      closed: this.#closed,
+    };
   }
 
   connect(json: string): void {
     const options = parseConnect(json, this.#options);
     if (!options) return this.violation("malformedConnect");
-    const identity = this.#context.authenticator.authenticate(options);
-    if (!identity || (this.#parser.admitted && identity.account !== this.#space.account)) {
-      return this.violation("unauthorized");
-    }
+    const identity = this.#identify(options);
+    if (!identity) return this.violation("unauthorized");
     if (options.protocol !== 0 && options.protocol !== 1) return this.violation("unknownProtocol");
     if (options.noResponders && !options.headers) return this.violation("noRespondersWithoutHeaders");
     this.#options = options;
@@ -97,9 +129,7 @@ export class Session implements Operations, SubscriptionOwner {
 
   publish(message: Message): void {
     const options = this.#options;
-    const counters = this.#context.counters;
-    counters.messagesIn++;
-    counters.bytesIn += message.payload.length;
+    this.traffic.countIn(message.payload.length);
     if (options.pedantic && !isLiteralSubject(message.subject)) this.#complain("Invalid Publish Subject");
     if (isReservedReply(message.reply)) {
       return this.#complain(`Permissions Violation for Publish with Reply of ${JSON.stringify(message.reply.text())}`);
@@ -133,29 +163,30 @@ export class Session implements Operations, SubscriptionOwner {
   }
 
   ping(): void {
-    this.#outbox.line("PONG");
+    this.#sendLine("PONG");
     if (this.#ponged) return;
     this.#ponged = true;
-    if (this.#options.protocol === 1) this.#outbox.line(infoLine(this.#greeting, this.#space.account));
+    this.inform({ account: this.#space.account });
   }
 
   pong(): void {
-    this.#pingsUnanswered = 0;
+    this.#keepalive?.ponged();
   }
 
   violation(violation: Violation): void {
     if (this.#closed) return;
-    this.#context.logger.warn({ ...this.#describe(), violation }, "Closing a client connection");
-    if (VIOLATIONS[violation] !== "") this.#complain(VIOLATIONS[violation]);
-    this.end();
+    const [text, reason] = VIOLATIONS[violation];
+    if (violation === "stale") this.#context.counters.staleConnections++;
+    this.#context.logger.warn({ ...this.#describe(), reason }, "Closing a client connection");
+    if (text !== "") this.#complain(text);
+    this.end(reason);
   }
 
   send(sid: ByteString, message: Message, publisher: Publisher | undefined): void {
     if (this.#closed) return;
     const outbox = this.#outbox;
-    const counters = this.#context.counters;
-    counters.messagesOut++;
-    counters.bytesOut += encodeMessage(outbox.writer, sid, message, this.#options.headers);
+    this.#tracer?.sentMessage(sid, message);
+    this.traffic.countOut(encodeMessage(outbox.writer, sid, message, this.#options.headers));
     outbox.written();
     if (outbox.stall.closed) publisher?.waitFor(outbox.stall);
   }
@@ -179,61 +210,81 @@ export class Session implements Operations, SubscriptionOwner {
   }
 
   #read(bytes: Buffer): void {
-    // A busy client's PONG may be far behind in its stream, and any byte shows that it lives.
-    this.#pingsUnanswered = 0;
+    this.#lastReadMs = this.#context.clock.nowMs();
+    this.#keepalive?.heard();
     try {
       this.#parser.feed(bytes);
     } catch (error) {
       this.#context.logger.error({ ...this.#describe(), err: error }, "Closing a client whose request hit a bug");
-      this.end();
+      this.end("Internal Error");
     }
   }
 
-  #admit(identity: ClientIdentity): void {
-    this.#space = this.#context.router.space(identity.account);
-    this.#parser.admitted = true;
-    this.#timer?.cancel();
-    this.#pingAfter(Math.min(FIRST_PING_MS, this.#context.limits.pingIntervalMs));
+  /** Undefined refuses the client, as does a change of account. */
+  #identify(options: ConnectOptions): ClientIdentity | undefined {
+    const identity = this.#context.authenticator.authenticate(options);
+    return this.#parser.admitted && identity?.account !== this.#space.account ? undefined : identity;
   }
 
-  #pingAfter(delayMs: number): void {
-    const { clock, limits } = this.#context;
-    this.#timer = clock.after(delayMs, () => {
-      // The answer of a client that is paused cannot be read.
-      if (this.#awaitedGates.length > 0) this.#pingsUnanswered = 0;
-      if (this.#pingsUnanswered++ >= limits.maxPingsUnanswered) return this.violation("stale");
-      this.#pingAfter(limits.pingIntervalMs);
-      this.#outbox.line("PING");
+  #admit(identity: ClientIdentity): void {
+    const { router, clock, limits } = this.#context;
+    this.#space = router.space(identity.account);
+    this.#parser.admitted = true;
+    this.#authDeadline?.cancel();
+    this.#keepalive = new Keepalive({
+      clock,
+      limits,
+      paused: () => this.#awaitedGates.length > 0,
+      ping: () => this.#sendLine("PING"),
+      stale: () => this.violation("stale"),
     });
   }
 
+  #followLogLevel(): void {
+    const { logger } = this.#context;
+    const client = `${formatAddress(this.#channel.remote)} - cid:${this.#arrival.clientId}`;
+    this.#tracer = logger.isLevelEnabled("trace") ? new Tracer(logger, client, this) : undefined;
+    this.#parser.operations = this.#tracer ?? this;
+  }
+
   #confirm(): void {
-    if (this.#options.verbose) this.#outbox.line("+OK");
+    if (this.#options.verbose) this.#sendLine("+OK");
   }
 
   #complain(text: string): void {
-    this.#outbox.line(`-ERR '${text}'`);
+    this.#sendLine(`-ERR '${text}'`);
   }
 
-  #dropSlowConsumer(): void {
-    const { counters, logger, limits } = this.#context;
-    counters.slowConsumers++;
-    logger.warn({ ...this.#describe(), maxPendingBytes: limits.maxPendingBytes }, "Dropping a slow consumer");
-    this.#release();
+  #sendInfo(news: InfoNews): void {
+    this.#sendLine(infoLine(this.#context, this.#arrival, this.#channel.remote.host, news));
+  }
+
+  #sendLine(line: string): void {
+    this.#tracer?.sentLine(line);
+    this.#outbox.line(line);
+  }
+
+  #dropSlowConsumer(limit: string): void {
+    const reason = `Slow Consumer (${limit})`;
+    const { pendingBytes } = this.#outbox;
+    this.#context.counters.slowConsumers++;
+    this.#context.logger.warn({ ...this.#describe(), reason, pendingBytes }, "Closing a client connection");
+    this.#release(reason);
     this.#channel.destroy();
   }
 
-  #release(): void {
+  #release(reason: string): void {
     if (this.#closed) return;
-    this.#closed = true;
+    this.#closed = { atMs: this.#context.clock.nowMs(), reason };
     this.#parser.stop();
-    this.#timer?.cancel();
+    this.#authDeadline?.cancel();
+    this.#keepalive?.stop();
     this.#outbox.close();
     for (const subscription of this.#subscriptions.values()) this.cancel(subscription);
   }
 
   #describe(): object {
-    const { clientId } = this.#greeting;
+    const { clientId } = this.#arrival;
     return { clientId, clientName: this.#options.name || undefined, remote: formatAddress(this.#channel.remote) };
   }
 }

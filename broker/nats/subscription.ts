@@ -1,4 +1,5 @@
-import type { ByteString } from "../model/bytes.ts";
+import { Slice, type ByteString } from "../model/bytes.ts";
+import type { SubscriptionReport } from "../model/connections.ts";
 import type { Message } from "../model/message.ts";
 import type { Gate } from "../routing/gate.ts";
 import type { Subscriber } from "../routing/recipients.ts";
@@ -33,5 +34,10 @@ export class Subscription implements Subscriber {
     if (!this.active) return;
     this.owner.send(this.sid, message, publisher);
     if (++this.received === this.limit) this.owner.cancel(this);
+  }
+
+  report(): SubscriptionReport {
+    const [filter, queue, sid] = [this.filter, this.queue, this.sid].map((bytes) => Slice.ofByteString(bytes).text());
+    return { filter, queue, sid, received: this.received, limit: this.limit };
   }
 }

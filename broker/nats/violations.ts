@@ -1,18 +1,21 @@
-/** Why a connection is closed, with the text of its `-ERR`. Where that is empty, nats-server says nothing either. */
+/**
+ * Why a connection is closed: the text of its `-ERR`, and the reason that `/connz` gives. Where the text is empty,
+ * nats-server says nothing either.
+ */
 export const VIOLATIONS = {
-  unknownOperation: "Unknown Protocol Operation",
-  payloadTooLarge: "Maximum Payload Violation",
-  controlLineTooLong: "maximum control line exceeded",
-  unauthorized: "Authorization Violation",
-  authenticationTimeout: "Authentication Timeout",
-  stale: "Stale Connection",
-  unknownProtocol: "invalid client protocol",
-  noRespondersWithoutHeaders: "no responders requires headers support",
-  tooManyConnections: "maximum connections exceeded",
-  malformedArguments: "",
-  malformedConnect: "",
-  headersNotNegotiated: "",
-  clientError: "",
+  unknownOperation: ["Unknown Protocol Operation", "Protocol Violation"],
+  payloadTooLarge: ["Maximum Payload Violation", "Maximum Message Payload Exceeded"],
+  controlLineTooLong: ["maximum control line exceeded", "Maximum Control Line Exceeded"],
+  unauthorized: ["Authorization Violation", "Authentication Failure"],
+  authenticationTimeout: ["Authentication Timeout", "Authentication Timeout"],
+  stale: ["Stale Connection", "Stale Connection"],
+  unknownProtocol: ["invalid client protocol", "Bad Client Protocol Version"],
+  noRespondersWithoutHeaders: ["no responders requires headers support", "No Responders Requires Headers"],
+  tooManyConnections: ["maximum connections exceeded", "Maximum Connections Exceeded"],
+  malformedArguments: ["", "Protocol Violation"],
+  malformedConnect: ["", "Protocol Violation"],
+  headersNotNegotiated: ["", "Message Header Violation"],
+  clientError: ["", "Parse Error"],
 } as const;
 
 export type Violation = keyof typeof VIOLATIONS;

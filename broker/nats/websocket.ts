@@ -1,0 +1,115 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import { WebSocketServer, type WebSocket } from "ws";
+import type { WebSocketConfig } from "../config/config.ts";
+import type { Channel, ChannelHandler, Network } from "../host/host.ts";
+import type { Address } from "../model/address.ts";
+
+/** How long an ended connection gets to take what is unsent and answer the close frame. */
+const LINGER_MS = 2000;
+const NORMAL_CLOSURE = 1000;
+
+/** Listens for WebSocket clients. Frames mean nothing to the NATS protocol, so each connection is a plain channel. */
+export function webSocketNetwork(config: WebSocketConfig, maxFrameBytes: number): Pick<Network, "listen"> {
+  return {
+    async listen({ host, port }, accept) {
+      const sockets = new WebSocketServer({
+        noServer: true,
+        clientTracking: false,
+        maxPayload: maxFrameBytes,
+        perMessageDeflate: config.compression,
+        // Some clients send the protocol in text frames, whatever its payloads hold.
+        skipUTF8Validation: true,
+        verifyClient: ({ req }, done) => done(originAllowed(config, req), 403, "origin not allowed"),
+      });
+      const timeoutMs = Math.ceil(config.handshakeTimeoutMs);
+      const timeouts = { headersTimeout: timeoutMs, requestTimeout: timeoutMs, connectionsCheckingInterval: timeoutMs };
+      const server = createServer(timeouts, (_request, response) => {
+        response.writeHead(400, { connection: "close" }).end("This port takes only WebSocket connections.\n");
+      });
+      server.on("upgrade", (request, socket, head) => {
+        const remote = { host: request.socket.remoteAddress ?? "", port: request.socket.remotePort ?? 0 };
+        sockets.handleUpgrade(request, socket, head, (webSocket) => accept(new WebSocketChannel(webSocket, remote)));
+      });
+      await once(server.listen({ host, port }), "listening");
+      // A failed accept, as when descriptors run out, costs that one connection.
+      server.on("error", () => {});
+      return {
+        address: { host, port: (server.address() as AddressInfo).port },
+        // Upgraded connections are no longer the HTTP server's, so they stay.
+        close: () => server.close().closeAllConnections(),
+      };
+    },
+  };
+}
+
+/** Only browsers send an origin, and only they cannot lie about it, so a client without one is let in. */
+function originAllowed({ sameOrigin, allowedOrigins }: WebSocketConfig, { headers }: IncomingMessage): boolean {
+  if (!headers.origin || (!sameOrigin && allowedOrigins.length === 0)) return true;
+  const origin = originOf(headers.origin);
+  if (!origin || (sameOrigin && origin !== originOf(`http://${headers.host}`))) return false;
+  return allowedOrigins.length === 0 || allowedOrigins.some((allowed) => originOf(allowed) === origin);
+}
+
+/** `URL.origin` would make the origins of all unusual schemes equal. */
+function originOf(text: string): string | undefined {
+  const url = URL.parse(text);
+  return url ? `${url.protocol}//${url.host}` : undefined;
+}
+
+class WebSocketChannel implements Channel {
+  readonly remote: Address;
+  readonly #socket: WebSocket;
+  #handler: ChannelHandler | undefined;
+  #backlogged = false;
+  #linger: NodeJS.Timeout | undefined;
+
+  constructor(socket: WebSocket, remote: Address) {
+    this.#socket = socket;
+    this.remote = remote;
+    // Every error is followed by "close", which is all that a handler needs to know.
+    socket.on("error", () => {});
+    socket.on("close", () => clearTimeout(this.#linger));
+  }
+
+  get unsentBytes(): number {
+    return this.#socket.bufferedAmount;
+  }
+
+  start(handler: ChannelHandler): void {
+    this.#handler = handler;
+    this.#socket.on("message", (bytes: Buffer) => handler.data(bytes));
+    this.#socket.on("close", () => handler.closed());
+  }
+
+  write(parts: readonly Buffer[]): void {
+    for (const part of parts) this.#socket.send(part, this.#written);
+    if (this.unsentBytes > 0) this.#backlogged = true;
+  }
+
+  pause(): void {
+    this.#socket.pause();
+  }
+
+  resume(): void {
+    this.#socket.resume();
+  }
+
+  end(): void {
+    if (this.#linger || this.#socket.readyState === this.#socket.CLOSED) return;
+    this.#linger = setTimeout(() => this.destroy(), LINGER_MS);
+    this.#socket.resume();
+    this.#socket.close(NORMAL_CLOSURE);
+  }
+
+  destroy(): void {
+    this.#socket.terminate();
+  }
+
+  readonly #written = (): void => {
+    if (!this.#backlogged || this.unsentBytes > 0) return;
+    this.#backlogged = false;
+    this.#handler?.drained();
+  };
+}
