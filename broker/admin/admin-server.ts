@@ -21,6 +21,8 @@ export interface AdminOptions {
   /** Undefined when JetStream is off. */
   streams: StreamService | undefined;
   counters: () => TrafficCounters;
+  /** Served without the token, beside health and metrics. */
+  monitoring?: Route[];
   logger: Logger;
 }
 
@@ -33,8 +35,9 @@ export interface AdminServer {
 const REQUEST_TIMEOUT_MS = 30_000;
 
 /** Serves health, metrics and the operator's API. Throws a `StartupError` when it cannot listen. */
-export async function startAdmin({ config, streams, counters, logger }: AdminOptions): Promise<AdminServer> {
-  const openRoutes = [...healthRoutes(streams), metricsRoute(streams, counters)];
+export async function startAdmin(options: AdminOptions): Promise<AdminServer> {
+  const { config, streams, counters, monitoring = [], logger } = options;
+  const openRoutes = [...healthRoutes(streams), metricsRoute(streams, counters), ...monitoring];
   const guardedRoutes = streams && operatorRoutes(streams);
 
   function routesFor(path: string, request: IncomingMessage): Route[] {

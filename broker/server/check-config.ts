@@ -1,0 +1,40 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "../config/config.ts";
+import { StartupError } from "../model/errors.ts";
+import { Mappings } from "../routing/mappings.ts";
+
+/** The settings that a reload cannot change, under the names that users know. */
+const FIXED_AT_START: Record<string, (config: Config) => unknown> = {
+  server_name: (config) => config.serverName,
+  server_tags: (config) => config.tags,
+  listen: (config) => config.clients.listen,
+  client_advertise: (config) => config.clients.advertise,
+  websocket: (config) => config.websocket,
+  http: (config) => config.admin,
+  cluster: ({ cluster }) => cluster && { ...cluster, routes: [], advertiseToClients: true },
+  jetstream: (config) => config.streams,
+};
+
+/** Throws a `StartupError` for what only the broker can find wrong with a config. */
+export function checkConfig(config: Config): void {
+  compileMappings(config);
+}
+
+export function compileMappings({ mappings, cluster }: Config): Mappings | undefined {
+  try {
+    return mappings.length === 0 ? undefined : new Mappings(mappings, cluster?.name);
+  } catch (error) {
+    throw new StartupError((error as Error).message);
+  }
+}
+
+export function checkReloadable(running: Config, wanted: Config): void {
+  const changed = Object.entries(FIXED_AT_START)
+    .filter(([, read]) => !isDeepStrictEqual(withoutUndefined(read(running)), withoutUndefined(read(wanted))))
+    .map(([name]) => name);
+  if (changed.length > 0) throw new Error(`Changing ${changed.join(" or ")} needs a restart, so nothing was reloaded.`);
+}
+
+function withoutUndefined(value: unknown): unknown {
+  return JSON.parse(JSON.stringify(value ?? null));
+}

@@ -1,0 +1,36 @@
+import { BrokerError } from "../model/errors.ts";
+import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
+import type { AccountStreams, StreamService } from "../service/streams.ts";
+
+/**
+ * The streams as the admin port sees them. That port opens before they do, so that a long recovery still answers the
+ * liveness probe, and it must report a broker that is starting or leaving as not ready.
+ */
+export class PhasedStreams implements StreamService {
+  /** Undefined during recovery. */
+  opened: StreamService | undefined;
+  phase: "starting" | "serving" | "stopping" = "starting";
+
+  readonly #unfounded: ClusterStatus;
+
+  constructor(broker: string, clustered: boolean) {
+    this.#unfounded = { clusterId: "", broker, clustered, catalogLeader: "", brokers: [] };
+  }
+
+  account(name: string): AccountStreams {
+    if (!this.opened) throw new BrokerError("unavailable");
+    return this.opened.account(name);
+  }
+
+  cluster(): ClusterStatus {
+    return this.opened?.cluster() ?? this.#unfounded;
+  }
+
+  notReadyReason(): string | undefined {
+    return this.phase === "serving" ? this.opened?.notReadyReason() : `the broker is ${this.phase}`;
+  }
+
+  localReplicas(): ReplicaStatus[] {
+    return this.opened?.localReplicas() ?? [];
+  }
+}

@@ -1,0 +1,281 @@
+import type { Logger } from "pino";
+import { startAdmin } from "../admin/admin-server.ts";
+import { monitoringRoutes } from "../admin/monitoring/routes.ts";
+import type { BrokerView } from "../admin/monitoring/view.ts";
+import { singleUser } from "../auth/authenticator.ts";
+import { Mesh } from "../cluster/mesh/mesh.ts";
+import { NO_PEERS } from "../cluster/mesh/no-peers.ts";
+import type { BrokerIdentity } from "../cluster/peers.ts";
+import type { AdminConfig, Config, StreamsConfig } from "../config/config.ts";
+import { DEFAULT_ACCOUNT } from "../model/account.ts";
+import { formatAddress, type Address } from "../model/address.ts";
+import type { Endpoints } from "../model/connections.ts";
+import { ClientServer } from "../nats/client-server.ts";
+import { NATS_VERSION, RUNTIME } from "../nats/server-info.ts";
+import { Router } from "../routing/router.ts";
+import { Traffic } from "../routing/traffic.ts";
+import type { StreamService } from "../service/streams.ts";
+import { checkConfig, checkReloadable, compileMappings } from "./check-config.ts";
+import { lockDataDirectory } from "./data-directory.ts";
+import { mergeEndpoints, urlsOf } from "./endpoints.ts";
+import { announceListener } from "./listening.ts";
+import { PhasedStreams } from "./phased-streams.ts";
+import { readBrokerId, startStreams, type RunningStreams } from "./start-streams.ts";
+import { systemHost } from "./system-host.ts";
+import { MILLRACE_VERSION } from "./version.ts";
+
+/** Addresses have the ports that were really bound. */
+export interface Broker {
+  readonly id: string;
+  readonly name: string;
+  readonly clientAddress: Address;
+  readonly websocketAddress: Address | undefined;
+  readonly adminAddress: Address | undefined;
+  readonly clusterAddress: Address | undefined;
+  /** Undefined when JetStream is off. */
+  readonly streams: StreamService | undefined;
+  /** Settles once everything is closed. Rejects if the broker stopped because its disk failed. */
+  readonly stopped: Promise<void>;
+  /** Hands leadership over, then closes everything. Returns `stopped`. */
+  stop(): Promise<void>;
+  /** Takes no new clients, hands leadership over, sends the clients away gradually, and stops. */
+  lameDuck(): void;
+  /** Throws, and changes nothing, if the config is invalid or differs in a setting that needs a restart. */
+  reload(config: Config): void;
+}
+
+/** Resolves once every listener is open, without waiting for peers. Throws a `StartupError` for a user's mistake. */
+export async function startBroker(config: Config, logger: Logger): Promise<Broker> {
+  checkConfig(config);
+  const unlock = config.streams ? await lockDataDirectory(config.streams.directory) : async (): Promise<void> => {};
+  let broker: RunningBroker | undefined;
+  try {
+    const id = config.streams ? await readBrokerId(config.streams) : systemHost.random.id();
+    broker = new RunningBroker(config, logger, { id, name: config.serverName ?? id, tags: config.tags }, unlock);
+    await broker.start();
+    return broker;
+  } catch (error) {
+    await (broker ? broker.stop().catch(() => {}) : unlock());
+    throw error;
+  }
+}
+
+const NO_ENDPOINTS: Endpoints = { tcp: [], websocket: [] };
+
+class RunningBroker implements Broker {
+  readonly id: string;
+  readonly name: string;
+  readonly stopped: Promise<void>;
+  clientAddress: Address;
+  websocketAddress: Address | undefined;
+  adminAddress: Address | undefined;
+  clusterAddress: Address | undefined;
+
+  readonly #logger: Logger;
+  readonly #identity: BrokerIdentity;
+  readonly #unlock: () => Promise<void>;
+  readonly #router = new Router(systemHost.random);
+  readonly #clients: ClientServer;
+  readonly #mesh: Mesh | undefined;
+  readonly #phased: PhasedStreams;
+  readonly #startMs = Date.now();
+  #config: Config;
+  #configLoadMs = this.#startMs;
+  #running: RunningStreams | undefined;
+  #closeAdmin: (() => Promise<void>) | undefined;
+  #ownEndpoints = NO_ENDPOINTS;
+  /** Like nats-server, a broker that has never had a peer names no brokers to its clients. */
+  #hadPeers = false;
+  #failure: Error | undefined;
+  #askToStop!: () => void;
+
+  constructor(config: Config, logger: Logger, identity: BrokerIdentity, unlock: () => Promise<void>) {
+    const { cluster, clients, streams } = config;
+    const router = this.#router;
+    this.id = identity.id;
+    this.name = identity.name;
+    this.clientAddress = clients.listen;
+    this.#config = config;
+    this.#logger = logger;
+    this.#identity = identity;
+    this.#unlock = unlock;
+    this.#phased = new PhasedStreams(identity.name, cluster !== undefined);
+    this.#clients = new ClientServer({
+      clock: systemHost.clock,
+      logger,
+      router,
+      authenticator: singleUser(clients.credentials),
+      limits: clients,
+      description: {
+        id: identity.id,
+        name: identity.name,
+        millraceVersion: MILLRACE_VERSION,
+        clusterName: cluster?.name,
+        jetStream: streams !== undefined,
+      },
+    });
+    const endpointsChanged = (): void => this.#tellClientsOfBrokers();
+    const hasStreams = streams !== undefined;
+    this.#mesh =
+      cluster && new Mesh({ host: systemHost, logger, router, identity, hasStreams, cluster, endpointsChanged });
+    router.space(DEFAULT_ACCOUNT).mappings = compileMappings(config);
+    this.stopped = new Promise<void>((resolve) => (this.#askToStop = resolve)).then(() => this.#shutDown());
+    // The failure is logged, so a caller that does not wait for the end need not handle it.
+    this.stopped.catch(() => {});
+  }
+
+  get streams(): StreamService | undefined {
+    return this.#running?.engine;
+  }
+
+  /** The streams come before the mesh, whose frames they handle, and before clients, whose requests they answer. */
+  async start(): Promise<void> {
+    const { admin, streams, cluster } = this.#config;
+    const mesh = this.#mesh;
+    if (admin) await this.#startAdmin(admin);
+    if (streams) await this.#startStreams(streams);
+    if (mesh && cluster) {
+      this.clusterAddress = await announceListener(this.#logger, "route connections", cluster.listen, () =>
+        mesh.start(),
+      );
+    }
+    await this.#listenForClients();
+    this.#phased.phase = "serving";
+    if (this.#failure) this.#askToStop();
+  }
+
+  stop(): Promise<void> {
+    this.#askToStop();
+    return this.stopped;
+  }
+
+  lameDuck(): void {
+    if (this.#phased.phase !== "serving") return;
+    this.#logger.info("Entering lame duck mode, stop accepting new clients");
+    this.#withdraw();
+    const { lameDuckGraceMs, lameDuckDurationMs } = this.#config.clients;
+    const dismissed = this.#clients.dismiss(lameDuckGraceMs, lameDuckDurationMs);
+    void Promise.allSettled([dismissed, this.#running?.engine.handOver()]).then(this.#askToStop);
+  }
+
+  reload(config: Config): void {
+    checkReloadable(this.#config, config);
+    this.#router.space(DEFAULT_ACCOUNT).mappings = compileMappings(config);
+    this.#config = config;
+    this.#configLoadMs = Date.now();
+    this.#logger.level = config.logLevel;
+    this.#clients.reload(config.clients, singleUser(config.clients.credentials));
+    this.#mesh?.setRoutes(config.cluster?.routes ?? []);
+    this.#advertise();
+  }
+
+  async #startAdmin(config: AdminConfig): Promise<void> {
+    const admin = await startAdmin({
+      config,
+      logger: this.#logger,
+      streams: this.#config.streams && this.#phased,
+      counters: () => Object.assign(this.#clients.traffic(), this.#clients.counters),
+      monitoring: monitoringRoutes(() => (this.#phased.phase === "starting" ? undefined : this.#view())),
+    });
+    this.adminAddress = admin.address;
+    this.#closeAdmin = () => admin.close();
+    this.#logger.info(`Starting http monitor on ${formatAddress(admin.address)}`);
+  }
+
+  #view(): BrokerView {
+    return {
+      id: this.id,
+      name: this.name,
+      versions: { nats: NATS_VERSION, millrace: MILLRACE_VERSION, runtime: RUNTIME },
+      config: this.#config,
+      startMs: this.#startMs,
+      configLoadMs: this.#configLoadMs,
+      addresses: {
+        client: this.clientAddress,
+        admin: this.adminAddress,
+        cluster: this.clusterAddress,
+        websocket: this.websocketAddress,
+      },
+      endpoints: this.#clients.endpoints,
+      counters: this.#clients.counters,
+      clientTraffic: () => this.#clients.traffic(),
+      routeTraffic: () => this.#mesh?.traffic ?? new Traffic(),
+      clients: () => this.#clients.reports(),
+      routes: () => this.#mesh?.report() ?? [],
+      jetStream: this.#running?.view,
+    };
+  }
+
+  async #startStreams(config: StreamsConfig): Promise<void> {
+    this.#running = await startStreams({
+      config,
+      cluster: this.#config.cluster,
+      logger: this.#logger,
+      identity: this.#identity,
+      peers: this.#mesh ?? NO_PEERS,
+      router: this.#router,
+      failed: (error) => {
+        this.#failure ??= error;
+        this.#logger.error({ err: error }, "Stopping, because the data directory failed");
+        if (this.#phased.phase !== "starting") this.#askToStop();
+      },
+    });
+    this.#phased.opened = this.#running.engine;
+  }
+
+  async #listenForClients(): Promise<void> {
+    const { clients, websocket } = this.#config;
+    if (websocket) {
+      const { webSocketNetwork } = await import("../nats/websocket.ts");
+      const network = webSocketNetwork(websocket, Math.max(clients.maxPendingBytes, 2 * clients.maxPayloadBytes));
+      const { listen, advertise } = websocket;
+      this.websocketAddress = await announceListener(this.#logger, "websocket clients", listen, () =>
+        this.#clients.listen({ transport: "websocket", network, listen, advertise }),
+      );
+    }
+    const { listen, advertise } = clients;
+    this.clientAddress = await announceListener(this.#logger, "client connections", listen, () =>
+      this.#clients.listen({ transport: "tcp", network: systemHost.network, listen, advertise }),
+    );
+    this.#ownEndpoints = {
+      tcp: urlsOf(this.clientAddress, advertise),
+      websocket: this.websocketAddress ? urlsOf(this.websocketAddress, websocket?.advertise) : [],
+    };
+    this.#advertise();
+  }
+
+  #advertise(): void {
+    this.#mesh?.advertise(this.#config.cluster?.advertiseToClients ? this.#ownEndpoints : NO_ENDPOINTS);
+    this.#tellClientsOfBrokers();
+  }
+
+  #tellClientsOfBrokers(): void {
+    const others = this.#mesh?.endpoints ?? [];
+    this.#hadPeers ||= others.length > 0;
+    const told = this.#hadPeers && this.#config.cluster?.advertiseToClients;
+    this.#clients.setEndpoints(told ? mergeEndpoints([this.#ownEndpoints, ...others]) : NO_ENDPOINTS);
+  }
+
+  /** From here on, no client is sent to this broker or let in. */
+  #withdraw(): void {
+    this.#phased.phase = "stopping";
+    this.#clients.stopListening();
+    this.#ownEndpoints = NO_ENDPOINTS;
+    this.#advertise();
+  }
+
+  /** Clients and peers go after the streams, whose last answers they carry. */
+  async #shutDown(): Promise<void> {
+    const serving = this.#phased.phase === "serving";
+    this.#withdraw();
+    const engine = this.#running?.engine;
+    try {
+      if (serving && !this.#failure) await engine?.handOver();
+    } finally {
+      await engine?.close().catch((error: Error) => (this.#failure ??= error));
+      await Promise.all([this.#clients.close(), this.#mesh?.close(), this.#closeAdmin?.()]);
+      await this.#unlock();
+    }
+    if (this.#failure) throw this.#failure;
+  }
+}
