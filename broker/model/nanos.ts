@@ -13,3 +13,7 @@ export function msToNanos(milliseconds: number): Nanos {
   const whole = Math.trunc(milliseconds);
   return nanosOf(BigInt(whole) * 1_000_000n + BigInt(Math.round((milliseconds - whole) * 1e6)));
 }
+
+export function nanosToMicros(duration: Nanos): number {
+  return Number(duration) / 1e3;
+}

@@ -1,14 +1,15 @@
 import { Slice } from "./bytes.ts";
 import type { BrokerError } from "./errors.ts";
 import type { GroupInfo } from "./info.ts";
-import { StoredMessage } from "./message.ts";
+import type { StoredMessage } from "./message.ts";
 import type { Nanos } from "./nanos.ts";
+import { MessageRecord } from "./records.ts";
 
 /** A message on its way to a consumer's client. Instances are reused. */
 export class Delivery {
   readonly target: Slice = new Slice();
   readonly consumer: Slice = new Slice();
-  readonly message: StoredMessage = new StoredMessage();
+  readonly message: MessageRecord = new MessageRecord();
   /** 1 the first time. */
   deliveries = 0;
   consumerSequence = 0;

@@ -1,5 +1,5 @@
 import type { ByteWriter } from "./byte-writer.ts";
-import { EMPTY_REGION, type Region, Slice } from "./bytes.ts";
+import { EMPTY_REGION, Region, Slice, type ByteString } from "./bytes.ts";
 import { parseJson, writeJson } from "./json.ts";
 import { StoredMessage } from "./message.ts";
 
@@ -88,6 +88,15 @@ export class MessageRecord extends StoredMessage {
   region: Region = EMPTY_REGION;
   offset = 0;
 
+  static of(subject: Slice, headers: ByteString, body: Buffer = EMPTY_REGION.bytes): MessageRecord {
+    const message = new MessageRecord();
+    const payload = new Region(Buffer.concat([Buffer.from(headers, "latin1"), body]));
+    message.subject.set(subject.region, subject.start, subject.end);
+    message.payload.set(payload, 0, payload.bytes.length);
+    message.headerLength = headers.length;
+    return message;
+  }
+
   read(region: Region, at: number): this {
     const view = region.view;
     const flags = view.getUint8(at + 1);
@@ -95,8 +104,7 @@ export class MessageRecord extends StoredMessage {
     this.offset = at;
     this.sequence = view.getFloat64(at + 8, true);
     this.timeMicros = view.getFloat64(at + 16, true);
-    const distance = view.getUint32(at + 24, true);
-    this.previousSequence = distance === 0 ? 0 : this.sequence - distance;
+    this.previousSequence = sequenceAt(this.sequence, view.getUint32(at + 24, true));
     this.headerLength = view.getUint32(at + 28, true);
     this.marker = (flags & IS_MARKER) !== 0;
     let position = at + RECORD_HEADER_BYTES + MESSAGE_FIXED_BYTES;
@@ -126,10 +134,9 @@ export class MessageRecord extends StoredMessage {
     const variableBytes = (flags & HAS_ID ? 4 : 0) + (flags & HAS_EXPIRY ? 8 : 0) + subject.length + payload.length;
     const at = beginRecord(writer, RecordType.message, flags, subject.length, MESSAGE_FIXED_BYTES, variableBytes);
     const view = writer.region.view;
-    const distance = this.sequence - this.previousSequence;
     view.setFloat64(at + 8, this.sequence, true);
     view.setFloat64(at + 16, this.timeMicros, true);
-    view.setUint32(at + 24, this.previousSequence === 0 || distance > 0xffffffff ? 0 : distance, true);
+    view.setUint32(at + 24, distanceTo(this.sequence, this.previousSequence), true);
     view.setUint32(at + 28, this.headerLength, true);
     if (flags & HAS_ID) {
       writer.u16(id.start - payload.start);
@@ -158,32 +165,39 @@ export const RemovalReason = {
 } as const;
 export type RemovalReason = (typeof RemovalReason)[keyof typeof RemovalReason];
 
-/** Carries the subject and the size, so that applying it never has to read the message. Instances are reused. */
+/** Carries all that applying it needs, so that nobody has to read the message. Instances are reused. */
 export class RemovalRecord {
   sequence = 0;
+  /** As in the message's record. */
+  previousSequence = 0;
   bytes = 0;
   readonly subject: Slice = new Slice();
 
   read(region: Region, at: number): this {
     this.sequence = region.view.getFloat64(at + 8, true);
-    this.bytes = region.view.getUint32(at + 16, true);
-    this.subject.set(region, at + 20, at + recordLength(region, at));
+    this.previousSequence = sequenceAt(this.sequence, region.view.getUint32(at + 16, true));
+    this.bytes = region.view.getUint32(at + 20, true);
+    this.subject.set(region, at + 24, at + recordLength(region, at));
     return this;
+  }
+
+  write(writer: ByteWriter, reason: RemovalReason): number {
+    const at = beginRecord(writer, RecordType.removal, reason, 0, 16, this.subject.length);
+    const view = writer.region.view;
+    view.setFloat64(at + 8, this.sequence, true);
+    view.setUint32(at + 16, distanceTo(this.sequence, this.previousSequence), true);
+    view.setUint32(at + 20, this.bytes, true);
+    writer.slice(this.subject);
+    return at;
   }
 }
 
-export function writeRemoval(
-  writer: ByteWriter,
-  sequence: number,
-  bytes: number,
-  subject: Slice,
-  reason: RemovalReason,
-): number {
-  const at = beginRecord(writer, RecordType.removal, reason, 0, 12, subject.length);
-  writer.region.view.setFloat64(at + 8, sequence, true);
-  writer.region.view.setUint32(at + 16, bytes, true);
-  writer.slice(subject);
-  return at;
+function distanceTo(sequence: number, previous: number): number {
+  return previous === 0 || sequence - previous > 0xffffffff ? 0 : sequence - previous;
+}
+
+function sequenceAt(sequence: number, distance: number): number {
+  return distance === 0 ? 0 : sequence - distance;
 }
 
 /** Where a leader's decisions go. */

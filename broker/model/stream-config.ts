@@ -48,3 +48,10 @@ export interface StreamConfig {
 
 /** What a user asks for. `settleStream` makes a config of it. */
 export type StreamDraft = Partial<StreamConfig> & { name: string };
+
+/** A stream's config as the catalog hands it to the stream's group. A higher revision replaces a lower one. */
+export interface StreamDefinition {
+  config: StreamConfig;
+  revision: number;
+  createdMicros: number;
+}

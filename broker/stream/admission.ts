@@ -1,0 +1,189 @@
+import { Slice, type ByteString } from "../model/bytes.ts";
+import { BrokerError } from "../model/errors.ts";
+import type { Message } from "../model/message.ts";
+import { MessageRecord, RemovalReason } from "../model/records.ts";
+import { compileTransform, type SubjectTransform } from "../model/subject-transform.ts";
+import { AtomicBatches } from "./atomic-batches.ts";
+import { Candidate } from "./candidate.ts";
+import { NOTHING_STAGED, refusalOf } from "./capacity.ts";
+import type { Changes } from "./changes.ts";
+import { Conditions } from "./conditions.ts";
+import type { Contents } from "./contents.ts";
+import { repeat, type Context, type Work } from "./context.ts";
+import { scanHeaders } from "./headers.ts";
+import type { Lookups } from "./lookups.ts";
+import type { Retention } from "./retention.ts";
+
+/** Decides on publishes. One with no header but an id makes no object, unless a limit needs old messages read. */
+export class Admission {
+  readonly batches: AtomicBatches;
+  readonly #context: Context;
+  readonly #contents: Contents;
+  readonly #changes: Changes;
+  readonly #lookups: Lookups;
+  readonly #retention: Retention;
+  readonly #record = new MessageRecord();
+  #transform: SubjectTransform | undefined;
+  #republishTo: SubjectTransform | undefined;
+
+  constructor(context: Context, changes: Changes, lookups: Lookups, retention: Retention) {
+    this.#context = context;
+    this.#contents = context.contents;
+    this.#changes = changes;
+    this.#lookups = lookups;
+    this.#retention = retention;
+    this.batches = new AtomicBatches(context);
+  }
+
+  configChanged(): void {
+    const { subjectTransform, republish } = this.#contents.config;
+    this.#transform = subjectTransform && compileTransform(subjectTransform);
+    this.#republishTo = republish && compileTransform(republish);
+  }
+
+  /** Returns what is left to do, if anything. */
+  publish(message: Message): Work | undefined {
+    const contents = this.#contents;
+    const { config, subjects } = contents;
+    const { payload, headerLength, reply } = message;
+    const subject = this.#transform?.(message.subject) ?? message.subject;
+    const record = this.#record;
+    if (scanHeaders(payload, headerLength, record.id) || config.allowCounters)
+      return this.#decide(new Candidate(subject, message));
+
+    const original = this.#originalOf(record.id);
+    if (original !== 0) return this.#acknowledge(reply, original, true);
+    record.subject.set(subject.region, subject.start, subject.end);
+    record.payload.set(payload.region, payload.start, payload.end);
+    record.headerLength = headerLength;
+    const row = subjects.find(subject);
+    const refusal = refusalOf(this.#context, record, row, NOTHING_STAGED);
+    if (refusal) return this.#refuse(reply, refusal);
+
+    const overflows =
+      row >= 0 && config.maxMessagesPerSubject > 0 && subjects.count(row) >= config.maxMessagesPerSubject;
+    const replacedBytes = overflows && subjects.count(row) === 1 ? subjects.lastBytes(row) : 0;
+    const kept = this.#store(record, row);
+    this.#acknowledge(reply, record.sequence, false);
+    if (kept && replacedBytes > 0) {
+      this.#changes.removeUnread(record.previousSequence, 0, subject, replacedBytes, RemovalReason.subjectLimit);
+    } else if (overflows) {
+      return this.#tidy([row], []);
+    }
+    return this.#retention.trimOldest() === 0 ? undefined : this.#tidy([], []);
+  }
+
+  *#decide(candidate: Candidate): Work {
+    const { reply } = candidate;
+    const batchId = Slice.ofByteString(candidate.headers.get("Nats-Batch-Id")).text();
+    const original = batchId === "" ? this.#originalOf(candidate.id) : 0;
+    if (original !== 0) return this.#acknowledge(reply, original, true);
+    try {
+      const candidates = batchId === "" ? [candidate] : this.batches.add(batchId, candidate);
+      if (candidates) yield* this.#storeAll(candidates, yield* this.#check(candidates), reply, batchId);
+      else if (this.#answers(reply)) this.#context.outputs.confirmed(reply);
+    } catch (error) {
+      if (!(error instanceof BrokerError)) throw error;
+      this.#refuse(reply, error);
+    }
+  }
+
+  *#check(candidates: readonly Candidate[]): Work<MessageRecord[]> {
+    const contents = this.#contents;
+    if (contents.config.sealed) throw new BrokerError("streamSealed");
+    const conditions = new Conditions(this.#context, this.#lookups);
+    const ids = new Set<ByteString>();
+    const onSubjects = new Map<ByteString, number>();
+    const records: MessageRecord[] = [];
+    let bytes = 0;
+    for (const candidate of candidates) {
+      const { id, subject } = candidate;
+      if (ids.has(id.byteString()) || this.#originalOf(id) !== 0) throw new BrokerError("atomicDuplicate");
+      if (id.length > 0) ids.add(id.byteString());
+      yield* conditions.check(candidate);
+      const record = candidate.toRecord();
+      const onSubject = onSubjects.get(subject.byteString()) ?? 0;
+      const refusal = refusalOf(this.#context, record, contents.subjects.find(subject), {
+        messages: records.length,
+        bytes,
+        onSubject,
+      });
+      if (refusal) throw refusal;
+      onSubjects.set(subject.byteString(), onSubject + 1);
+      bytes += contents.sizeOf(record);
+      records.push(record);
+    }
+    return records;
+  }
+
+  /** Stores without waiting in between, so that all land in one entry. */
+  *#storeAll(candidates: readonly Candidate[], records: readonly MessageRecord[], reply: Slice, batchId: string): Work {
+    const contents = this.#contents;
+    const rollups: [ByteString, number][] = [];
+    for (const [position, record] of records.entries()) {
+      const { rollup, ttlSeconds } = candidates[position];
+      if (rollup === "all") this.#changes.removeAll(RemovalReason.rolledUp);
+      if (ttlSeconds > 0) record.expiresMicros = this.#changes.nextTimeMicros + ttlSeconds * 1e6;
+      const kept = this.#store(record, contents.subjects.find(record.subject));
+      if (kept && rollup === "sub") rollups.push([record.subject.byteString(), record.sequence]);
+    }
+    const sequence = contents.lastSequence;
+    const value = candidates[candidates.length - 1].count;
+    if (batchId === "" && value === undefined) {
+      this.#acknowledge(reply, sequence, false);
+    } else if (this.#answers(reply)) {
+      const { outputs } = this.#context;
+      if (batchId !== "") outputs.receipt(reply, { kind: "batch", sequence, batchId, count: records.length, value });
+      else outputs.receipt(reply, { kind: "counter", sequence, value: value as string });
+    }
+    const rows = records.map((record) => contents.subjects.find(record.subject));
+    yield* this.#tidy(
+      rows.filter((row) => row >= 0),
+      rollups,
+    );
+  }
+
+  /** Returns whether the message stays. */
+  #store(record: MessageRecord, row: number): boolean {
+    const { config } = this.#contents;
+    this.#changes.store(record, row);
+    const target = this.#republishTo?.(record.subject);
+    if (target)
+      this.#context.outputs.republished(
+        target,
+        record,
+        record.previousSequence,
+        config.republish?.headersOnly ?? false,
+      );
+    if (config.retention !== "interest" || this.#context.isNeeded(record.sequence, record.subject)) return true;
+    this.#changes.remove(record, RemovalReason.unwanted);
+    return false;
+  }
+
+  #tidy(rows: readonly number[], rollups: [ByteString, number][]): Work {
+    return this.#changes.owing({ sweep: rows.length > 0, rollups }, this.#removeSuperseded(rows, rollups));
+  }
+
+  *#removeSuperseded(rows: readonly number[], rollups: readonly [ByteString, number][]): Work {
+    for (const [subject, below] of rollups) yield* this.#retention.rollUp(Slice.ofByteString(subject), below);
+    for (const row of rows) yield* this.#retention.trimSubject(row);
+    yield* repeat(() => this.#retention.trimOldest());
+  }
+
+  #originalOf(id: Slice): number {
+    const { ids, duplicateWindowMicros } = this.#contents;
+    return id.length === 0 ? 0 : ids.find(id, this.#changes.nextTimeMicros - duplicateWindowMicros);
+  }
+
+  #answers(reply: Slice): boolean {
+    return reply.length > 0 && !this.#contents.config.noAck;
+  }
+
+  #acknowledge(reply: Slice, sequence: number, duplicate: boolean): undefined {
+    if (this.#answers(reply)) this.#context.outputs.stored(reply, sequence, duplicate);
+  }
+
+  #refuse(reply: Slice, error: BrokerError): undefined {
+    if (this.#answers(reply)) this.#context.outputs.refused(reply, error);
+  }
+}

@@ -1,0 +1,40 @@
+import { Slice } from "../model/bytes.ts";
+import type { Message } from "../model/message.ts";
+import { MessageRecord } from "../model/records.ts";
+import { Headers, scanHeaders } from "./headers.ts";
+
+/** A publish with headers that the stream must act on. It owns its bytes, since deciding on it may have to wait. */
+export class Candidate {
+  readonly subject: Slice;
+  readonly reply: Slice;
+  readonly headers: Headers;
+  body: Buffer;
+  /** 0 for none, and Infinity for never. */
+  ttlSeconds = 0;
+  /** The counter's value after this message. */
+  count: string | undefined;
+
+  constructor(subject: Slice, { reply, payload, headerLength }: Message) {
+    const bytes = payload.buffer();
+    this.subject = subject.clone();
+    this.reply = reply.clone();
+    this.headers = new Headers(bytes.toString("latin1", 0, headerLength));
+    this.body = Buffer.from(bytes.subarray(headerLength));
+  }
+
+  get id(): Slice {
+    return Slice.ofByteString(this.headers.get("Nats-Msg-Id"));
+  }
+
+  get rollup(): string {
+    return this.headers.get("Nats-Rollup").toLowerCase();
+  }
+
+  toRecord(): MessageRecord {
+    const { headers } = this;
+    const record = MessageRecord.of(this.subject, headers.block, this.body);
+    scanHeaders(record.payload, record.headerLength, record.id);
+    record.marker = headers.get("Nats-Marker-Reason") !== "" || headers.get("KV-Operation") === "PURGE";
+    return record;
+  }
+}

@@ -1,0 +1,50 @@
+import { BrokerError } from "../model/errors.ts";
+import type { StoredMessage } from "../model/message.ts";
+import type { Context } from "./context.ts";
+
+const MAX_HEADER_BYTES = 0xffff;
+
+/** What earlier messages of the same batch will add. */
+export interface Staged {
+  messages: number;
+  bytes: number;
+  onSubject: number;
+}
+
+export const NOTHING_STAGED: Staged = { messages: 0, bytes: 0, onSubject: 0 };
+
+// Made once: a full stream may refuse as fast as it could store, and an error costs more than a message.
+const SEALED = new BrokerError("streamSealed");
+const NO_ROOM = new BrokerError("insufficientResources");
+const TOO_LARGE = new BrokerError("messageTooLarge");
+const HEADERS_TOO_LARGE = new BrokerError("headersTooLarge");
+const SUBJECT_FULL = new BrokerError("storeRefused", "maximum messages per subject exceeded");
+const MESSAGES_FULL = new BrokerError("storeRefused", "maximum messages exceeded");
+const BYTES_FULL = new BrokerError("storeRefused", "maximum bytes exceeded");
+
+/** Why the stream cannot take a message of this size, whatever its headers say. `row` is its subject's, or -1. */
+export function refusalOf(
+  context: Context,
+  message: StoredMessage,
+  row: number,
+  staged: Staged,
+): BrokerError | undefined {
+  const { contents } = context;
+  const { config, subjects } = contents;
+  if (config.sealed) return SEALED;
+  if (config.maxMessageBytes > 0 && message.payload.length > config.maxMessageBytes) return TOO_LARGE;
+  if (message.headerLength > MAX_HEADER_BYTES) return HEADERS_TOO_LARGE;
+  const bytes = contents.sizeOf(message);
+  // A stream with a byte limit has its room reserved.
+  if (config.maxBytes <= 0 && !context.hasRoom(staged.bytes + bytes)) return NO_ROOM;
+  if (config.discard === "old") return undefined;
+
+  const onSubject = (row < 0 ? 0 : subjects.count(row)) + staged.onSubject;
+  const replaces = config.maxMessagesPerSubject > 0 && onSubject >= config.maxMessagesPerSubject;
+  if (replaces && config.discardNewPerSubject) return SUBJECT_FULL;
+  if (!replaces && config.maxMessages > 0 && contents.live.size + staged.messages >= config.maxMessages)
+    return MESSAGES_FULL;
+  const freed = replaces && row >= 0 ? subjects.lastBytes(row) : 0;
+  if (config.maxBytes > 0 && contents.bytes + staged.bytes + bytes - freed > config.maxBytes) return BYTES_FULL;
+  return undefined;
+}

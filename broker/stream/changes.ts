@@ -1,0 +1,83 @@
+import type { Slice } from "../model/bytes.ts";
+import {
+  beginRecord,
+  RecordType,
+  RemovalRecord,
+  writeJsonRecord,
+  type MessageRecord,
+  type RemovalReason,
+} from "../model/records.ts";
+import type { StreamDefinition } from "../model/stream-config.ts";
+import type { Duties } from "./contents.ts";
+import type { Context, Work } from "./context.ts";
+
+/** Writes the records that change a stream. Each has been applied when its method returns. */
+export class Changes {
+  readonly #context: Context;
+  readonly #removal = new RemovalRecord();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** No two messages have the same time, and none is older than the one before it, whatever the clocks say. */
+  get nextTimeMicros(): number {
+    return Math.max(this.#context.nowMicros, this.#context.contents.lastTimeMicros + 1);
+  }
+
+  /** Gives the message its sequence and time. `row` is its subject's, or -1. Afterwards it points into the log. */
+  store(message: MessageRecord, row: number): void {
+    const { contents, journal } = this.#context;
+    message.sequence = contents.lastSequence + 1;
+    message.timeMicros = this.nextTimeMicros;
+    message.previousSequence = row < 0 ? 0 : contents.subjects.last(row);
+    const writer = journal.writer();
+    message.offset = message.write(writer);
+    message.region = writer.region;
+    journal.written(message.offset);
+  }
+
+  remove(message: MessageRecord, reason: RemovalReason): void {
+    const bytes = this.#context.contents.sizeOf(message);
+    this.removeUnread(message.sequence, message.previousSequence, message.subject, bytes, reason);
+  }
+
+  /** Every single removal passes through here. */
+  removeUnread(sequence: number, previousSequence: number, subject: Slice, bytes: number, reason: RemovalReason): void {
+    const { journal } = this.#context;
+    const removal = this.#removal;
+    removal.sequence = sequence;
+    removal.previousSequence = previousSequence;
+    removal.bytes = bytes;
+    removal.subject.set(subject.region, subject.start, subject.end);
+    journal.written(removal.write(journal.writer(), reason));
+  }
+
+  removeAll(reason: RemovalReason): void {
+    const { journal } = this.#context;
+    journal.written(beginRecord(journal.writer(), RecordType.removeAll, reason, 0, 0, 0));
+  }
+
+  configure(definition: StreamDefinition): void {
+    this.#writeJson(RecordType.streamConfig, definition);
+  }
+
+  leaveDuties(duties: Duties): void {
+    this.#writeJson(RecordType.duties, duties);
+  }
+
+  /** Does work that must be finished once begun. If it has to wait, the log says what a next leader would owe. */
+  *owing(duties: Duties, work: Work): Work {
+    const first = work.next();
+    if (first.done) return;
+    this.leaveDuties(duties);
+    yield first.value;
+    yield* work;
+    this.leaveDuties({});
+  }
+
+  #writeJson(type: RecordType, value: unknown): void {
+    const { journal } = this.#context;
+    journal.written(writeJsonRecord(journal.writer(), type, value));
+  }
+}

@@ -1,0 +1,132 @@
+import { Slice, type ByteString } from "../model/bytes.ts";
+import { BrokerError } from "../model/errors.ts";
+import { nanosToMs } from "../model/nanos.ts";
+import { MessageRecord } from "../model/records.ts";
+import { parseGoDuration } from "../model/time-text.ts";
+import type { Candidate } from "./candidate.ts";
+import { load, type Context, type Work } from "./context.ts";
+import type { Lookups } from "./lookups.ts";
+import { SubjectFilter } from "./subject-filter.ts";
+
+const EXPECTED_STREAM = "Nats-Expected-Stream";
+const EXPECTED_ID = "Nats-Expected-Last-Msg-Id";
+const EXPECTED_SEQUENCE = "Nats-Expected-Last-Sequence";
+const EXPECTED_SUBJECT_SEQUENCE = "Nats-Expected-Last-Subject-Sequence";
+const EXPECTED_SUBJECT = "Nats-Expected-Last-Subject-Sequence-Subject";
+const NOT_WITH_COUNTERS = [
+  "Nats-Rollup",
+  EXPECTED_STREAM,
+  EXPECTED_ID,
+  EXPECTED_SEQUENCE,
+  EXPECTED_SUBJECT_SEQUENCE,
+  EXPECTED_SUBJECT,
+];
+/** Converting digits costs more than their number, so a counter is bounded. */
+const WHOLE_NUMBER = /^[+-]?\d{1,4096}$/;
+
+/** Checks what a publish's headers demand, for one publish or for those of a batch in turn. Throws the refusal. */
+export class Conditions {
+  readonly #context: Context;
+  readonly #lookups: Lookups;
+  /** The latest message of the batch on each subject. */
+  readonly #earlier = new Map<ByteString, Candidate>();
+
+  constructor(context: Context, lookups: Lookups) {
+    this.#context = context;
+    this.#lookups = lookups;
+  }
+
+  *check(candidate: Candidate): Work {
+    const { headers } = candidate;
+    const { config } = this.#context.contents;
+    if (config.allowCounters || headers.get("Nats-Incr") !== "") yield* this.#count(candidate);
+    const stream = headers.get(EXPECTED_STREAM);
+    if (stream !== "" && Slice.ofByteString(stream).text() !== config.name) throw new BrokerError("wrongStream");
+    this.#checkTtl(candidate);
+    if (headers.get("Nats-Schedule") !== "") throw new BrokerError("schedulesDisabled");
+    yield* this.#checkLastOfSubject(candidate);
+    this.#checkLast(candidate);
+    this.#checkRollup(candidate);
+    this.#earlier.set(candidate.subject.byteString(), candidate);
+  }
+
+  #checkLast({ headers }: Candidate): void {
+    const { lastSequence, lastId } = this.#context.contents;
+    const sequence = headers.sequence(EXPECTED_SEQUENCE);
+    if (sequence !== undefined && this.#earlier.size > 0) throw new BrokerError("wrongLastSequenceInBatch");
+    if (sequence !== undefined && sequence !== lastSequence) throw new BrokerError("wrongLastSequence", lastSequence);
+    const id = headers.get(EXPECTED_ID);
+    if (id !== "" && id !== lastId.byteString()) throw new BrokerError("wrongLastMessageId", lastId.text());
+  }
+
+  *#checkLastOfSubject({ headers, subject }: Candidate): Work {
+    const expected = headers.sequence(EXPECTED_SUBJECT_SEQUENCE);
+    const other = headers.get(EXPECTED_SUBJECT);
+    if (expected === undefined && other !== "") throw new BrokerError("expectedSequenceMissing");
+    if (expected === undefined) return;
+    if (this.#earlier.has(other || subject.byteString())) throw new BrokerError("wrongLastSequenceInBatch");
+    const last =
+      other === ""
+        ? yield* this.#lastOf(subject)
+        : yield* this.#lookups.last(new SubjectFilter([Slice.ofByteString(other).text()]));
+    if (last !== expected) throw new BrokerError("wrongLastSequence", last);
+  }
+
+  #checkRollup({ rollup, subject }: Candidate): void {
+    if (rollup === "") return;
+    if (!this.#context.contents.config.allowRollup) throw new BrokerError("rollupFailed", "rollup not permitted");
+    if (rollup !== "sub" && rollup !== "all")
+      throw new BrokerError("rollupFailed", `rollup value invalid: ${JSON.stringify(rollup)}`);
+    const undoesBatch = rollup === "all" ? this.#earlier.size > 0 : this.#earlier.has(subject.byteString());
+    if (undoesBatch) throw new BrokerError("rollupFailed", `batch rollup ${rollup} invalid`);
+  }
+
+  #checkTtl(candidate: Candidate): void {
+    const { config } = this.#context.contents;
+    const text = candidate.headers.get("Nats-TTL");
+    if (text === "") return;
+    if (!config.allowMessageTtl) throw new BrokerError("ttlDisabled");
+    candidate.ttlSeconds = parseTtlSeconds(text);
+    // An older value must not outlive its marker and come back.
+    const markerSeconds = Math.floor(nanosToMs(config.deleteMarkerTtlNs) / 1000);
+    if (candidate.ttlSeconds === 0 || candidate.ttlSeconds >= markerSeconds || config.maxMessagesPerSubject === 1)
+      return;
+    candidate.ttlSeconds = markerSeconds;
+    candidate.headers.set("Nats-TTL", String(markerSeconds));
+  }
+
+  *#count(candidate: Candidate): Work {
+    const { headers, subject } = candidate;
+    const increment = headers.get("Nats-Incr");
+    if (increment === "") throw new BrokerError("incrementMissing");
+    if (!WHOLE_NUMBER.test(increment)) throw new BrokerError("incrementInvalid");
+    if (!this.#context.contents.config.allowCounters) throw new BrokerError("countersDisabled");
+    if (candidate.body.length > 0) throw new BrokerError("counterHasPayload");
+    if (NOT_WITH_COUNTERS.some((name) => headers.get(name) !== "")) throw new BrokerError("incrementInvalid");
+    const before = this.#earlier.get(subject.byteString())?.count ?? (yield* this.#storedCount(subject));
+    candidate.count = String(BigInt(before) + BigInt(increment));
+    candidate.body = Buffer.from(JSON.stringify({ val: candidate.count }));
+  }
+
+  *#storedCount(subject: Slice): Work<string> {
+    const sequence = yield* this.#lastOf(subject);
+    if (sequence === 0) return "0";
+    const { payload, headerLength } = yield* load(this.#context, sequence, new MessageRecord());
+    const count = /^\{"val":"(-?\d+)"\}$/.exec(payload.byteString().slice(headerLength))?.[1];
+    if (count === undefined) throw new BrokerError("counterBroken");
+    return count;
+  }
+
+  *#lastOf(subject: Slice): Work<number> {
+    const row = this.#context.contents.subjects.find(subject);
+    return row < 0 ? 0 : yield* this.#lookups.lastOf(row);
+  }
+}
+
+function parseTtlSeconds(text: string): number {
+  if (text.toLowerCase() === "never") return Infinity;
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  const seconds = Math.floor(nanosToMs(parseGoDuration(text) ?? 0) / 1000);
+  if (seconds < 1) throw new BrokerError("ttlInvalid");
+  return seconds;
+}

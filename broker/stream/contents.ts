@@ -1,0 +1,127 @@
+import { Slice, type ByteString } from "../model/bytes.ts";
+import type { StoredMessage } from "../model/message.ts";
+import { nanosToMicros } from "../model/nanos.ts";
+import type { MessageRecord, RemovalRecord } from "../model/records.ts";
+import type { SectionReader, SectionWriter } from "../model/sections.ts";
+import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
+import { DeadlineQueue } from "./deadline-queue.ts";
+import { DuplicateWindow } from "./duplicate-window.ts";
+import { SequenceSet } from "./sequence-set.ts";
+import { SubjectTable } from "./subject-table.ts";
+
+/** What one leader leaves to the next. */
+export interface Duties {
+  /** It stopped with every delivery sent. */
+  handedOver?: boolean;
+  /** It was removing what limits or interest no longer allow. */
+  sweep?: boolean;
+  /** It was removing a subject's messages below a sequence. */
+  rollups?: [subject: ByteString, below: number][];
+}
+
+interface Saved {
+  definition?: StreamDefinition;
+  duties: Duties;
+  bytes: number;
+  lastSequence: number;
+  lastTimeMicros: number;
+  lastId: ByteString;
+}
+
+/** A stream's replicated state: all that is known of its messages without reading them. Only records change it. */
+export class Contents {
+  /** Undefined until the first leader has logged it, which it does before anything else. */
+  definition: StreamDefinition | undefined;
+  duties: Duties = {};
+  live: SequenceSet = new SequenceSet();
+  bytes = 0;
+  lastSequence = 0;
+  lastTimeMicros = 0;
+  /** Of the last message; empty if it had none. */
+  lastId: Slice = new Slice();
+  subjects: SubjectTable;
+  readonly ids: DuplicateWindow;
+  /** Messages with a TTL of their own. Removed ones stay until they come first. */
+  expiries: DeadlineQueue = new DeadlineQueue();
+  duplicateWindowMicros = 0;
+  readonly #seed: number;
+  #onFile = true;
+
+  constructor(seed: number) {
+    this.#seed = seed;
+    this.subjects = new SubjectTable(seed);
+    this.ids = new DuplicateWindow(seed);
+  }
+
+  get config(): StreamConfig {
+    return (this.definition as StreamDefinition).config;
+  }
+
+  /** What nats-server would count, since limits and monitoring are written for those figures. */
+  sizeOf({ subject, payload, headerLength }: StoredMessage): number {
+    return subject.length + payload.length + (this.#onFile ? (headerLength > 0 ? 34 : 30) : 16);
+  }
+
+  configure(definition: StreamDefinition): void {
+    const { config } = definition;
+    if (!this.definition && config.firstSequence > 0) this.lastSequence = config.firstSequence - 1;
+    this.definition = definition;
+    this.duplicateWindowMicros = nanosToMicros(config.duplicateWindowNs);
+    this.#onFile = config.storage === "file";
+  }
+
+  add(message: MessageRecord): void {
+    const { sequence, timeMicros, id } = message;
+    const bytes = this.sizeOf(message);
+    this.live.add(sequence);
+    this.bytes += bytes;
+    this.lastSequence = sequence;
+    this.lastTimeMicros = timeMicros;
+    this.subjects.stored(message.subject, sequence, bytes);
+    this.lastId.set(id.region, id.start, id.end);
+    this.ids.forgetUpTo(timeMicros - this.duplicateWindowMicros);
+    if (id.length > 0) this.ids.add(id, sequence, timeMicros);
+    if (message.expiresMicros > 0 && message.expiresMicros < Infinity)
+      this.expiries.add(message.expiresMicros, sequence);
+  }
+
+  remove(removal: RemovalRecord): void {
+    this.live.delete(removal.sequence);
+    this.bytes -= removal.bytes;
+    this.subjects.removed(removal);
+    while (this.expiries.size > 0 && !this.live.has(this.expiries.firstValue)) this.expiries.removeFirst();
+  }
+
+  removeAll(): void {
+    this.live.clear();
+    this.bytes = 0;
+    this.subjects = new SubjectTable(this.#seed);
+    this.expiries = new DeadlineQueue();
+  }
+
+  save(writer: SectionWriter): void {
+    const { definition, duties, bytes, lastSequence, lastTimeMicros } = this;
+    writer.json({
+      definition,
+      duties,
+      bytes,
+      lastSequence,
+      lastTimeMicros,
+      lastId: this.lastId.byteString(),
+    } satisfies Saved);
+    writer.bytes(this.live.toBytes());
+    for (const part of [this.subjects, this.ids, this.expiries]) part.save(writer);
+  }
+
+  load(reader: SectionReader): void {
+    const saved = reader.json() as Saved;
+    if (saved.definition) this.configure(saved.definition);
+    this.duties = saved.duties;
+    this.bytes = saved.bytes;
+    this.lastSequence = saved.lastSequence;
+    this.lastTimeMicros = saved.lastTimeMicros;
+    this.lastId = Slice.ofByteString(saved.lastId);
+    this.live = SequenceSet.fromBytes(reader.bytes());
+    for (const part of [this.subjects, this.ids, this.expiries]) part.load(reader);
+  }
+}

@@ -1,0 +1,38 @@
+import type { Slice } from "../model/bytes.ts";
+import type { StreamSink } from "../model/outputs.ts";
+import type { Journal, MessageRecord } from "../model/records.ts";
+import type { Contents } from "./contents.ts";
+
+/**
+ * A decision that may have to wait. It yields the sequence of a message that it could not read, or 0 to let the event
+ * loop run. The stream does not change while it waits, but a leader may be replaced at any such point.
+ */
+export type Work<Result = void> = Generator<number, Result, void>;
+
+/** What a stream's leader decides with. */
+export interface Context {
+  readonly contents: Contents;
+  readonly journal: Journal;
+  /** Held until the log is committed as far as it then reached. Messages given to it must come from `read`. */
+  readonly outputs: StreamSink;
+  readonly nowMicros: number;
+  /** The message must be live. False if it is not in memory, or if this turn has read enough. */
+  read(sequence: number, into: MessageRecord): boolean;
+  /** Whether a consumer has yet to get this message, or to settle it. */
+  isNeeded(sequence: number, subject: Slice): boolean;
+  /** Whether the broker's allowance for this kind of storage has room for that many more bytes. */
+  hasRoom(bytes: number): boolean;
+}
+
+export function* load(context: Context, sequence: number, into: MessageRecord): Work<MessageRecord> {
+  while (!context.read(sequence, into)) yield sequence;
+  return into;
+}
+
+/** Turns a step that returns the sequence that it waits for, or 0 when it is done, into work. */
+export function* repeat(step: () => number): Work {
+  for (let missing = step(); missing !== 0; missing = step()) yield missing;
+}
+
+/** Loops that read no messages yield after this many steps, which take a few milliseconds. */
+export const STEPS_PER_TURN = 32_768;

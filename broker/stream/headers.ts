@@ -1,0 +1,62 @@
+import { sameBytes, Slice, type ByteString } from "../model/bytes.ts";
+
+const LINE_FEED = 0x0a;
+const CARRIAGE_RETURN = 0x0d;
+const SPACE = 0x20;
+const TAB = 0x09;
+const RESERVED = Slice.ofText("Nats-");
+const MESSAGE_ID = Slice.ofText("Nats-Msg-Id:");
+
+/** Points `id` at the message id, if there is one. Returns whether any other header has a meaning to a stream. */
+export function scanHeaders(payload: Slice, headerLength: number, id: Slice): boolean {
+  const { region } = payload;
+  const bytes = region.bytes;
+  const limit = payload.start + headerLength;
+  let others = false;
+  id.set(region, payload.start, payload.start);
+  for (let start = payload.start, end = start; start < limit; start = ++end) {
+    while (end < limit && bytes[end] !== LINE_FEED) end++;
+    if (end - start < RESERVED.length || !sameBytes(region, start, RESERVED.region, 0, RESERVED.length)) continue;
+    if (end - start < MESSAGE_ID.length || !sameBytes(region, start, MESSAGE_ID.region, 0, MESSAGE_ID.length)) {
+      others = true;
+    } else if (id.length === 0) {
+      let valueStart = start + MESSAGE_ID.length;
+      while (valueStart < end && (bytes[valueStart] === SPACE || bytes[valueStart] === TAB)) valueStart++;
+      id.set(region, valueStart, Math.max(valueStart, bytes[end - 1] === CARRIAGE_RETURN ? end - 1 : end));
+    }
+  }
+  return others;
+}
+
+/** A header block as text. Names are case-sensitive, and the first of a name counts. */
+export class Headers {
+  block: ByteString;
+  readonly #values = new Map<string, ByteString>();
+
+  constructor(block: ByteString) {
+    this.block = block;
+    for (const line of block.split("\r\n").slice(1)) {
+      const colon = line.indexOf(":");
+      const name = line.slice(0, colon);
+      if (colon > 0 && !this.#values.has(name)) this.#values.set(name, line.slice(colon + 1).trimStart());
+    }
+  }
+
+  /** Empty if it is missing. */
+  get(name: string): ByteString {
+    return this.#values.get(name) ?? "";
+  }
+
+  /** -1 for what is not a whole number, which then equals no sequence. */
+  sequence(name: string): number | undefined {
+    const text = this.get(name);
+    if (text === "") return undefined;
+    return /^\d{1,16}$/.test(text) ? Number(text) : -1;
+  }
+
+  set(name: string, value: ByteString): void {
+    const lines = this.block.split("\r\n").filter((line) => line !== "" && !line.startsWith(`${name}:`));
+    this.block = [...lines, `${name}: ${value}`, "", ""].join("\r\n");
+    this.#values.set(name, value);
+  }
+}

@@ -1,0 +1,166 @@
+import { Slice } from "../model/bytes.ts";
+import { MessageRecord } from "../model/records.ts";
+import type { Contents } from "./contents.ts";
+import { load, STEPS_PER_TURN, type Context, type Work } from "./context.ts";
+import type { SubjectFilter } from "./subject-filter.ts";
+
+/** A subject with no more messages than this is searched along its chain, and a busier one along the stream. */
+const MAX_CHAIN_WALK = 128;
+/** A match is usually near. Past this many messages, the table of subjects says where to look. */
+const NEARBY_MESSAGES = 256;
+
+/** Finds messages by subject and by time. Subjects go by their rows in the table, and 0 means no message. */
+export class Lookups {
+  readonly #context: Context;
+  readonly #contents: Contents;
+  readonly #message = new MessageRecord();
+
+  constructor(context: Context) {
+    this.#context = context;
+    this.#contents = context.contents;
+  }
+
+  *rowsMatching(filter: SubjectFilter): Work<number[]> {
+    const { subjects } = this.#contents;
+    if (filter.literal) return filter.patterns.map((subject) => subjects.find(subject)).filter((row) => row >= 0);
+    const rows: number[] = [];
+    const subject = new Slice();
+    for (let row = 0; row < subjects.rowLimit; row++) {
+      if (subjects.count(row) > 0 && filter.matches(subjects.key(row, subject))) rows.push(row);
+      if (row % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;
+    }
+    return rows;
+  }
+
+  *lastOf(row: number): Work<number> {
+    const { subjects, live } = this.#contents;
+    if (!live.has(subjects.last(row))) subjects.foundLast(row, yield* this.#searchBack(row, subjects.last(row)));
+    return subjects.last(row);
+  }
+
+  *firstOf(row: number): Work<number> {
+    const { subjects, live } = this.#contents;
+    if (!live.has(subjects.first(row))) subjects.foundFirst(row, yield* this.#nextOf(row, subjects.first(row)));
+    return subjects.first(row);
+  }
+
+  /** The subject's message before this one of its messages. */
+  *before(row: number, sequence: number): Work<number> {
+    const { subjects, live } = this.#contents;
+    if (sequence <= subjects.first(row)) return 0;
+    const { previousSequence } = yield* load(this.#context, sequence, this.#message);
+    if (live.has(previousSequence)) return previousSequence;
+    return yield* this.#searchBack(row, previousSequence || sequence - 1);
+  }
+
+  *lastUpTo(row: number, upTo: number): Work<number> {
+    if (this.#contents.subjects.first(row) > upTo) return 0;
+    let sequence = yield* this.lastOf(row);
+    while (sequence > upTo) sequence = yield* this.before(row, sequence);
+    return sequence;
+  }
+
+  *last(filter: SubjectFilter): Work<number> {
+    const { subjects, live, lastSequence } = this.#contents;
+    if (filter.takesAll) return live.previous(lastSequence);
+    let last = 0;
+    for (const [step, row] of (yield* this.rowsMatching(filter)).entries()) {
+      if (subjects.last(row) > last) last = Math.max(last, yield* this.lastOf(row));
+      if (step % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;
+    }
+    return last;
+  }
+
+  /** The first match at or after a sequence. */
+  *next(filter: SubjectFilter, from: number): Work<number> {
+    const { subjects, live } = this.#contents;
+    if (filter.takesAll) return live.next(from);
+    if (filter.literal && filter.patterns.length === 1) {
+      const row = subjects.find(filter.patterns[0]);
+      if (row < 0) return 0;
+      return from <= subjects.first(row) ? yield* this.firstOf(row) : yield* this.#nextOf(row, from);
+    }
+    for (let sequence = live.next(from), steps = 1; sequence !== 0; steps++) {
+      if (filter.matches((yield* load(this.#context, sequence, this.#message)).subject)) return sequence;
+      const rows = steps === NEARBY_MESSAGES ? yield* this.rowsMatching(filter) : undefined;
+      sequence = live.next(rows ? this.#lowerBound(rows, sequence + 1) : sequence + 1);
+    }
+    return 0;
+  }
+
+  /** How many matches there are at or after a sequence, and a sequence before which there is none. */
+  *count(filter: SubjectFilter, from: number): Work<{ count: number; bound: number }> {
+    const { subjects, live } = this.#contents;
+    if (filter.takesAll) return { count: live.countFrom(from), bound: from };
+    const rows = yield* this.rowsMatching(filter);
+    let count = 0;
+    for (const [step, row] of rows.entries()) {
+      if (subjects.first(row) >= from || from <= live.next(0)) count += subjects.count(row);
+      else if (subjects.last(row) >= from) count += yield* this.#countBack(row, from);
+      if (step % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;
+    }
+    return { count, bound: this.#lowerBound(rows, from) };
+  }
+
+  /** A sequence that divides the messages before a time from the others. */
+  *atTime(timeMicros: number): Work<number> {
+    const { live, lastSequence } = this.#contents;
+    let low = live.next(0) || lastSequence + 1;
+    let high = lastSequence + 1;
+    while (low < high) {
+      const middle = Math.floor((low + high) / 2);
+      const sequence = live.next(middle);
+      const early = sequence !== 0 && (yield* load(this.#context, sequence, this.#message)).timeMicros < timeMicros;
+      if (early) low = sequence + 1;
+      else high = middle;
+    }
+    return live.next(low) || lastSequence + 1;
+  }
+
+  #lowerBound(rows: readonly number[], from: number): number {
+    const { subjects, lastSequence } = this.#contents;
+    let bound = lastSequence + 1;
+    for (const row of rows) if (subjects.last(row) >= from) bound = Math.min(bound, subjects.first(row));
+    return Math.max(bound, from);
+  }
+
+  *#countBack(row: number, from: number): Work<number> {
+    const total = this.#contents.subjects.count(row);
+    let count = 0;
+    let sequence = yield* this.lastOf(row);
+    while (sequence >= from && ++count < total) sequence = yield* this.before(row, sequence);
+    return count;
+  }
+
+  *#nextOf(row: number, from: number): Work<number> {
+    const { subjects, live } = this.#contents;
+    if (subjects.count(row) <= MAX_CHAIN_WALK) {
+      let found = 0;
+      let sequence = yield* this.lastOf(row);
+      for (let left = subjects.count(row) - 1; sequence >= from; left--) {
+        found = sequence;
+        sequence = left === 0 ? 0 : yield* this.before(row, sequence);
+      }
+      return found;
+    }
+    const subject = subjects.key(row, new Slice());
+    const last = subjects.last(row);
+    for (let sequence = live.next(from); sequence !== 0 && sequence <= last; sequence = live.next(sequence + 1)) {
+      while (!this.#context.read(sequence, this.#message)) yield sequence;
+      if (this.#message.subject.equals(subject)) return sequence;
+    }
+    return 0;
+  }
+
+  *#searchBack(row: number, from: number): Work<number> {
+    const { subjects, live } = this.#contents;
+    const subject = subjects.key(row, new Slice());
+    const first = subjects.first(row);
+    if (subjects.count(row) === 1 && live.has(first)) return first <= from ? first : 0;
+    for (let sequence = live.previous(from); sequence >= first; sequence = live.previous(sequence - 1)) {
+      while (!this.#context.read(sequence, this.#message)) yield sequence;
+      if (this.#message.subject.equals(subject)) return sequence;
+    }
+    return 0;
+  }
+}

@@ -1,0 +1,152 @@
+import { firstReaching } from "../model/search.ts";
+
+const PAGE_BITS = 4096;
+const PAGE_WORDS = PAGE_BITS / 32;
+const SAVED_PAGE_BYTES = 16 + PAGE_WORDS * 4;
+
+class Page {
+  readonly base: number;
+  readonly words: Int32Array = new Int32Array(PAGE_WORDS);
+  count = 0;
+
+  constructor(base: number) {
+    this.base = base;
+  }
+
+  /** The lowest set bit at or above this one, or -1. */
+  next(bit: number): number {
+    let position = bit >>> 5;
+    let word = this.words[position] & (-1 << (bit & 31));
+    while (word === 0) {
+      if (++position === PAGE_WORDS) return -1;
+      word = this.words[position];
+    }
+    return position * 32 + 31 - Math.clz32(word & -word);
+  }
+
+  previous(bit: number): number {
+    let position = bit >>> 5;
+    let word = this.words[position] & (-1 >>> (31 - (bit & 31)));
+    while (word === 0) {
+      if (--position < 0) return -1;
+      word = this.words[position];
+    }
+    return position * 32 + 31 - Math.clz32(word);
+  }
+}
+
+/** Sequences, at one bit each, in pages that exist only where there are some. 0 stands for none. */
+export class SequenceSet {
+  size = 0;
+  /** In order, and none empty. */
+  #pages: Page[] = [];
+  #recent = 0;
+  /** A queue that keeps running empty would otherwise allocate a page per message. */
+  #spare: Page | undefined;
+
+  static fromBytes(bytes: Buffer): SequenceSet {
+    const set = new SequenceSet();
+    for (let at = 0; at < bytes.length; at += SAVED_PAGE_BYTES) {
+      const page = new Page(bytes.readDoubleLE(at));
+      page.count = bytes.readDoubleLE(at + 8);
+      new Uint8Array(page.words.buffer).set(bytes.subarray(at + 16, at + SAVED_PAGE_BYTES));
+      set.#pages.push(page);
+      set.size += page.count;
+    }
+    return set;
+  }
+
+  toBytes(): Buffer {
+    const bytes = Buffer.allocUnsafe(this.#pages.length * SAVED_PAGE_BYTES);
+    for (const [position, page] of this.#pages.entries()) {
+      const at = position * SAVED_PAGE_BYTES;
+      bytes.writeDoubleLE(page.base, at);
+      bytes.writeDoubleLE(page.count, at + 8);
+      bytes.set(new Uint8Array(page.words.buffer), at + 16);
+    }
+    return bytes;
+  }
+
+  has(sequence: number): boolean {
+    if (this.size === 0) return false;
+    const position = this.#locate(sequence);
+    if (position === this.#pages.length) return false;
+    const page = this.#pages[position];
+    const bit = sequence - page.base;
+    return bit >= 0 && (page.words[bit >>> 5] & (1 << (bit & 31))) !== 0;
+  }
+
+  add(sequence: number): void {
+    const position = this.#locate(sequence);
+    if (position === this.#pages.length || this.#pages[position].base > sequence) {
+      const base = sequence - (sequence % PAGE_BITS);
+      this.#pages.splice(position, 0, this.#spare?.base === base ? this.#spare : new Page(base));
+    }
+    const page = this.#pages[position];
+    const bit = sequence - page.base;
+    if (page.words[bit >>> 5] & (1 << (bit & 31))) return;
+    page.words[bit >>> 5] |= 1 << (bit & 31);
+    page.count++;
+    this.size++;
+  }
+
+  delete(sequence: number): boolean {
+    if (!this.has(sequence)) return false;
+    const position = this.#locate(sequence);
+    const page = this.#pages[position];
+    const bit = sequence - page.base;
+    page.words[bit >>> 5] &= ~(1 << (bit & 31));
+    this.size--;
+    if (--page.count === 0) [this.#spare] = this.#pages.splice(position, 1);
+    return true;
+  }
+
+  clear(): void {
+    this.#pages = [];
+    this.#spare = undefined;
+    this.size = 0;
+  }
+
+  /** The lowest member at or above the sequence. */
+  next(sequence: number): number {
+    for (let position = this.#locate(sequence); position < this.#pages.length; position++) {
+      const page = this.#pages[position];
+      const bit = page.next(Math.max(sequence - page.base, 0));
+      if (bit >= 0) return page.base + bit;
+    }
+    return 0;
+  }
+
+  /** The highest member at or below the sequence. */
+  previous(sequence: number): number {
+    for (let position = Math.min(this.#locate(sequence), this.#pages.length - 1); position >= 0; position--) {
+      const page = this.#pages[position];
+      const bit = sequence < page.base ? -1 : page.previous(Math.min(sequence - page.base, PAGE_BITS - 1));
+      if (bit >= 0) return page.base + bit;
+    }
+    return 0;
+  }
+
+  countFrom(sequence: number): number {
+    let count = 0;
+    for (const page of this.#pages.slice(this.#locate(sequence))) {
+      if (page.base >= sequence) count += page.count;
+      else for (let at = this.next(sequence); at !== 0 && at < page.base + PAGE_BITS; at = this.next(at + 1)) count++;
+    }
+    return count;
+  }
+
+  /** The first page that ends after the sequence. */
+  #locate(sequence: number): number {
+    const pages = this.#pages;
+    const recent = this.#recent;
+    if (recent < pages.length && sequence >= pages[recent].base && sequence < pages[recent].base + PAGE_BITS)
+      return recent;
+    return this.#search(sequence);
+  }
+
+  #search(sequence: number): number {
+    const pages = this.#pages;
+    return (this.#recent = firstReaching(pages.length, (position) => sequence < pages[position].base + PAGE_BITS));
+  }
+}
