@@ -16,6 +16,8 @@ export interface ClusterConfig {
 
 export interface StreamsConfig {
   directory: string;
+  /** The API is also served under `$JS.<domain>.API`, and its replies name the domain. */
+  domain?: string;
   /** Undefined takes three quarters of what the machine has. */
   maxMemoryBytes?: number;
   maxStorageBytes?: number;

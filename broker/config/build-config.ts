@@ -1,0 +1,150 @@
+import type { Address } from "../model/address.ts";
+import { ANY_PORT } from "./addresses.ts";
+import type { AdminConfig, ClientsConfig, ClusterConfig, Config, StreamsConfig, WebSocketConfig } from "./config.ts";
+import type { GivenSettings } from "./given-settings.ts";
+import type { Settings } from "./options.ts";
+import { refuse } from "./value.ts";
+
+const MIB = 1024 * 1024;
+const EVERY_INTERFACE = "0.0.0.0";
+
+/** What differs between `millrace serve` and the program under the name `nats-server`. */
+export interface Defaults {
+  jetStream: boolean;
+  storeDirectory: string;
+}
+
+/** Fills in the defaults and checks the settings that depend on each other. As in nats-server, 0 means the default. */
+export function buildConfig(given: GivenSettings, defaults: Defaults): Config {
+  const { values } = given;
+  return {
+    serverName: values.serverName,
+    tags: values.tags ?? [],
+    logLevel: values.trace ? "trace" : values.debug ? "debug" : (values.logLevel ?? "info"),
+    clients: clients(given),
+    websocket: websocket(given),
+    mappings: values.mappings ?? [],
+    admin: admin(given),
+    cluster: cluster(given),
+    streams: streams(given, defaults),
+  };
+}
+
+function listener(host: string | undefined, port: number): Address {
+  return { host: host || EVERY_INTERFACE, port: port === ANY_PORT ? 0 : port };
+}
+
+function withoutEffect(given: GivenSettings, fields: readonly (keyof Settings)[], reason: string): undefined {
+  const field = fields.find((name) => given.values[name] !== undefined);
+  if (field) given.warn(given.origin(field), `has no effect: ${reason}`);
+  return undefined;
+}
+
+function clients(given: GivenSettings): ClientsConfig {
+  const { values } = given;
+  const config: ClientsConfig = {
+    listen: listener(values.host, values.port || 4222),
+    advertise: values.advertise,
+    credentials: credentials(given),
+    maxPayloadBytes: values.maxPayloadBytes || MIB,
+    maxControlLineBytes: values.maxControlLineBytes || 4096,
+    maxConnections: values.maxConnections || 65_536,
+    maxSubscriptions: values.maxSubscriptions || Infinity,
+    maxPendingBytes: values.maxPendingBytes || 64 * MIB,
+    pingIntervalMs: values.pingIntervalMs || 120_000,
+    maxPingsUnanswered: values.maxPingsUnanswered || 2,
+    authTimeoutMs: values.authTimeoutMs || 2000,
+    writeDeadlineMs: values.writeDeadlineMs || 10_000,
+    lameDuckGraceMs: values.lameDuckGraceMs || 10_000,
+    lameDuckDurationMs: values.lameDuckDurationMs || 120_000,
+  };
+  if (config.maxPayloadBytes > config.maxPendingBytes) {
+    refuse(given.origin("maxPendingBytes"), `must be at least max_payload, which is ${config.maxPayloadBytes}`);
+  }
+  if (config.lameDuckGraceMs >= config.lameDuckDurationMs) {
+    const field = values.lameDuckGraceMs ? "lameDuckGraceMs" : "lameDuckDurationMs";
+    refuse(given.origin(field), "must leave lame_duck_grace_period shorter than lame_duck_duration");
+  }
+  return config;
+}
+
+function credentials(given: GivenSettings): ClientsConfig["credentials"] {
+  const { user, password, token } = given.values;
+  if (user === undefined && password === undefined) return token === undefined ? undefined : { token };
+  if (token !== undefined) refuse(given.origin("token"), "cannot be combined with a user and a password");
+  return {
+    user: user ?? refuse(given.origin("password"), "needs a user too"),
+    password: password ?? refuse(given.origin("user"), "needs a password too"),
+  };
+}
+
+function websocket(given: GivenSettings): WebSocketConfig | undefined {
+  const { values } = given;
+  if (!values.websocketPort) {
+    return withoutEffect(given, ["websocketPlain", "websocketHost", "websocketOrigins"], "websocket has no port");
+  }
+  if (!values.websocketPlain) {
+    refuse(given.origin("websocketPort"), "needs no_tls: true in the websocket block, since Millrace has no TLS");
+  }
+  return {
+    listen: listener(values.websocketHost, values.websocketPort),
+    advertise: values.websocketAdvertise,
+    compression: values.websocketCompression ?? false,
+    sameOrigin: values.websocketSameOrigin ?? false,
+    allowedOrigins: values.websocketOrigins ?? [],
+    handshakeTimeoutMs: values.websocketHandshakeMs || 2000,
+  };
+}
+
+function admin(given: GivenSettings): AdminConfig | undefined {
+  const { values } = given;
+  if (!values.adminPort) return withoutEffect(given, ["adminToken"], "there is no http_port");
+  return { listen: listener(values.adminHost || values.host, values.adminPort), token: values.adminToken };
+}
+
+function cluster(given: GivenSettings): ClusterConfig | undefined {
+  const { values } = given;
+  if (!values.clusterPort) {
+    if (values.routes?.length)
+      refuse(given.origin("routes"), "needs a cluster listener, such as --cluster nats://:6222");
+    const fields = ["clusterName", "clusterAdvertise", "clusterSecret", "clusterUser", "mayFound"] as const;
+    return withoutEffect(given, fields, "there is no cluster listener");
+  }
+  return {
+    name: values.clusterName ?? "millrace",
+    listen: listener(values.clusterHost, values.clusterPort),
+    advertise: values.clusterAdvertise,
+    routes: (values.routes ?? []).map((route) => route.address),
+    advertiseToClients: !values.clusterNoAdvertise,
+    secret: clusterSecret(given),
+    mayFound: values.mayFound ?? true,
+  };
+}
+
+/** Brokers share one secret, so nats-server's login for routes serves as that when it is the same everywhere. */
+function clusterSecret(given: GivenSettings): string {
+  const { clusterSecret: secret, clusterUser: user, clusterPassword: password, routes = [] } = given.values;
+  if (user !== undefined && !password) refuse(given.origin("clusterUser"), "needs a password too");
+  if (user === undefined && password) refuse(given.origin("clusterPassword"), "needs a user too");
+  const login = user === undefined ? undefined : `${user}:${password}`;
+  if (login && secret) refuse(given.origin("clusterSecret"), "cannot be combined with a cluster user and password");
+  if (routes.some((route) => route.login !== undefined && route.login !== login)) {
+    refuse(given.origin("routes"), "must give the cluster listener's own user and password, which all brokers share");
+  }
+  return secret ?? login ?? "";
+}
+
+function streams(given: GivenSettings, defaults: Defaults): StreamsConfig | undefined {
+  const { values } = given;
+  if (!(values.jetStream ?? defaults.jetStream)) {
+    return withoutEffect(given, ["storeDirectory", "maxMemoryBytes", "maxStorageBytes", "domain"], "JetStream is off");
+  }
+  return {
+    directory: values.storeDirectory ?? defaults.storeDirectory,
+    domain: values.domain,
+    maxMemoryBytes: values.maxMemoryBytes,
+    maxStorageBytes: values.maxStorageBytes,
+    segmentBytes: values.segmentBytes ?? 32 * MIB,
+    cacheBytes: values.cacheBytes ?? 64 * MIB,
+  };
+}

@@ -1,0 +1,62 @@
+import { canonicalPath } from "./aliases.ts";
+import { OPTIONS, type OptionPath, type Settings } from "./options.ts";
+import { block, isFalse } from "./readers.ts";
+import { IGNORED_OPTIONS, REFUSED_OPTIONS } from "./unsupported.ts";
+import { refuse, type Entry, type Value } from "./value.ts";
+
+const BLOCKS = new Set(["authorization", "websocket", "cluster", "cluster.authorization", "jetstream"]);
+
+/** Gathers options from every source, the later over the earlier, and remembers who set what. */
+export class GivenSettings {
+  readonly values: Partial<Settings> = {};
+  readonly warnings: string[] = [];
+  readonly #sources = new Map<string, string>();
+
+  /** Where a field was set, for messages about fields that do not go together. */
+  origin(field: keyof Settings): Pick<Value, "source"> {
+    return { source: this.#sources.get(field) ?? field };
+  }
+
+  addEntries(entries: readonly Entry[], blockPath = ""): void {
+    const latest = new Map<string, Entry>();
+    for (const entry of entries) {
+      const path = canonicalPath(blockPath, entry.key);
+      const earlier = latest.get(path);
+      if (earlier && !earlier.referenced) this.warn(earlier.value, `is replaced by ${entry.value.source}`);
+      latest.set(path, entry);
+    }
+    for (const [path, entry] of latest) this.add(path, entry.value, entry.referenced);
+  }
+
+  add(path: string, value: Value, isVariable = false): void {
+    if (path === "jetstream" && value.kind !== "map") return this.add("jetstream.enabled", value);
+    if (path === "jetstream") this.#assign({ jetStream: true }, value);
+    if (BLOCKS.has(path)) return this.addEntries(block(value), path);
+    if (Object.hasOwn(OPTIONS, path)) return this.#assign(OPTIONS[path as OptionPath](value), value);
+    if (REFUSED_OPTIONS.has(path)) return refuseUnlessOff(path, value);
+    if (IGNORED_OPTIONS.has(path)) return this.#ignore(path, value);
+    if (!isVariable) refuse(value, "is not a known option");
+  }
+
+  warn(value: Pick<Value, "source">, problem: string): void {
+    this.warnings.push(`${value.source} ${problem}.`);
+  }
+
+  #assign(fields: Partial<Settings>, value: Value): void {
+    Object.assign(this.values, fields);
+    for (const field of Object.keys(fields)) this.#sources.set(field, value.source);
+  }
+
+  #ignore(path: string, value: Value): void {
+    if (path === "jetstream.sync_interval" && value.kind === "scalar" && value.text.toLowerCase() === "always") return;
+    for (const inner of value.kind === "map" ? value.entries : []) {
+      const innerPath = canonicalPath(path, inner.key);
+      if (REFUSED_OPTIONS.has(innerPath)) refuseUnlessOff(innerPath, inner.value);
+    }
+    this.warn(value, `is ignored: ${IGNORED_OPTIONS.get(path)}`);
+  }
+}
+
+function refuseUnlessOff(path: string, value: Value): void {
+  if (!isFalse(value)) refuse(value, `is not supported: ${REFUSED_OPTIONS.get(path)}`);
+}

@@ -1,0 +1,48 @@
+import { buildConfig, type Defaults } from "./build-config.ts";
+import { readConfFile } from "./conf-syntax.ts";
+import type { Config } from "./config.ts";
+import type { OptionFlag } from "./flags.ts";
+import { GivenSettings } from "./given-settings.ts";
+import type { Settings } from "./options.ts";
+import type { Entry } from "./value.ts";
+import { addVariables, withEnvFiles, type Environment } from "./variables.ts";
+
+export interface ConfigSources {
+  defaults: Defaults;
+  file: string | undefined;
+  envFiles: readonly string[];
+  environment: Environment;
+  flags: readonly { flag: OptionFlag; text: string }[];
+}
+
+/** The settings of the process around the broker. */
+export type ProcessConfig = Partial<Pick<Settings, "logFormat" | "logFile" | "pidFile" | "portsFileDirectory">>;
+
+export interface LoadedConfig {
+  broker: Config;
+  process: ProcessConfig;
+  warnings: string[];
+}
+
+/** Flags beat variables, which beat the file. Throws a `ConfigError` that says where the mistake is. */
+export async function loadConfig(sources: ConfigSources): Promise<LoadedConfig> {
+  const environment = await withEnvFiles(sources.environment, sources.envFiles);
+  const given = new GivenSettings();
+  if (sources.file !== undefined) given.addEntries(await readConfigFile(sources.file, environment));
+  addVariables(given, environment);
+  for (const { flag, text } of sources.flags) {
+    given.add(flag.path, { kind: "scalar", source: `--${flag.names[0]}`, text });
+  }
+  const { logFormat, logFile, pidFile, portsFileDirectory } = given.values;
+  return {
+    broker: buildConfig(given, sources.defaults),
+    process: { logFormat, logFile, pidFile, portsFileDirectory },
+    warnings: given.warnings,
+  };
+}
+
+async function readConfigFile(path: string, environment: Environment): Promise<Entry[]> {
+  if (!/\.ya?ml$/i.test(path)) return readConfFile(path, environment);
+  const { readYamlFile } = await import("./yaml-syntax.ts");
+  return readYamlFile(path);
+}

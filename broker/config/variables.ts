@@ -1,0 +1,81 @@
+import type { GivenSettings } from "./given-settings.ts";
+import type { OptionPath } from "./options.ts";
+import { ConfigError } from "./value.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+const PREFIX = "MILLRACE_";
+
+/** Each is read as `MILLRACE_<name>`. */
+export const VARIABLES: ReadonlyMap<string, OptionPath> = new Map(
+  Object.entries({
+    SERVER_NAME: "server_name",
+    SERVER_TAGS: "server_tags",
+    LOG_LEVEL: "log_level",
+    LOG_FORMAT: "log_format",
+    LOG_FILE: "log_file",
+    PID_FILE: "pid_file",
+    PORTS_FILE_DIR: "ports_file_dir",
+    HOST: "host",
+    PORT: "port",
+    CLIENT_ADVERTISE: "client_advertise",
+    USER: "authorization.user",
+    PASSWORD: "authorization.password",
+    TOKEN: "authorization.token",
+    AUTH_TIMEOUT: "authorization.timeout",
+    MAX_PAYLOAD: "max_payload",
+    MAX_CONTROL_LINE: "max_control_line",
+    MAX_CONNECTIONS: "max_connections",
+    MAX_SUBSCRIPTIONS: "max_subscriptions",
+    MAX_PENDING: "max_pending",
+    PING_INTERVAL: "ping_interval",
+    PING_MAX: "ping_max",
+    WRITE_DEADLINE: "write_deadline",
+    LAME_DUCK_GRACE_PERIOD: "lame_duck_grace_period",
+    LAME_DUCK_DURATION: "lame_duck_duration",
+    HTTP_PORT: "http_port",
+    ADMIN_TOKEN: "admin_token",
+    CLUSTER: "cluster.listen",
+    CLUSTER_NAME: "cluster.name",
+    CLUSTER_ADVERTISE: "cluster.advertise",
+    CLUSTER_SECRET: "cluster.secret",
+    NO_ADVERTISE: "cluster.no_advertise",
+    ROUTES: "cluster.routes",
+    MAY_FOUND: "cluster.may_found",
+    JETSTREAM: "jetstream.enabled",
+    STORE_DIR: "jetstream.store_dir",
+    DOMAIN: "jetstream.domain",
+    MAX_MEMORY_STORE: "jetstream.max_memory_store",
+    MAX_FILE_STORE: "jetstream.max_file_store",
+    SEGMENT_SIZE: "jetstream.segment_size",
+    CACHE_SIZE: "jetstream.cache_size",
+  } satisfies Record<string, OptionPath>),
+);
+
+/** Taking one of these for unset because it is empty would leave a door open. */
+const SECRETS = new Set(["USER", "PASSWORD", "TOKEN", "CLUSTER_SECRET"]);
+
+export function addVariables(settings: GivenSettings, environment: Environment): void {
+  for (const [source, text] of Object.entries(environment)) {
+    if (!source.toUpperCase().startsWith(PREFIX) || text === undefined) continue;
+    const name = source.slice(PREFIX.length);
+    const path = source.startsWith(PREFIX) ? VARIABLES.get(name) : undefined;
+    if (!path) settings.warn({ source }, "is ignored: it is not a known variable");
+    else if (text !== "" || SECRETS.has(name)) settings.add(path, { kind: "scalar", source, text });
+  }
+}
+
+/** The environment with the files' variables beneath it. Among the files, a later one wins. */
+export async function withEnvFiles(environment: Environment, paths: readonly string[]): Promise<Environment> {
+  if (paths.length === 0) return environment;
+  // It takes longer to load than the whole broker.
+  const { default: dotenvx } = await import("@dotenvx/dotenvx");
+  const processEnv = { ...environment } as Record<string, string>;
+  const withoutSecretStores = { noArmor: true, noNative: true, no1Password: true, noBitwarden: true };
+  try {
+    dotenvx.config({ path: paths.toReversed(), processEnv, strict: true, quiet: true, ...withoutSecretStores });
+  } catch (error) {
+    throw new ConfigError(`--env_file: ${(error as Error).message}`);
+  }
+  return processEnv;
+}
