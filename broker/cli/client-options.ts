@@ -1,0 +1,51 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { Client, ClientOptions } from "../client/client.ts";
+import { durationMs } from "../config/readers.ts";
+import { CommandError } from "./command-error.ts";
+
+export const DEFAULT_SERVER = "nats://127.0.0.1:4222";
+
+export interface ConnectionFlags extends Omit<ClientOptions, "timeoutMs"> {
+  timeout: string;
+}
+
+/** A command that talks to a broker, with the flags that say how. */
+export function clientCommand(name: string): Command {
+  const urls = new Option("-s, --server <urls>", "brokers, separated by commas")
+    .env("NATS_URL")
+    .default(DEFAULT_SERVER);
+  return new Command(name)
+    .optionsGroup("Connection:")
+    .addOption(urls)
+    .addOption(new Option("--user <name>", "user to log in as").env("NATS_USER"))
+    .addOption(new Option("--password <password>", "that user's password").env("NATS_PASSWORD"))
+    .addOption(new Option("--token <token>", "token to log in with").env("NATS_TOKEN"))
+    .option("--timeout <duration>", "how long to wait for the broker", "5s")
+    .optionsGroup("Options:");
+}
+
+export function positiveCount(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError("It must be a whole number of 1 or more.");
+  return Number(text);
+}
+
+/** Connects, runs `use` and closes. What the broker or the network refuses becomes a `CommandError`. */
+export async function withClient(flags: ConnectionFlags, use: (client: Client) => Promise<void>): Promise<void> {
+  const timeoutMs = durationMs({ kind: "scalar", source: "--timeout", text: flags.timeout });
+  if (timeoutMs < 1) throw new CommandError("--timeout must be at least 1ms.");
+  // Loaded here, so that a broker never loads the client library.
+  const [{ Client }, { explainFailure }] = await Promise.all([
+    import("../client/client.ts"),
+    import("../client/failures.ts"),
+  ]);
+  let client: Client | undefined;
+  try {
+    client = await Client.connect({ ...flags, timeoutMs });
+    await use(client);
+  } catch (error) {
+    const explanation = explainFailure(error);
+    throw explanation === undefined ? error : new CommandError(explanation);
+  } finally {
+    await client?.close();
+  }
+}

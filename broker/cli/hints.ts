@@ -1,0 +1,38 @@
+import type { Desired } from "../apply/desired.ts";
+import type { Config } from "../config/config.ts";
+import type { Address } from "../model/address.ts";
+import { DEFAULT_SERVER } from "./client-options.ts";
+import { localUrl } from "./run-files.ts";
+import { escapeLines } from "./terminal.ts";
+
+/** Commands that work against this broker from another terminal in the same checkout. */
+export function hintsFor(listening: Address, config: Config, desired: readonly Desired[]): string {
+  const url = localUrl("nats", listening);
+  const server = url === DEFAULT_SERVER ? [] : ["--server", url];
+  const commands = examples(desired).map((words) => `  npx millrace ${[...words, ...server].map(shellWord).join(" ")}`);
+  const login = config.clients.credentials ? ", with NATS_USER and NATS_PASSWORD or NATS_TOKEN set" : "";
+  return escapeLines(`\nMillrace is serving ${url}. In another terminal${login}, try:\n\n${commands.join("\n")}\n\n`);
+}
+
+function examples(desired: readonly Desired[]): string[][] {
+  const stream = desired.find((item) => item.kind === "stream")?.draft;
+  if (!stream)
+    return [
+      ["sub", "greetings"],
+      ["pub", "greetings", "hello"],
+    ];
+  const consumer = desired
+    .filter((item) => item.kind === "consumer")
+    .find((item) => item.stream === stream.name && !item.draft.deliverSubject)?.draft;
+  const filter = consumer?.filters?.[0] ?? stream.subjects?.[0] ?? stream.name;
+  const subject = filter.replace(/(?<=^|\.)[*>](?=\.|$)/g, "example");
+  return [
+    ["pub", subject, "hello", "--ack"],
+    ["stream", "info", stream.name],
+    ...(consumer ? [["consumer", "next", stream.name, consumer.name]] : []),
+  ];
+}
+
+function shellWord(word: string): string {
+  return /^[\w.:/=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { basename } from "node:path";
+import { StartupError } from "../model/errors.ts";
+import { CommandError } from "./command-error.ts";
+import { MILLRACE, NATS_SERVER } from "./persona.ts";
+import { serveCommand, withPlainFlags } from "./serve.ts";
+import { escapeLines } from "./terminal.ts";
+
+// Through a symbolic link, Node leaves the link's own name here.
+const persona = basename(process.argv[1]) === NATS_SERVER.name ? NATS_SERVER : MILLRACE;
+const args = process.argv.slice(2);
+
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  // The reader has had enough, as `head` does.
+  if (error.code === "EPIPE") process.exit(0);
+  throw error;
+});
+
+try {
+  if (persona === NATS_SERVER) {
+    await serveCommand(persona).name(persona.name).parseAsync(withPlainFlags(args), { from: "user" });
+  } else {
+    const { millraceProgram } = await import("./program.ts");
+    const plain = args[0] === "serve" ? ["serve", ...withPlainFlags(args.slice(1))] : args;
+    await millraceProgram().parseAsync(plain, { from: "user" });
+  }
+} catch (error) {
+  if (!(error instanceof StartupError || error instanceof CommandError)) throw error;
+  process.stderr.write(`${persona.name}: ${escapeLines(error.message)}\n`);
+  process.exitCode = 1;
+}

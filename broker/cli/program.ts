@@ -1,0 +1,19 @@
+import { Command } from "commander";
+import { consumerCommand } from "./consumer.ts";
+import { MILLRACE } from "./persona.ts";
+import { pubCommand } from "./pub.ts";
+import { serveCommand } from "./serve.ts";
+import { streamCommand } from "./stream.ts";
+import { subCommand } from "./sub.ts";
+
+export function millraceProgram(): Command {
+  return new Command(MILLRACE.name)
+    .description("A replicated message broker for NATS JetStream clients.")
+    .version(MILLRACE.version, "-v, --version")
+    .enablePositionalOptions()
+    .addCommand(serveCommand(MILLRACE))
+    .addCommand(pubCommand())
+    .addCommand(subCommand())
+    .addCommand(streamCommand())
+    .addCommand(consumerCommand());
+}

@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Logger } from "pino";
+import type { DesiredSet } from "../apply/desired.ts";
+import type { LoadedConfig } from "../config/load-config.ts";
+import { DEFAULT_ACCOUNT } from "../model/account.ts";
+import { StartupError } from "../model/errors.ts";
+import { startBroker, type Broker } from "../server/start-broker.ts";
+import { hintsFor } from "./hints.ts";
+import { openLog } from "./log.ts";
+import { applyManifests } from "./manifests.ts";
+import { MILLRACE, type Persona } from "./persona.ts";
+import { writeRunFiles } from "./run-files.ts";
+
+export interface Run {
+  persona: Persona;
+  config: LoadedConfig;
+  manifests: DesiredSet;
+  hints: boolean;
+  /** Reads the config's sources again. */
+  reread(): Promise<LoadedConfig>;
+}
+
+/** Runs a broker as this process until a signal or a failure ends it. */
+export async function runBroker(run: Run): Promise<void> {
+  const { logFile, logFormat } = run.config.process;
+  const format = logFormat ?? run.persona.logFormat ?? (!logFile && process.stderr.isTTY ? "pretty" : "json");
+  const log = await openLog(run.config.broker.logLevel, format, logFile);
+  // Without a listener, this signal would open Node's debugger.
+  process.on("SIGUSR1", () => log.reopen());
+  try {
+    await new BrokerProcess(run, log.logger).serve();
+  } catch (error) {
+    // On stderr, the plain sentence is enough, except for launchers that look for nats-server's `[FTL]`.
+    const isSentence = error instanceof StartupError;
+    if (isSentence && !logFile && format !== "nats") throw error;
+    log.logger.fatal(isSentence ? {} : { err: error }, (error as Error).message);
+    if (logFile) throw error;
+    process.exit(1);
+  }
+  process.exit(0);
+}
+
+class BrokerProcess {
+  readonly #run: Run;
+  readonly #logger: Logger;
+  readonly #warned = new Set<string>();
+  readonly #stopping = new AbortController();
+  #broker: Broker | undefined;
+  #reloads: Promise<void> = Promise.resolve();
+
+  constructor(run: Run, logger: Logger) {
+    this.#run = run;
+    this.#logger = logger;
+  }
+
+  async serve(): Promise<void> {
+    const { config, manifests } = this.#run;
+    this.#logger.info(`Starting ${MILLRACE.version}`);
+    this.#warnOnce([...config.warnings, ...manifests.notices]);
+    const starting = startBroker(config.broker, this.#logger);
+    this.#handleSignals(starting);
+    const broker = (this.#broker = await starting);
+    try {
+      await Promise.race([this.#becomeReady(broker), broker.stopped]);
+    } catch (error) {
+      await broker.stop();
+      throw error;
+    }
+    await broker.stopped;
+    this.#logger.info("Server stopped");
+  }
+
+  /** A cluster's manifests wait for peers, and being ready must not. */
+  async #becomeReady(broker: Broker): Promise<void> {
+    const { persona, config, manifests, hints } = this.#run;
+    const clustered = config.broker.cluster !== undefined;
+    if (!clustered) await this.#applyManifests(broker);
+    writeRunFiles(persona.name, config.process, broker);
+    this.#logger.info("Server is ready");
+    if (clustered) await this.#applyManifests(broker);
+    if (hints) process.stdout.write(hintsFor(broker.clientAddress, config.broker, manifests.desired));
+  }
+
+  async #applyManifests({ streams }: Broker): Promise<void> {
+    const { desired } = this.#run.manifests;
+    if (!streams || desired.length === 0) return;
+    await applyManifests(streams.account(DEFAULT_ACCOUNT).manager, desired, this.#logger, this.#stopping.signal);
+  }
+
+  #handleSignals(starting: Promise<Broker>): void {
+    const stopOn = (signal: NodeJS.Signals, stop: (broker: Broker) => void): void => {
+      process.on(signal, () => {
+        this.#logger.info(`Trapped ${signal}`);
+        // Recovery may take long, has acknowledged nothing, and is safe to cut short.
+        if (!this.#broker) process.exit(0);
+        this.#stopping.abort();
+        stop(this.#broker);
+      });
+    };
+    stopOn("SIGTERM", (broker) => void broker.stop());
+    stopOn("SIGINT", (broker) => void broker.stop());
+    stopOn("SIGUSR2", (broker) => broker.lameDuck());
+    process.on("SIGHUP", () => {
+      this.#reloads = this.#reloads.then(() => this.#reload(starting));
+    });
+  }
+
+  async #reload(starting: Promise<Broker>): Promise<void> {
+    try {
+      const broker = await starting;
+      const config = await this.#run.reread();
+      if (!isDeepStrictEqual(config.process, this.#run.config.process)) {
+        throw new Error("Changing log_format, log_file, pid_file or ports_file_dir needs a restart.");
+      }
+      broker.reload(config.broker);
+      this.#warnOnce(config.warnings);
+      this.#logger.info("Reloaded server configuration");
+    } catch (error) {
+      this.#logger.error(`Failed to reload server configuration: ${(error as Error).message}`);
+    }
+  }
+
+  #warnOnce(warnings: readonly string[]): void {
+    for (const warning of warnings) {
+      if (!this.#warned.has(warning)) this.#logger.warn(warning);
+      this.#warned.add(warning);
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import type { StreamInfo } from "@nats-io/jetstream";
+import { Command } from "commander";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
+import { formatBytes, formatCount, formatDuration, formatTable } from "./format.ts";
+import { print, safeJson } from "./terminal.ts";
+
+interface StreamFlags extends ConnectionFlags {
+  json?: boolean;
+}
+
+const JSON_HELP = "print the JetStream API's JSON";
+
+export function streamCommand(): Command {
+  const list = clientCommand("ls").description("list the streams").option("--json", JSON_HELP).action(listStreams);
+  const info = clientCommand("info")
+    .description("show a stream's settings, state and replicas")
+    .argument("<stream>")
+    .option("--json", JSON_HELP)
+    .action(showStream);
+  return new Command("stream").description("look at streams").addCommand(list).addCommand(info);
+}
+
+function listStreams(flags: StreamFlags): Promise<void> {
+  return withClient(flags, async (client) => {
+    const streams = await client.streams();
+    if (flags.json) return print(`${safeJson(streams)}\n`);
+    if (streams.length === 0) return print("There are no streams.\n");
+    const rows = streams.map(({ config, state }) => [
+      config.name,
+      (config.subjects ?? []).join(" "),
+      config.storage,
+      String(config.num_replicas),
+      formatCount(state.messages),
+      formatBytes(state.bytes),
+      formatCount(state.consumer_count),
+    ]);
+    return print(
+      await formatTable([["NAME", "SUBJECTS", "STORAGE", "REPLICAS", "MESSAGES", "SIZE", "CONSUMERS"], ...rows]),
+    );
+  });
+}
+
+function showStream(name: string, flags: StreamFlags): Promise<void> {
+  return withClient(flags, async (client) => {
+    const info = await client.stream(name);
+    return print(flags.json ? `${safeJson(info)}\n` : await formatTable(describe(info)));
+  });
+}
+
+function describe({ config, state, cluster }: StreamInfo): string[][] {
+  const limit = (amount: number, format: (amount: number) => string): string => (amount > 0 ? format(amount) : "none");
+  const followers = (cluster?.replicas ?? []).map(({ name, offline, current, lag }) => [
+    "Follower",
+    `${name} (${offline ? "offline" : current ? "current" : `${formatCount(lag ?? 0)} behind`})`,
+  ]);
+  return [
+    ["Stream", config.name],
+    ...(config.description ? [["Description", config.description]] : []),
+    ["Subjects", (config.subjects ?? []).join(" ")],
+    ["Storage", config.storage],
+    ["Replicas", String(config.num_replicas)],
+    ["Retention", `${config.retention}, discarding ${config.discard}`],
+    ["Message limit", limit(config.max_msgs, formatCount)],
+    ["Limit per subject", limit(config.max_msgs_per_subject, formatCount)],
+    ["Size limit", limit(config.max_bytes, formatBytes)],
+    ["Age limit", limit(config.max_age, formatDuration)],
+    ["Duplicate window", limit(config.duplicate_window, formatDuration)],
+    ["Messages", formatCount(state.messages)],
+    ["Size", formatBytes(state.bytes)],
+    ["First sequence", state.messages > 0 ? `${state.first_seq} at ${state.first_ts}` : String(state.first_seq)],
+    ["Last sequence", state.messages > 0 ? `${state.last_seq} at ${state.last_ts}` : String(state.last_seq)],
+    ["Consumers", formatCount(state.consumer_count)],
+    ...(cluster?.leader ? [["Leader", cluster.leader]] : []),
+    ...followers,
+  ];
+}

@@ -1,0 +1,29 @@
+import type { Command } from "commander";
+import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { printMessage, RAW_HELP } from "./print-message.ts";
+import { escapeLine } from "./terminal.ts";
+
+interface SubFlags extends ConnectionFlags {
+  queue?: string;
+  count?: number;
+  raw?: boolean;
+}
+
+export function subCommand(): Command {
+  return clientCommand("sub")
+    .description("print the messages published to a subject")
+    .argument("<subject>", "may have the wildcards * and >")
+    .option("--queue <group>", "share the messages with a queue group")
+    .option("--count <number>", "exit after this many", positiveCount)
+    .option("--raw", RAW_HELP)
+    .action(subscribe);
+}
+
+function subscribe(subject: string, flags: SubFlags): Promise<void> {
+  return withClient(flags, async (client) => {
+    const messages = await client.subscribe(subject, { queue: flags.queue, max: flags.count });
+    process.stderr.write(`Listening on ${escapeLine(subject)}\n`);
+    let received = 0;
+    for await (const message of messages) await printMessage(`#${++received}`, message, flags.raw);
+  });
+}

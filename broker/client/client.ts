@@ -1,0 +1,153 @@
+import { AckPolicy, jetstream, jetstreamManager } from "@nats-io/jetstream";
+import type { JetStreamClient, JetStreamManager, PubAck, StreamInfo } from "@nats-io/jetstream";
+import { connect, headers } from "@nats-io/transport-node";
+import type { Msg, MsgHdrs, NatsConnection, SubscriptionOptions } from "@nats-io/transport-node";
+import { ClientFailure, explainConnectFailure, hasNoResponders } from "./failures.ts";
+import { parseServers } from "./servers.ts";
+
+/** The client library refuses a pull that expires sooner. */
+const MIN_PULL_MS = 1000;
+
+export interface ClientOptions {
+  /** URLs, separated by commas. */
+  server: string;
+  user?: string;
+  password?: string;
+  token?: string;
+  timeoutMs: number;
+}
+
+export type Header = readonly [name: string, value: string];
+
+export interface OutgoingMessage {
+  subject: string;
+  headers: readonly Header[];
+  body: Uint8Array;
+}
+
+export interface ReceivedMessage extends OutgoingMessage {
+  reply?: string;
+}
+
+export interface Delivery extends ReceivedMessage {
+  sequence: number;
+  deliveryCount: number;
+  /** Resolves when the broker has recorded it. */
+  acknowledge(): Promise<void>;
+}
+
+/** What the commands ask of a broker, through the official client. `explainFailure` words what it throws. */
+export class Client {
+  readonly #connection: NatsConnection;
+  readonly #timeoutMs: number;
+  readonly #jetStream: JetStreamClient;
+
+  private constructor(connection: NatsConnection, timeoutMs: number) {
+    this.#connection = connection;
+    this.#timeoutMs = timeoutMs;
+    this.#jetStream = jetstream(connection, { timeout: timeoutMs });
+  }
+
+  static async connect({ server, user, password, token, timeoutMs }: ClientOptions): Promise<Client> {
+    const { servers, tls, login } = parseServers(server);
+    const credentials = login ?? (token ? { token } : user ? { user, pass: password } : {});
+    try {
+      const options = { servers, tls: tls ? {} : undefined, name: "millrace", timeout: timeoutMs, ...credentials };
+      return new Client(await connect(options), timeoutMs);
+    } catch (error) {
+      throw new ClientFailure(explainConnectFailure(servers, error as Error));
+    }
+  }
+
+  get maxPayloadBytes(): number {
+    return this.#connection.info?.max_payload ?? 0;
+  }
+
+  /** Resolves when the broker has read it. */
+  async publish(message: OutgoingMessage): Promise<void> {
+    checkPublishSubject(message.subject);
+    this.#connection.publish(message.subject, message.body, { headers: encodeHeaders(message.headers) });
+    await this.#connection.flush();
+  }
+
+  async store(message: OutgoingMessage): Promise<PubAck> {
+    checkPublishSubject(message.subject);
+    try {
+      return await this.#jetStream.publish(message.subject, message.body, { headers: encodeHeaders(message.headers) });
+    } catch (error) {
+      throw hasNoResponders(error) ? new ClientFailure(`No stream takes the subject ${message.subject}.`) : error;
+    }
+  }
+
+  /** Resolves when the broker knows of the subscription. */
+  async subscribe(subject: string, options: SubscriptionOptions): Promise<AsyncIterable<ReceivedMessage>> {
+    const connection = this.#connection;
+    const subscription = connection.subscribe(subject, options);
+    await connection.flush();
+    return (async function* () {
+      for await (const message of subscription) yield { ...received(message), reply: message.reply };
+      if (!connection.isClosed()) return;
+      const cause = await connection.closed();
+      throw new ClientFailure(`The connection to the broker was lost${cause ? `: ${cause.message}` : ""}.`);
+    })();
+  }
+
+  async streams(): Promise<StreamInfo[]> {
+    const streams: StreamInfo[] = [];
+    for await (const stream of (await this.#manager()).streams.list()) streams.push(stream);
+    return streams;
+  }
+
+  async stream(name: string): Promise<StreamInfo> {
+    checkName(name);
+    return (await this.#manager()).streams.info(name);
+  }
+
+  /** Pulls one at a time, so that none waits out its ack time unseen. Ends early when a pull expires. */
+  async *pull(stream: string, name: string, count: number): AsyncGenerator<Delivery> {
+    if (this.#timeoutMs < MIN_PULL_MS) throw new ClientFailure("A pull needs a timeout of at least 1s.");
+    [stream, name].forEach(checkName);
+    const info = await (await this.#manager()).consumers.info(stream, name);
+    const { deliver_subject: pushesTo, ack_policy: ackPolicy } = info.config;
+    if (pushesTo) throw new ClientFailure(`${name} is a push consumer; subscribe to ${pushesTo} to read it.`);
+    const consumer = this.#jetStream.consumers.getConsumerFromInfo(info);
+    for (let taken = 0; taken < count; taken++) {
+      const message = await consumer.next({ expires: this.#timeoutMs });
+      if (!message) return;
+      const acknowledge = async (): Promise<void> => void (ackPolicy === AckPolicy.None || (await message.ackAck()));
+      yield { ...received(message), sequence: message.seq, deliveryCount: message.info.deliveryCount, acknowledge };
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  #manager(): Promise<JetStreamManager> {
+    return jetstreamManager(this.#connection, { timeout: this.#timeoutMs, checkAPI: false });
+  }
+}
+
+function checkName(name: string): void {
+  if (/^[^\s.*>/\\]+$/.test(name)) return;
+  throw new ClientFailure(`"${name}" is not a name: it is empty or has a space or one of . * > / \\`);
+}
+
+/** A broker takes these without complaint, and then no ordinary subscriber gets the message. */
+function checkPublishSubject(subject: string): void {
+  if (subject.split(".").some((token) => token === "" || token === "*" || token === ">")) {
+    throw new ClientFailure(`Cannot publish to "${subject}": it has a wildcard or an empty token.`);
+  }
+}
+
+function encodeHeaders(given: readonly Header[]): MsgHdrs | undefined {
+  if (given.length === 0) return undefined;
+  const encoded = headers();
+  for (const [name, value] of given) encoded.append(name, value);
+  return encoded;
+}
+
+function received(message: Pick<Msg, "subject" | "headers" | "data">): ReceivedMessage {
+  const pairs = [...(message.headers ?? [])].flatMap(([name, values]) => values.map((value): Header => [name, value]));
+  return { subject: message.subject, headers: pairs, body: message.data };
+}
