@@ -15,7 +15,7 @@ const FAILURES = {
   insufficientResources: [503, 10023, "insufficient resources"],
   tooManyConsumers: [400, 10026, "maximum consumers limit reached"],
   insufficientMemory: [500, 10028, "insufficient memory resources available"],
-  unsupported: [503, 10036, "{}"],
+  unsupported: [400, 10036, "{} is not supported by Millrace"],
   messageNotFound: [404, 10037, "no message found"],
   notEmptyRequest: [400, 10038, "expected an empty request payload"],
   sequenceNotFound: [400, 10043, "sequence {} not found"],

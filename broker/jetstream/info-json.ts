@@ -1,0 +1,103 @@
+import type { BrokerError } from "../model/errors.ts";
+import type { ConsumerInfo, ConsumerPosition, GroupInfo, StreamInfo, StreamState } from "../model/info.ts";
+import { msToNanos } from "../model/nanos.ts";
+import { formatTimeMicros } from "../model/time-text.ts";
+import { writeConsumerConfig } from "./consumer-config-json.ts";
+import type { JetStreamOptions } from "./options.ts";
+import { writeStreamConfig } from "./stream-config-json.ts";
+
+export const NEVER = "0001-01-01T00:00:00Z";
+
+export function writeNow({ clock }: JetStreamOptions): string {
+  return formatTimeMicros(Math.floor(clock.nowMs() * 1000));
+}
+
+export function writeError(error: BrokerError): object {
+  return { code: error.status, err_code: error.code, description: error.message };
+}
+
+export function writeStreamInfo(info: StreamInfo, options: JetStreamOptions): object {
+  return {
+    config: writeStreamConfig(info.config),
+    created: formatTimeMicros(info.createdMicros),
+    state: writeStreamState(info.state),
+    domain: options.domain || undefined,
+    cluster: options.clusterName ? writeGroup(info.group, options) : { leader: info.group.leader },
+    ts: writeNow(options),
+  };
+}
+
+export function writeStreamState(state: StreamState): object {
+  return {
+    messages: state.messages,
+    bytes: state.bytes,
+    first_seq: state.firstSequence,
+    first_ts: writeTime(state.firstTimeMicros) ?? NEVER,
+    last_seq: state.lastSequence,
+    last_ts: writeTime(state.lastTimeMicros) ?? NEVER,
+    num_subjects: state.subjectCount || undefined,
+    subjects: state.subjects?.page.length ? Object.fromEntries(state.subjects.page) : undefined,
+    num_deleted: state.deletedCount || undefined,
+    deleted: state.deleted?.length ? state.deleted : undefined,
+    consumer_count: state.consumerCount,
+  };
+}
+
+export function writeConsumerInfo(info: ConsumerInfo, options: JetStreamOptions): object {
+  const groups = info.priorityGroups.map(({ group, pinId, pinnedMicros }) => ({
+    group,
+    pinned_client_id: pinId || undefined,
+    pinned_ts: writeTime(pinnedMicros) ?? NEVER,
+  }));
+  return {
+    stream_name: info.stream,
+    name: info.config.name,
+    created: formatTimeMicros(info.createdMicros),
+    config: writeConsumerConfig(info.config),
+    delivered: writePosition(info.delivered),
+    ack_floor: writePosition(info.ackFloor),
+    num_ack_pending: info.ackPending,
+    num_redelivered: info.redelivered,
+    num_waiting: info.waitingPulls,
+    num_pending: info.pending,
+    cluster: options.clusterName ? writeGroup(info.group, options) : undefined,
+    push_bound: info.pushBound || undefined,
+    paused: info.pauseRemainingMs > 0 || undefined,
+    pause_remaining: msToNanos(info.pauseRemainingMs) || undefined,
+    ts: writeNow(options),
+    priority_groups: groups.length > 0 ? groups : undefined,
+  };
+}
+
+export function writeFollowers({ followers }: GroupInfo): object[] {
+  return followers.map((follower) => ({
+    name: follower.name,
+    current: follower.current,
+    offline: follower.offline || undefined,
+    active: msToNanos(follower.silentMs),
+    lag: follower.lag || undefined,
+    peer: follower.brokerId,
+  }));
+}
+
+function writeGroup(group: GroupInfo, { clusterName }: JetStreamOptions): object {
+  return {
+    name: clusterName,
+    raft_group: group.id,
+    leader: group.leader || undefined,
+    leader_since: writeTime(group.leaderSinceMicros),
+    replicas: group.followers.length > 0 ? writeFollowers(group) : undefined,
+  };
+}
+
+function writePosition(position: ConsumerPosition): object {
+  return {
+    consumer_seq: position.consumerSequence,
+    stream_seq: position.streamSequence,
+    last_active: writeTime(position.lastActiveMicros),
+  };
+}
+
+function writeTime(micros: number): string | undefined {
+  return micros === 0 ? undefined : formatTimeMicros(micros);
+}

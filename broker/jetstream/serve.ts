@@ -1,0 +1,51 @@
+import type { SubjectSpace } from "../routing/subject-space.ts";
+import type { AccountStreams } from "../service/streams.ts";
+import { ACCOUNT_API } from "./account-api.ts";
+import { ACK_PREFIX } from "./ack-subject.ts";
+import { Acks } from "./acks.ts";
+import { API_PREFIX, ApiServer } from "./api-server.ts";
+import { CONSUMER_API } from "./consumer-api.ts";
+import { DIRECT_GET_PREFIX, DirectGets } from "./direct-gets.ts";
+import { serveDomain } from "./domain.ts";
+import type { ApiCounts } from "./endpoint.ts";
+import { FLOW_ANSWERS, resumeFlow } from "./flow-control.ts";
+import { LEADER_API } from "./leader-api.ts";
+import { MESSAGE_API } from "./message-api.ts";
+import type { JetStreamOptions } from "./options.ts";
+import { Outlet } from "./outlet.ts";
+import { PULL_PREFIX, Pulls } from "./pulls.ts";
+import { STREAM_API } from "./stream-api.ts";
+import { UNSUPPORTED_API } from "./unsupported-api.ts";
+
+export interface JetStreamService {
+  readonly counts: Readonly<ApiCounts>;
+  stop(): void;
+}
+
+const ENDPOINTS = [ACCOUNT_API, STREAM_API, MESSAGE_API, CONSUMER_API, LEADER_API, UNSUPPORTED_API].flat();
+
+/** Serves one account's `$JS.` subjects on this broker. */
+export function serveJetStream(
+  account: string,
+  space: SubjectSpace,
+  streams: AccountStreams,
+  options: JetStreamOptions,
+): JetStreamService {
+  const counts: ApiCounts = { total: 0, errors: 0, inFlight: 0 };
+  const outlet = new Outlet(space, options);
+  const api = new ApiServer(account, { streams, options, counts }, outlet);
+  const pulls = new Pulls(streams, outlet);
+  const acks = new Acks(streams, pulls);
+  const directGets = new DirectGets(streams, outlet);
+  const stops = [
+    ...ENDPOINTS.map((endpoint) =>
+      space.serve(API_PREFIX + endpoint.subject, (message) => api.receive(endpoint, message)),
+    ),
+    space.serve(`${PULL_PREFIX}*.*`, (message, publisher) => pulls.receive(message, publisher)),
+    space.serve(`${DIRECT_GET_PREFIX}>`, (message, publisher) => directGets.receive(message, publisher)),
+    space.serve(`${ACK_PREFIX}>`, (message, publisher) => acks.receive(message, publisher)),
+    space.serve(FLOW_ANSWERS, (message, publisher) => resumeFlow(streams, message, publisher)),
+  ];
+  if (options.domain) stops.push(serveDomain(space, options.domain));
+  return { counts, stop: () => stops.forEach((stop) => stop()) };
+}
