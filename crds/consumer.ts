@@ -55,7 +55,7 @@ const fields = z.strictObject({
   deliverGroup: z.string().optional().describe("Push: the queue group that its subscribers are in."),
   rateLimitBps: field.count.optional().describe("Push: the most bits that it delivers in a second."),
   heartbeatInterval: field.duration.optional().describe("Push: how often it signals that it is idle."),
-  flowControl: field.flag("Push: wait for subscribers to keep up. Needs heartbeatInterval."),
+  flowControl: field.flag("Push: wait for subscribers to keep up."),
 
   maxWaiting: z.int().min(1).optional().describe("Pull: the most requests that may wait. 512 by default."),
   maxRequestBatch: field.count.optional().describe("Pull: the most messages that one request may ask for."),
@@ -75,7 +75,7 @@ type Field = keyof ConsumerSpec;
 function startValue(name: Field, policy: ConsumerSpec["deliverPolicy"]): Rule<ConsumerSpec> {
   return {
     field: name,
-    message: `and deliverPolicy: ${policy} go together`,
+    message: `must be set with deliverPolicy: ${policy}, and only then`,
     cel: `has(self.${name}) == (self.deliverPolicy == '${policy}')`,
     holds: (self) => (self[name] !== undefined) === (self.deliverPolicy === policy),
   };
@@ -148,6 +148,13 @@ export type ConsumerStatus = z.infer<typeof status>;
 
 export function consumerName(consumer: ConsumerSpec, resourceName: string): string {
   return consumer.durableName ?? resourceName;
+}
+
+/** What the brokers accept and do not act on. */
+export function consumerCaveat({ ackWait, backoff = [] }: ConsumerSpec): string | undefined {
+  const overridden =
+    ackWait !== undefined && backoff.length > 0 && durationNanos(ackWait) !== durationNanos(backoff[0]);
+  return overridden ? "ackWait has no effect, since backoff replaces it" : undefined;
 }
 
 export function consumerDraft(consumer: ConsumerSpec, resourceName: string): ConsumerDraft {

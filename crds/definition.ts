@@ -35,7 +35,7 @@ export function definitionOf(kind: Kind): object {
       // Tells kstatus that a new resource is not done merely because it has no conditions yet.
       status: { ...structural(jsonSchemaOf(kind.status)), default: { observedGeneration: -1 } },
     },
-    "x-kubernetes-validations": namingRules(kind.naming),
+    "x-kubernetes-validations": [...namingRules(kind.naming), ...(kind.validations ?? [])],
   };
   return {
     apiVersion: "apiextensions.k8s.io/v1",

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { DEFAULT_CLUSTER } from "./kind.ts";
-import { DURATION_PATTERN, SIZE_PATTERN } from "./units.ts";
+import { DURATION_PATTERN, durationNanos, SIZE_PATTERN } from "./units.ts";
 
 // The API server estimates the cost of a rule from the bounds of the fields that it reads, so these all have one.
 const MAX_AMOUNT_LENGTH = 64;
@@ -22,6 +22,10 @@ export const duration = text(
   DURATION_PATTERN,
   MAX_AMOUNT_LENGTH,
   "must be a duration with a unit, such as 30s, 2m30s or 7d",
+).refine(
+  // Clients read a duration as 64 bits of nanoseconds.
+  (value) => !DURATION_PATTERN.test(value) || durationNanos(value) < 2n ** 63n,
+  "must be at most 292y",
 );
 
 export const time = z.iso

@@ -6,10 +6,9 @@ import { fixed, withRules } from "./rules.ts";
 import {
   republishDraft,
   republishField,
-  storedColumns,
   storedDraft,
   storedFields,
-  storedStatus,
+  storedKindParts,
   type StoredKind,
 } from "./stored.ts";
 import { bytesIfSet, nanosIfSet } from "./units.ts";
@@ -71,8 +70,7 @@ export const KEY_VALUE: StoredKind<KeyValueSpec> = {
   description: "A key-value bucket, kept in the stream KV_<bucket>.",
   naming: namedBy("bucket"),
   spec,
-  status: storedStatus,
-  columns: storedColumns,
+  ...storedKindParts,
   streamName,
   draft,
 };

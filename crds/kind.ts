@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Validation } from "./rules.ts";
 
 export const API_GROUP = "millrace.dev";
 export const VERSION = "v1";
@@ -36,6 +37,8 @@ export interface Kind<Spec = unknown> {
   spec: z.ZodType<Spec>;
   status: z.ZodType;
   columns: Column[];
+  /** Rules over the whole resource, beyond those on its name. */
+  validations?: Validation[];
 }
 
 /** For a name that defaults to the resource's, where Kubernetes allows dots and the brokers do not. */

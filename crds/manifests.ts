@@ -4,7 +4,7 @@ import { BrokerError } from "../broker/model/errors.ts";
 import type { StreamConfig } from "../broker/model/stream-config.ts";
 import { settleStream } from "../broker/model/stream-rules.ts";
 import { BROKER_CLUSTER } from "./broker-cluster.ts";
-import { CONSUMER, consumerDraft } from "./consumer.ts";
+import { CONSUMER, consumerCaveat, consumerDraft } from "./consumer.ts";
 import { ManifestError, readDocuments, type SourceDocument } from "./documents.ts";
 import { API_GROUP, API_VERSION, type Kind } from "./kind.ts";
 import { KINDS, STORED_KINDS } from "./kinds.ts";
@@ -12,7 +12,7 @@ import { checkResource, describeProblem, type Problem } from "./resource-check.t
 
 export { ManifestError };
 
-type Reading = { desired: Desired } | { skipped: string } | { problems: Problem[] };
+type Reading = { desired?: Desired; notice?: string; problems?: Problem[] };
 
 /** What the manifests in the given files and directories ask of a broker. Throws a `ManifestError` if any is wrong. */
 export async function readManifests(paths: readonly string[]): Promise<DesiredSet> {
@@ -21,9 +21,9 @@ export async function readManifests(paths: readonly string[]): Promise<DesiredSe
   const problems: string[] = [];
   for (const document of (await readDocuments(paths)).flatMap(itemsOf)) {
     const reading = readResource(document);
-    if ("desired" in reading) found.push(reading.desired);
-    else if ("skipped" in reading) notices.push(`${document.locate([])}: skipped ${reading.skipped}.`);
-    else problems.push(...reading.problems.map((one) => `${document.locate(one.path)}: ${describeProblem(one)}`));
+    if (reading.desired) found.push(reading.desired);
+    if (reading.notice) notices.push(`${document.locate([])}: ${reading.notice}.`);
+    for (const one of reading.problems ?? []) problems.push(`${document.locate(one.path)}: ${describeProblem(one)}`);
   }
   const desired = [...found.filter(({ kind }) => kind === "stream"), ...found.filter(({ kind }) => kind !== "stream")];
   problems.push(...repetitions(desired), ...brokenRules(desired));
@@ -57,7 +57,7 @@ function readResource(document: SourceDocument): Reading {
 
   const kind = KINDS.find((known) => known.kind === kindName);
   if (!kind && !apiVersion.toLowerCase().startsWith(API_GROUP)) {
-    return { skipped: `a ${JSON.stringify(kindName)}, which is not a Millrace resource` };
+    return { notice: `skipped a ${JSON.stringify(kindName)}, which is not a Millrace resource` };
   }
   if (apiVersion !== API_VERSION) {
     return wrong("apiVersion", `must be ${API_VERSION} (found ${JSON.stringify(apiVersion)})`);
@@ -80,10 +80,15 @@ function readOfKind(kind: Kind, resource: object, origin: string): Reading {
     const checked = checkResource(CONSUMER, resource);
     if (!checked.ok) return checked;
     const draft = consumerDraft(checked.spec, checked.name);
-    return { desired: { kind: "consumer", origin, stream: checked.spec.streamName, draft } };
+    return {
+      desired: { kind: "consumer", origin, stream: checked.spec.streamName, draft },
+      notice: consumerCaveat(checked.spec),
+    };
   }
   const checked = checkResource(BROKER_CLUSTER, resource);
-  return checked.ok ? { skipped: `the BrokerCluster ${checked.name}, which only the operator acts on` } : checked;
+  return checked.ok
+    ? { notice: `skipped the BrokerCluster ${checked.name}, which only the operator acts on` }
+    : checked;
 }
 
 function repetitions(desired: readonly Desired[]): string[] {

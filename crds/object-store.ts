@@ -3,7 +3,7 @@ import type { StreamDraft } from "../broker/model/stream-config.ts";
 import * as field from "./fields.ts";
 import { namedBy, withoutUnset } from "./kind.ts";
 import { fixed, withRules } from "./rules.ts";
-import { storedColumns, storedDraft, storedFields, storedStatus, type StoredKind } from "./stored.ts";
+import { storedDraft, storedFields, storedKindParts, type StoredKind } from "./stored.ts";
 import { nanosIfSet } from "./units.ts";
 
 const fields = z.strictObject({
@@ -41,8 +41,7 @@ export const OBJECT_STORE: StoredKind<ObjectStoreSpec> = {
   description: "A bucket of objects of any size, kept in the stream OBJ_<bucket>.",
   naming: namedBy("bucket"),
   spec: withRules(fields, [fixed("cluster"), fixed("storage")]),
-  status: storedStatus,
-  columns: storedColumns,
+  ...storedKindParts,
   streamName,
   draft,
 };

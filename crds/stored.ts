@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { StreamDraft } from "../broker/model/stream-config.ts";
 import * as field from "./fields.ts";
-import type { Column, Kind } from "./kind.ts";
+import type { Kind } from "./kind.ts";
 import { columnsWith, commonStatus } from "./status.ts";
 import { bytesIfSet } from "./units.ts";
 
@@ -12,7 +12,7 @@ export const storedFields = {
   description: field.description,
   metadata: field.metadata,
   storage: z.enum(["file", "memory"]).default("file").describe("Where the data is kept."),
-  replicas: z.int().min(1).max(5).default(3).describe("How many brokers hold a copy."),
+  replicas: z.int().min(1).max(5).default(3).describe("How many brokers hold a copy. Fixed once the stream exists."),
   maxBytes: field.sizeLimit.optional().describe("The most that one copy holds. No limit by default."),
   placement: z
     .strictObject({
@@ -54,20 +54,33 @@ export function storedDraft(spec: StoredSpec): Partial<StreamDraft> {
   };
 }
 
-export const storedStatus = commonStatus.extend({
-  stream: z.string().optional().describe("The stream's name on the brokers."),
+const status = commonStatus.extend({
+  stream: z.string().optional().describe("The stream's name on the brokers, once it has been created or adopted."),
   leader: z.string().optional().describe("The pod that leads the stream."),
   inSync: z.string().optional().describe("How many replicas have caught up, of how many."),
   messages: z.int().optional().describe("How many messages the stream holds."),
   bytes: z.int().optional().describe("Their size."),
 });
 
-export type StoredStatus = z.infer<typeof storedStatus>;
+export type StoredStatus = z.infer<typeof status>;
 
-export const storedColumns: Column[] = columnsWith([
+const columns = columnsWith([
   { name: "Stream", type: "string", jsonPath: ".status.stream" },
   { name: "Leader", type: "string", jsonPath: ".status.leader" },
   { name: "In-Sync", type: "string", jsonPath: ".status.inSync" },
   { name: "Messages", type: "integer", jsonPath: ".status.messages" },
   { name: "Bytes", type: "integer", jsonPath: ".status.bytes" },
 ]);
+
+export const storedKindParts: Pick<Kind, "status" | "columns" | "validations"> = {
+  status,
+  columns,
+  validations: [
+    {
+      // Until then it may need correcting, to fit the cluster or a stream that is to be adopted.
+      rule: "self.spec.replicas == oldSelf.spec.replicas || !oldSelf.?status.?stream.hasValue()",
+      message: "cannot be changed once the stream exists",
+      fieldPath: ".spec.replicas",
+    },
+  ],
+};

@@ -6,10 +6,9 @@ import { fixed, staysOn, withRules } from "./rules.ts";
 import {
   republishDraft,
   republishField,
-  storedColumns,
   storedDraft,
   storedFields,
-  storedStatus,
+  storedKindParts,
   type StoredKind,
 } from "./stored.ts";
 import { bytesIfSet, nanosIfSet } from "./units.ts";
@@ -153,8 +152,7 @@ export const STREAM: StoredKind<StreamSpec> = {
   description: "A replicated log of the messages that are published to its subjects.",
   naming: namedBy("name"),
   spec,
-  status: storedStatus,
-  columns: storedColumns,
+  ...storedKindParts,
   streamName,
   draft,
 };

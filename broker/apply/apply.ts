@@ -4,7 +4,7 @@ import { BrokerError, type Failure } from "../model/errors.ts";
 import type { ConsumerInfo, StreamInfo } from "../model/info.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
-import { settleStream } from "../model/stream-rules.ts";
+import { settleStream, settleStreamUpdate } from "../model/stream-rules.ts";
 import { nameOf, type Desired } from "./desired.ts";
 import { differingFields } from "./difference.ts";
 
@@ -24,13 +24,15 @@ export function isTransient(error: unknown): boolean {
 
 /** Makes the stream match the draft, and writes nothing if it does. */
 export async function applyStream(manager: StreamManager, draft: StreamDraft): Promise<Applied<StreamInfo>> {
-  const wanted = settleStream(draft, false);
+  // Sealing turns both denials on, and an update that left them out would be taken for turning them off.
+  const whole = draft.sealed ? { ...draft, denyDelete: true, denyPurge: true } : draft;
+  const wanted = settleStreamUpdate(settleStream(whole, false), whole, false);
   const found = await manager.findStream(draft.name);
   const change = changeFor(wanted, found?.config);
   if (found && change.kind === "none") return { change, info: found };
   // Sealing is an update: no stream is created sealed.
   if (!found && draft.sealed) await manager.putStream({ ...draft, sealed: false });
-  const info = await manager.putStream(draft);
+  const info = await manager.putStream(whole);
   refuseIfKept("streamInvalid", differingFields(wanted, info.config));
   return { change, info };
 }

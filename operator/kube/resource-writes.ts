@@ -31,7 +31,7 @@ export async function reportStatus(
   kind: Kind,
   resource: Resource,
   verdict: Verdict,
-  details: object,
+  details: object | undefined,
 ): Promise<void> {
   const observedGeneration = resource.metadata.generation ?? 0;
   const conditions = conditionsFor(verdict, observedGeneration, resource.status?.conditions ?? [], new Date());

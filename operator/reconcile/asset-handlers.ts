@@ -1,7 +1,14 @@
 import { applyConsumer, applyStream, type Change } from "../../broker/apply/apply.ts";
 import { isFailure } from "../../broker/model/errors.ts";
 import type { StreamManager } from "../../broker/model/stream-manager.ts";
-import { CONSUMER, consumerDraft, consumerName, type ConsumerSpec, type ConsumerStatus } from "../../crds/consumer.ts";
+import {
+  CONSUMER,
+  consumerCaveat,
+  consumerDraft,
+  consumerName,
+  type ConsumerSpec,
+  type ConsumerStatus,
+} from "../../crds/consumer.ts";
 import type { Kind } from "../../crds/kind.ts";
 import { STORED_KINDS } from "../../crds/kinds.ts";
 import type { StoredKind, StoredSpec, StoredStatus } from "../../crds/stored.ts";
@@ -20,6 +27,8 @@ export interface AssetOutcome {
 export interface AssetHandler<Spec extends AssetSpec = AssetSpec> {
   kind: Kind;
   claim(asset: Asset<Spec>): string;
+  /** The fields of its status that stay true when a step learns nothing. */
+  lastingDetails?(asset: Asset<Spec>): object;
   replicas?(asset: Asset<Spec>): number;
   apply(asset: Asset<Spec>, manager: StreamManager, readyPods: readonly string[]): Promise<AssetOutcome>;
   remove(asset: Asset<Spec>, manager: StreamManager): Promise<void>;
@@ -29,6 +38,7 @@ function storedHandler(kind: StoredKind): AssetHandler<StoredSpec> {
   return {
     kind,
     claim: ({ spec, metadata }) => kind.streamName(spec, metadata.name),
+    lastingDetails: ({ status }): StoredStatus => ({ stream: (status as StoredStatus | undefined)?.stream }),
     replicas: ({ spec }) => spec.replicas,
     async apply({ spec, metadata, status }, manager, readyPods) {
       const { change, info } = await applyStream(manager, kind.draft(spec, metadata.name));
@@ -56,7 +66,9 @@ const consumerHandler: AssetHandler<ConsumerSpec> = {
     try {
       const { change, info } = await applyConsumer(manager, spec.streamName, consumerDraft(spec, metadata.name));
       const details: ConsumerStatus = { pending: info.pending, unacked: info.ackPending };
-      return { change, details, verdict: { state: "ready", reason: "Serving", message: "It matches its spec." } };
+      const caveat = consumerCaveat(spec);
+      const message = caveat ? `It is in place, but ${caveat}.` : "It matches its spec.";
+      return { change, details, verdict: { state: "ready", reason: "Serving", message } };
     } catch (error) {
       if (!isFailure(error, "streamNotFound")) throw error;
       return { verdict: reconciling("WaitingForStream", `Cluster ${spec.cluster} has no stream ${spec.streamName}.`) };

@@ -21,18 +21,20 @@ export async function reconcileAsset(context: Context, handler: AssetHandler, ca
   const cluster = context.clusters.get(namespace, cached.spec.cluster);
   if (deletionTimestamp) return finalize(context, handler, cached, owner, cluster);
 
-  const isOwner = owner?.metadata.uid === cached.metadata.uid;
-  const mayDelete = isOwner && cached.spec.deletionPolicy === "Delete";
-  const asset = await setFinalizer(context.api, handler.kind, cached, mayDelete);
-  const { verdict, change, details } = await converge(
-    context,
-    handler,
-    asset,
-    isOwner ? undefined : owner,
-    cluster,
-  ).catch((error: unknown): AssetOutcome => ({ verdict: verdictOn(error) }));
+  const rival = owner?.metadata.uid === cached.metadata.uid ? undefined : owner;
+  const { verdict, change, details } = await converge(context, handler, cached, rival, cluster).catch(
+    (error: unknown): AssetOutcome => ({ verdict: verdictOn(error) }),
+  );
   if (change && change.kind !== "none") context.logger.info(describeChange(change, claim));
-  await reportStatus(context.api, handler.kind, asset, verdict, details ?? {});
+  // A resource that has never been in effect must not take another's stream of the same name along when it goes.
+  const inEffect = !rival && (change !== undefined || hasFinalizer(cached));
+  const asset = await setFinalizer(
+    context.api,
+    handler.kind,
+    cached,
+    inEffect && cached.spec.deletionPolicy === "Delete",
+  );
+  await reportStatus(context.api, handler.kind, asset, verdict, details ?? handler.lastingDetails?.(asset));
   return verdict.state === "reconciling" || verdict.reason === "Degraded" ? "retry" : "settled";
 }
 
@@ -77,7 +79,7 @@ async function finalize(
     try {
       await handler.remove(asset, await connect(context, cluster));
     } catch (error) {
-      await reportStatus(context.api, handler.kind, asset, verdictOn(error), {});
+      await reportStatus(context.api, handler.kind, asset, verdictOn(error), handler.lastingDetails?.(asset));
       return "retry";
     }
     context.logger.info(`Deleted ${handler.claim(asset)}`);

@@ -1,0 +1,26 @@
+# Any image with Node 20.19 or later, npm and a shell.
+ARG BASE_IMAGE=node:20-bookworm-slim
+
+# Leaves the package and its production dependencies in /app. test/kubernetes/run does the same outside a container.
+FROM ${BASE_IMAGE} AS build
+WORKDIR /source
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts
+COPY . .
+RUN npm run build
+WORKDIR /app
+RUN cp -R /source/dist /source/package.json /source/package-lock.json . && npm ci --omit=dev --ignore-scripts
+
+FROM ${BASE_IMAGE}
+COPY --from=build /app /app
+RUN chmod +x /app/dist/broker/cli/main.js /app/dist/operator/main.js \
+  && ln -s /app/dist/broker/cli/main.js /usr/local/bin/millrace \
+  && ln -s /app/dist/operator/main.js /usr/local/bin/millrace-operator \
+  && mkdir /data && chown 1000:1000 /data
+ENV NODE_ENV=production
+# By number, so that Kubernetes can tell that it is not root.
+USER 1000:1000
+WORKDIR /data
+EXPOSE 4222 6222 8222
+ENTRYPOINT ["millrace"]
+CMD ["serve", "-a", "0.0.0.0", "-m", "8222", "-sd", "/data/millrace"]

@@ -1,0 +1,253 @@
+# Generated from the schemas in crds/ by test/crds/generated.test.ts.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: keyvalues.millrace.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: millrace.dev
+  scope: Namespaced
+  names:
+    kind: KeyValue
+    plural: keyvalues
+    singular: keyvalue
+    shortNames:
+      - mkv
+    categories:
+      - millrace
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Stream
+          type: string
+          jsonPath: .status.stream
+        - name: Leader
+          type: string
+          jsonPath: .status.leader
+        - name: In-Sync
+          type: string
+          jsonPath: .status.inSync
+        - name: Messages
+          type: integer
+          jsonPath: .status.messages
+        - name: Bytes
+          type: integer
+          jsonPath: .status.bytes
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A key-value bucket, kept in the stream KV_<bucket>.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              x-kubernetes-validations:
+                - rule: self.?cluster == oldSelf.?cluster
+                  message: cannot be changed
+                  fieldPath: .cluster
+                - rule: self.?storage == oldSelf.?storage
+                  message: cannot be changed
+                  fieldPath: .storage
+                - rule: has(self.limitMarkerTtl) || !has(oldSelf.limitMarkerTtl)
+                  message: cannot be removed
+                  fieldPath: .limitMarkerTtl
+              properties:
+                bucket:
+                  description: The bucket's name. The resource's name by default.
+                  type: string
+                  maxLength: 251
+                  pattern: ^[-\w]+$
+                history:
+                  default: 1
+                  description: How many values of each key are kept.
+                  type: integer
+                  minimum: 1
+                  maximum: 64
+                ttl:
+                  description: How long a value is kept. No limit by default.
+                  type: string
+                  maxLength: 64
+                  pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h|d|w|y))+)$
+                limitMarkerTtl:
+                  description: Lets keys have their own lifetimes, and leaves a marker for this long when one expires.
+                  type: string
+                  maxLength: 64
+                  pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h|d|w|y))+)$
+                maxValueSize:
+                  description: The largest value that it takes. No limit by default.
+                  anyOf:
+                    - type: integer
+                    - type: string
+                  x-kubernetes-int-or-string: true
+                  pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                  minimum: -1
+                cluster:
+                  default: default
+                  description: The BrokerCluster, in this namespace, that holds it.
+                  type: string
+                  maxLength: 43
+                  pattern: ^[a-z0-9]([-a-z0-9]{0,41}[a-z0-9])?$
+                deletionPolicy:
+                  default: Retain
+                  description: Whether deleting this resource keeps or deletes the stored data.
+                  type: string
+                  enum:
+                    - Retain
+                    - Delete
+                description:
+                  description: A note for people.
+                  type: string
+                  maxLength: 4096
+                metadata:
+                  description: Free keys and values, for clients.
+                  type: object
+                  additionalProperties:
+                    type: string
+                storage:
+                  default: file
+                  description: Where the data is kept.
+                  type: string
+                  enum:
+                    - file
+                    - memory
+                replicas:
+                  default: 3
+                  description: How many brokers hold a copy. Fixed once the stream exists.
+                  type: integer
+                  minimum: 1
+                  maximum: 5
+                maxBytes:
+                  description: The most that one copy holds. No limit by default.
+                  anyOf:
+                    - type: integer
+                    - type: string
+                  x-kubernetes-int-or-string: true
+                  pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                  minimum: -1
+                placement:
+                  description: Which brokers may hold a copy.
+                  type: object
+                  properties:
+                    cluster:
+                      description: The name that the brokers give their cluster.
+                      type: string
+                    tags:
+                      description: Tags that a broker must all have.
+                      type: array
+                      items:
+                        type: string
+                compression:
+                  description: Compress the files.
+                  type: boolean
+                republish:
+                  description: Publishes each message again once it is stored.
+                  type: object
+                  required:
+                    - destination
+                  properties:
+                    source:
+                      default: ">"
+                      description: Which stored messages to republish.
+                      type: string
+                      maxLength: 1024
+                      pattern: ^(([^\s.>]|[^\s.]{2,})\.)*[^\s.]+$
+                    destination:
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                      description: The subject to republish them on.
+                    headersOnly:
+                      description: Leave the bodies out.
+                      type: boolean
+              default: {}
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status is about.
+                  type: integer
+                  maximum: 9007199254740991
+                conditions:
+                  description: Ready, and while it is false either Reconciling (it will pass) or Stalled (it needs an edit).
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                        maximum: 9007199254740991
+                      lastTransitionTime:
+                        type: string
+                stream:
+                  description: The stream's name on the brokers, once it has been created or adopted.
+                  type: string
+                leader:
+                  description: The pod that leads the stream.
+                  type: string
+                inSync:
+                  description: How many replicas have caught up, of how many.
+                  type: string
+                messages:
+                  description: How many messages the stream holds.
+                  type: integer
+                  maximum: 9007199254740991
+                bytes:
+                  description: Their size.
+                  type: integer
+                  maximum: 9007199254740991
+              default:
+                observedGeneration: -1
+          x-kubernetes-validations:
+            - rule: has(self.spec.bucket) || self.metadata.name.matches(r'^[^.]{1,250}$')
+              message: metadata.name cannot serve as the name on the brokers; set spec.bucket
+            - rule: self.spec.?bucket.orValue(self.metadata.name) == oldSelf.spec.?bucket.orValue(self.metadata.name)
+              message: cannot be changed
+              fieldPath: .spec.bucket
+            - rule: self.spec.replicas == oldSelf.spec.replicas || !oldSelf.?status.?stream.hasValue()
+              message: cannot be changed once the stream exists
+              fieldPath: .spec.replicas

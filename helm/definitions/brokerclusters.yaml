@@ -1,0 +1,273 @@
+# Generated from the schemas in crds/ by test/crds/generated.test.ts.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: brokerclusters.millrace.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: millrace.dev
+  scope: Namespaced
+  names:
+    kind: BrokerCluster
+    plural: brokerclusters
+    singular: brokercluster
+    shortNames:
+      - mcluster
+    categories:
+      - millrace
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Brokers
+          type: integer
+          jsonPath: .status.brokers
+        - name: Available
+          type: integer
+          jsonPath: .status.readyBrokers
+        - name: URL
+          type: string
+          jsonPath: .status.url
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A set of brokers. What its spec leaves unset comes from the chart's values.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              x-kubernetes-validations:
+                - rule: self.?storage == oldSelf.?storage
+                  message: cannot be changed
+                  fieldPath: .storage
+                - rule: "!has(self.maxBrokers) || self.maxBrokers >= self.?minBrokers.orValue(1)"
+                  message: must be at least minBrokers
+                  fieldPath: .maxBrokers
+              properties:
+                minBrokers:
+                  description: The fewest brokers that it runs.
+                  type: integer
+                  minimum: 1
+                  maximum: 99
+                maxBrokers:
+                  description: The most brokers that it grows to for its streams.
+                  type: integer
+                  minimum: 1
+                  maximum: 99
+                image:
+                  description: The brokers' image.
+                  type: string
+                  minLength: 1
+                allowAnonymous:
+                  description: Admit clients that have no credentials.
+                  type: boolean
+                storage:
+                  description: Each broker's volume.
+                  type: object
+                  properties:
+                    size:
+                      description: The size of each claim.
+                      anyOf:
+                        - type: integer
+                        - type: string
+                      x-kubernetes-int-or-string: true
+                      pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                      minimum: 0
+                    storageClassName:
+                      description: The class of each claim.
+                      type: string
+                      maxLength: 253
+                resources:
+                  description: Each broker's resources. When set, it replaces the chart's as a whole.
+                  type: object
+                  properties:
+                    requests:
+                      description: What each broker is guaranteed.
+                      type: object
+                      properties:
+                        cpu:
+                          description: A broker is one event loop, and gains little from more than 2.
+                          anyOf:
+                            - type: integer
+                            - type: string
+                          x-kubernetes-int-or-string: true
+                          pattern: ^([0-9]+(\.[0-9]+)?|[0-9]+m)$
+                          minimum: 0
+                        memory:
+                          description: For caches, buffers and memory streams.
+                          anyOf:
+                            - type: integer
+                            - type: string
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                          minimum: 0
+                        ephemeral-storage:
+                          description: For the container's log.
+                          anyOf:
+                            - type: integer
+                            - type: string
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                          minimum: 0
+                    limits:
+                      description: What each broker may use.
+                      type: object
+                      properties:
+                        cpu:
+                          description: A broker is one event loop, and gains little from more than 2.
+                          anyOf:
+                            - type: integer
+                            - type: string
+                          x-kubernetes-int-or-string: true
+                          pattern: ^([0-9]+(\.[0-9]+)?|[0-9]+m)$
+                          minimum: 0
+                        memory:
+                          description: For caches, buffers and memory streams.
+                          anyOf:
+                            - type: integer
+                            - type: string
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                          minimum: 0
+                        ephemeral-storage:
+                          description: For the container's log.
+                          anyOf:
+                            - type: integer
+                            - type: string
+                          x-kubernetes-int-or-string: true
+                          pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                          minimum: 0
+                config:
+                  description: Each broker's settings. An edit restarts the brokers, one at a time.
+                  type: object
+                  properties:
+                    maxPayload:
+                      description: The largest message that a client may publish. 1Mi by default.
+                      anyOf:
+                        - type: integer
+                        - type: string
+                      x-kubernetes-int-or-string: true
+                      pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                      minimum: 0
+                    logLevel:
+                      description: info by default.
+                      type: string
+                      enum:
+                        - trace
+                        - debug
+                        - info
+                        - warn
+                        - error
+                    maxFileStore:
+                      description: Disk for file streams. 90% of the volume by default.
+                      anyOf:
+                        - type: integer
+                        - type: string
+                      x-kubernetes-int-or-string: true
+                      pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                      minimum: 0
+                    maxMemoryStore:
+                      description: Memory for memory streams. A quarter of the memory limit by default, or of the request.
+                      anyOf:
+                        - type: integer
+                        - type: string
+                      x-kubernetes-int-or-string: true
+                      pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                      minimum: 0
+                deletionPolicy:
+                  default: Retain
+                  description: Whether deleting this resource keeps or deletes the brokers' volume claims.
+                  type: string
+                  enum:
+                    - Retain
+                    - Delete
+              default: {}
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status is about.
+                  type: integer
+                  maximum: 9007199254740991
+                conditions:
+                  description: Ready, and while it is false either Reconciling (it will pass) or Stalled (it needs an edit).
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                        maximum: 9007199254740991
+                      lastTransitionTime:
+                        type: string
+                clusterId:
+                  description: Recorded once the brokers have founded their cluster.
+                  type: string
+                brokers:
+                  description: How many pods it has.
+                  type: integer
+                  maximum: 9007199254740991
+                readyBrokers:
+                  description: How many of them have joined and caught up.
+                  type: integer
+                  maximum: 9007199254740991
+                url:
+                  description: Where clients connect.
+                  type: string
+                clientSecret:
+                  description: The Secret with the clients' credentials.
+                  type: string
+                unmanaged:
+                  description: Streams, and durable consumers as STREAM/NAME, that no resource names. At most 100 are listed.
+                  type: array
+                  items:
+                    type: string
+              default:
+                observedGeneration: -1
+          x-kubernetes-validations:
+            - rule: self.metadata.name.matches(r'^[a-z0-9]([-a-z0-9]{0,41}[a-z0-9])?$')
+              message: metadata.name must be at most 43 lower-case letters, digits and hyphens

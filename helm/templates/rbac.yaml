@@ -1,0 +1,59 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "millrace.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "millrace.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "millrace.name" . }}
+  labels: {{- include "millrace.labels" . | nindent 4 }}
+rules:
+  # patch is for finalizers.
+  - apiGroups: [millrace.dev]
+    resources: [streams, consumers, keyvalues, objectstores, brokerclusters]
+    verbs: [list, watch, patch]
+  - apiGroups: [millrace.dev]
+    resources: [streams/status, consumers/status, keyvalues/status, objectstores/status, brokerclusters/status]
+    verbs: [update]
+  {{- if .Values.createDefaultCluster }}
+  - apiGroups: [millrace.dev]
+    resources: [brokerclusters]
+    verbs: [create]
+  {{- end }}
+  # Secrets are read by name and never changed.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [services, configmaps]
+    verbs: [get, create, patch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, create, patch]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  # deletecollection is for a BrokerCluster with deletionPolicy: Delete.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ include "millrace.name" . }}
+  labels: {{- include "millrace.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "millrace.name" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "millrace.name" . }}
+    namespace: {{ .Release.Namespace | quote }}

@@ -1,0 +1,29 @@
+# The operator and the brokers run the same image. None is published: build it from the Dockerfile.
+image:
+  repository: localhost/millrace
+  tag: dev
+  pullPolicy: IfNotPresent
+
+# Whether the chart installs and upgrades the CRDs. Uninstalling never removes them.
+installCRDs: true
+
+# Whether a Stream, KeyValue or ObjectStore in a namespace without brokers brings up the BrokerCluster "default".
+createDefaultCluster: true
+
+# What a BrokerCluster leaves unset. Any field of its spec may be given, except deletionPolicy.
+clusterDefaults:
+  minBrokers: 1
+  maxBrokers: 7
+  storage:
+    size: 10Gi
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
+
+operator:
+  # How often each resource is checked for drift, and its counts are refreshed.
+  resync: 15s
+  logLevel: info
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 384Mi }

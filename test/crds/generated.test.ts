@@ -1,0 +1,30 @@
+// After a change to a schema, `npx vitest run test/crds/generated --update` writes these files again.
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { format, resolveConfig } from "prettier";
+import { expect, test } from "vitest";
+import { stringify } from "yaml";
+import { definitionOf } from "../../crds/definition.ts";
+import { KINDS } from "../../crds/kinds.ts";
+import { referenceOf } from "./reference.ts";
+
+const ROOT = join(import.meta.dirname, "../..");
+const HEADER = "# Generated from the schemas in crds/ by test/crds/generated.test.ts.\n";
+const REFERENCE_MARK = "<!-- The rest is generated from the schemas in crds/ by test/crds/generated.test.ts. -->";
+
+async function expectFile(path: string, text: string): Promise<void> {
+  const filepath = join(ROOT, path);
+  await expect(await format(text, { ...(await resolveConfig(filepath)), filepath })).toMatchFileSnapshot(filepath);
+}
+
+test.each(KINDS)("the CRD of $kind is current, in crds/ and in the chart", async (kind) => {
+  const yaml = HEADER + stringify(definitionOf(kind), { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 });
+  await expectFile(`crds/yaml/${kind.plural}.yaml`, yaml);
+  // A chart can only read its own folder.
+  await expectFile(`helm/definitions/${kind.plural}.yaml`, yaml);
+});
+
+test("the reference of the resources is current", async () => {
+  const [introduction] = (await readFile(join(ROOT, "docs/resources.md"), "utf8")).split(REFERENCE_MARK);
+  await expectFile("docs/resources.md", [introduction + REFERENCE_MARK, ...KINDS.map(referenceOf)].join("\n\n"));
+});

@@ -1,0 +1,134 @@
+import { jetstream, jetstreamManager } from "@nats-io/jetstream";
+import { describe, expect, test } from "vitest";
+import { resource, useNamespace } from "./support/namespace.ts";
+
+describe("a BrokerCluster", () => {
+  const namespace = useNamespace("cluster");
+  const CLUSTER = "brokercluster/events";
+  const SPEC = { maxBrokers: 3, storage: { size: "1Gi" } };
+  const stream = (name: string, replicas: number) => resource("Stream", name, { cluster: "events", replicas });
+  const status = async () => (await namespace.get(CLUSTER)).status;
+  const podIds = async () =>
+    (await namespace.get("pods", "-l", "millrace.dev/cluster")).items.map((pod) => pod.metadata.uid);
+
+  async function applyCluster(spec: object): Promise<void> {
+    await namespace.apply(resource("BrokerCluster", "events", { ...SPEC, ...spec }));
+    await namespace.waitReady(CLUSTER);
+  }
+
+  async function expectMessageKept(name: string): Promise<void> {
+    const manager = await jetstreamManager(await namespace.connect("events"));
+    await expect.poll(async () => (await manager.streams.getMessage(name, { seq: 1 }))?.string()).toBe(`in ${name}`);
+    await namespace.disconnect();
+  }
+
+  async function publishTo(name: string): Promise<void> {
+    await namespace.waitReady(`stream/${name}`);
+    await jetstream(await namespace.connect("events")).publish(name, `in ${name}`);
+    await namespace.disconnect();
+  }
+
+  test("may come after its stream, and runs one broker for one replica", async () => {
+    await namespace.apply(stream("single", 1));
+    await namespace.expectReason("stream/single", "WaitingForCluster");
+    await applyCluster({});
+    await publishTo("single");
+    expect(await status()).toMatchObject({ brokers: 1, readyBrokers: 1, clusterId: expect.any(String) });
+  });
+
+  test("grows for a replicated stream, without restarting the broker that it has", async () => {
+    const [first] = await podIds();
+    await namespace.apply(stream("triple", 3));
+    await publishTo("triple");
+    expect(await podIds()).toEqual([first, expect.any(String), expect.any(String)]);
+    await expectMessageKept("single");
+  });
+
+  test("does not grow past maxBrokers, and the stream that needs it says so", async () => {
+    await namespace.apply(stream("wide", 5));
+    await namespace.expectReason("stream/wide", "TooFewBrokers", "need 5 brokers.*allows 3");
+    expect(await status()).toMatchObject({ brokers: 3 });
+    await namespace.kubectl("delete", "stream/wide");
+  });
+
+  test("does not shrink, and says so", async () => {
+    await namespace.kubectl("delete", "stream/triple");
+    await namespace.expectReason(CLUSTER, "LargerThanNeeded", "does not shrink");
+    expect(await status()).toMatchObject({ brokers: 3, readyBrokers: 3 });
+  });
+
+  test("restores objects that are deleted or edited", async () => {
+    await namespace.kubectl("delete", "service/millrace-events");
+    await namespace.kubectl("patch", "pdb/millrace-events", "--type=merge", "-p", '{"spec":{"maxUnavailable":3}}');
+    await expect.poll(() => namespace.names("services")).toContain("millrace-events");
+    await expect.poll(() => namespace.get("pdb/millrace-events")).toMatchObject({ spec: { maxUnavailable: 1 } });
+  });
+
+  test("refuses an edit of its storage", async () => {
+    await expect(applyCluster({ storage: { size: "2Gi" } })).rejects.toThrow(/spec.storage: .*cannot be changed/);
+  });
+
+  test("takes new settings by restarting its brokers, and keeps the messages", async () => {
+    await applyCluster({ allowAnonymous: true, config: { maxPayload: "2Mi" } });
+    const anonymous = await namespace.connect("events", { user: undefined, pass: undefined });
+    expect(anonymous.info?.max_payload).toBe(2 << 20);
+    await expectMessageKept("triple");
+  });
+
+  test("that is deleted leaves its volumes, and one of the same name takes them over", async () => {
+    const { clusterId } = await status();
+    await namespace.kubectl("delete", CLUSTER);
+    await namespace.expectReason("stream/single", "WaitingForCluster");
+    await expect.poll(podIds).toEqual([]);
+
+    await applyCluster({ deletionPolicy: "Delete" });
+    expect(await status()).toMatchObject({ clusterId, brokers: 3 });
+    await expectMessageKept("triple");
+    await expectMessageKept("single");
+  });
+
+  test("with deletionPolicy: Delete takes its volumes along", async () => {
+    expect(await namespace.names("pvc")).toHaveLength(3);
+    await namespace.kubectl("delete", CLUSTER);
+    await expect.poll(() => namespace.names("pvc,statefulsets,services,secrets")).toEqual([]);
+  });
+});
+
+describe("a cluster that cannot start says why, and so does its stream", () => {
+  const namespace = useNamespace("trouble");
+  const CLUSTER = "brokercluster/default";
+
+  function clientSecret(stringData: object): object {
+    return { apiVersion: "v1", kind: "Secret", metadata: { name: "millrace-default-client" }, stringData };
+  }
+
+  test("when the user's own Secret is wrong", async () => {
+    await namespace.apply([
+      clientSecret({ NATS_USER: "ours", NATS_PASSWORD: "typed with echo\n" }),
+      resource("Stream", "waiting", { replicas: 1 }),
+      resource("BrokerCluster", "default", { resources: { requests: { cpu: 9999 } } }),
+    ]);
+    await namespace.expectReason(CLUSTER, "BadSecret", "NATS_PASSWORD .* line break");
+    await namespace.expectReason("stream/waiting", "WaitingForBrokers", "NATS_PASSWORD");
+  });
+
+  test("when another object has its name", async () => {
+    await namespace.kubectl("create", "configmap", "millrace-default", "--from-literal=theirs=yes");
+    await namespace.apply(clientSecret({ NATS_USER: "ours", NATS_PASSWORD: "pa$$ word" }));
+    await namespace.expectReason(CLUSTER, "NameTaken", "ConfigMap millrace-default");
+    expect((await namespace.get("configmap/millrace-default")).data).toEqual({ theirs: "yes" });
+  });
+
+  test("when no node has room", async () => {
+    await namespace.kubectl("delete", "configmap/millrace-default");
+    await namespace.expectReason(CLUSTER, "Unschedulable", "Insufficient cpu");
+    await namespace.expectReason("stream/waiting", "WaitingForBrokers", "Insufficient cpu");
+  });
+
+  test("and it starts once the manifest is corrected, with the user's credentials", async () => {
+    await namespace.apply(resource("BrokerCluster", "default"));
+    await namespace.waitReady("stream/waiting");
+    const connection = await namespace.connect("default", { user: "ours", pass: "pa$$ word" });
+    expect(await jetstream(connection).publish("waiting")).toMatchObject({ stream: "waiting", seq: 1 });
+  });
+});

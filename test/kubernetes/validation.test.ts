@@ -1,0 +1,60 @@
+import { expect, test } from "vitest";
+import { WRONG_RESOURCES } from "../crds/wrong-resources.ts";
+import { resource, useNamespace } from "./support/namespace.ts";
+
+const namespace = useNamespace("validation");
+const DRY_RUN = "--dry-run=server";
+
+// On a cluster that does not exist, so that no broker starts.
+const STREAM = { cluster: "absent", denyPurge: true };
+const CONSUMER = { cluster: "absent", streamName: "S" };
+
+test("the examples are accepted", async () => {
+  expect(await namespace.kubectl("apply", "-f", "examples", DRY_RUN)).toContain("stream.millrace.dev/courses created");
+});
+
+test.each(WRONG_RESOURCES)("a %s with %j is refused, naming %s", async (kind, spec, field) => {
+  await expect(namespace.apply(resource(kind, "wrong", spec), DRY_RUN)).rejects.toThrow(field);
+});
+
+test("a name that the brokers cannot take is refused, unless the spec gives another", async () => {
+  await expect(namespace.apply(resource("Stream", "a.b"), DRY_RUN)).rejects.toThrow("set spec.name");
+  await expect(namespace.apply(resource("BrokerCluster", "x".repeat(44)), DRY_RUN)).rejects.toThrow("at most 43");
+  expect(await namespace.apply(resource("Stream", "a.b", { name: "AB" }), DRY_RUN)).toContain("created");
+});
+
+test("a resource whose cluster does not exist says so", async () => {
+  await namespace.apply([
+    resource("Stream", "edited", STREAM),
+    resource("Consumer", "edited", CONSUMER),
+    resource("KeyValue", "edited", { cluster: "absent" }),
+  ]);
+  await namespace.expectReason("stream/edited", "WaitingForCluster", "no BrokerCluster absent");
+  expect(await namespace.condition("stream/edited", "Reconciling")).toMatchObject({ status: "True" });
+  expect(await namespace.names("brokerclusters")).toEqual([]);
+});
+
+test.each([
+  ["Stream", { ...STREAM, name: "OTHER" }, "spec.name", "cannot be changed"],
+  ["Stream", { ...STREAM, storage: "memory" }, "spec.storage", "cannot be changed"],
+  ["Stream", { ...STREAM, cluster: "other" }, "spec.cluster", "cannot be changed"],
+  ["Stream", { ...STREAM, retention: "workqueue" }, "spec.retention", "to or from workqueue"],
+  ["Stream", { ...STREAM, allowMsgCounter: true }, "spec.allowMsgCounter", "cannot be changed"],
+  ["Stream", { cluster: "absent" }, "spec.denyPurge", "cannot be turned off"],
+  ["Consumer", { ...CONSUMER, streamName: "T" }, "spec.streamName", "cannot be changed"],
+  ["Consumer", { ...CONSUMER, durableName: "other" }, "spec.durableName", "cannot be changed"],
+  ["Consumer", { ...CONSUMER, ackPolicy: "all" }, "spec.ackPolicy", "cannot be changed"],
+  ["Consumer", { ...CONSUMER, deliverSubject: "out" }, "spec.deliverSubject", "stays push or pull"],
+  ["KeyValue", { cluster: "absent", bucket: "other" }, "spec.bucket", "cannot be changed"],
+])("the edit of a %s to %j is refused", async (kind, spec, field, reason) => {
+  const refusal = new RegExp(`${field}: .*${reason}`);
+  await expect(namespace.apply(resource(kind, "edited", spec), DRY_RUN)).rejects.toThrow(refusal);
+});
+
+test.each([
+  ["Stream", { ...STREAM, name: "edited", storage: "file", persistMode: "default", allowMsgCounter: false }],
+  ["Stream", { ...STREAM, retention: "interest", denyDelete: true, replicas: 1 }],
+  ["Consumer", { ...CONSUMER, durableName: "edited", maxWaiting: 512, ackWait: "1m" }],
+])("the edit of a %s to %j is accepted", async (kind, spec) => {
+  expect(await namespace.apply(resource(kind, "edited", spec), DRY_RUN)).toContain("configured");
+});
