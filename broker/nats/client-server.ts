@@ -95,8 +95,9 @@ export class ClientServer {
    * Lame-duck mode: asks clients to leave, and after the grace period disconnects the rest one by one, so that they do
    * not all reach the other brokers at once. Resolves when none is left.
    */
-  dismiss(graceMs: number, durationMs: number): Promise<void> {
+  dismiss(elsewhere: Endpoints, graceMs: number, durationMs: number): Promise<void> {
     const { clock } = this.#context;
+    this.#context.endpoints = elsewhere;
     for (const session of this.#sessions) session.inform({ lameDuck: true });
     const remaining = [...this.#sessions];
     const gapMs = Math.min(MAX_DISMISSAL_GAP_MS, Math.max(1, durationMs - graceMs) / remaining.length);

@@ -1,22 +1,10 @@
 import type { Address } from "../model/address.ts";
+import { API_LEVEL, NATS_VERSION } from "../model/compatibility.ts";
 import type { Transport } from "../model/connections.ts";
 import type { SessionContext } from "./session-context.ts";
 
-/** The NATS release whose API is served. Clients switch features on by it. */
-export const NATS_VERSION = "2.14.5";
 /** Some clients refuse an INFO that does not name a runtime where nats-server names Go's. */
 export const RUNTIME = `node${process.versions.node}`;
-const API_LEVEL = 4;
-
-/** What INFO says about the broker. */
-export interface ServerDescription {
-  id: string;
-  name: string;
-  millraceVersion: string;
-  /** Undefined on a lone broker. */
-  clusterName: string | undefined;
-  jetStream: boolean;
-}
 
 /** The way by which one client came. */
 export interface Arrival {
@@ -49,6 +37,7 @@ export function infoLine(context: SessionContext, arrival: Arrival, clientHost: 
     max_payload: limits.maxPayloadBytes,
     auth_required: !authenticator.anonymous || undefined,
     jetstream: description.jetStream || undefined,
+    domain: description.domain || undefined,
     api_lvl: API_LEVEL,
     cluster: description.clusterName,
     client_id: arrival.clientId,

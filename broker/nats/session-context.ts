@@ -5,7 +5,18 @@ import type { Endpoints } from "../model/connections.ts";
 import type { Router } from "../routing/router.ts";
 import type { Flusher } from "./outbox.ts";
 import type { ParserLimits } from "./parser.ts";
-import type { ServerDescription } from "./server-info.ts";
+
+/** What INFO says about the broker. */
+export interface ServerDescription {
+  id: string;
+  name: string;
+  millraceVersion: string;
+  /** Undefined on a lone broker. */
+  clusterName: string | undefined;
+  jetStream: boolean;
+  /** Of JetStream. */
+  domain: string | undefined;
+}
 
 export interface ClientLimits extends ParserLimits {
   maxConnections: number;

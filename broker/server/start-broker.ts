@@ -9,9 +9,10 @@ import type { BrokerIdentity } from "../cluster/peers.ts";
 import type { AdminConfig, Config, StreamsConfig } from "../config/config.ts";
 import { DEFAULT_ACCOUNT } from "../model/account.ts";
 import { formatAddress, type Address } from "../model/address.ts";
+import { NATS_VERSION } from "../model/compatibility.ts";
 import type { Endpoints } from "../model/connections.ts";
 import { ClientServer } from "../nats/client-server.ts";
-import { NATS_VERSION, RUNTIME } from "../nats/server-info.ts";
+import { RUNTIME } from "../nats/server-info.ts";
 import { Router } from "../routing/router.ts";
 import { Traffic } from "../routing/traffic.ts";
 import type { StreamService } from "../service/streams.ts";
@@ -112,6 +113,7 @@ class RunningBroker implements Broker {
         millraceVersion: MILLRACE_VERSION,
         clusterName: cluster?.name,
         jetStream: streams !== undefined,
+        domain: streams?.domain,
       },
     });
     const endpointsChanged = (): void => this.#tellClientsOfBrokers();
@@ -152,9 +154,9 @@ class RunningBroker implements Broker {
   lameDuck(): void {
     if (this.#phased.phase !== "serving") return;
     this.#logger.info("Entering lame duck mode, stop accepting new clients");
-    this.#withdraw();
     const { lameDuckGraceMs, lameDuckDurationMs } = this.#config.clients;
-    const dismissed = this.#clients.dismiss(lameDuckGraceMs, lameDuckDurationMs);
+    const dismissed = this.#clients.dismiss(this.#endpointsWith(NO_ENDPOINTS), lameDuckGraceMs, lameDuckDurationMs);
+    this.#withdraw();
     void Promise.allSettled([dismissed, this.#running?.engine.handOver()]).then(this.#askToStop);
   }
 
@@ -250,10 +252,14 @@ class RunningBroker implements Broker {
   }
 
   #tellClientsOfBrokers(): void {
+    this.#clients.setEndpoints(this.#endpointsWith(this.#ownEndpoints));
+  }
+
+  #endpointsWith(own: Endpoints): Endpoints {
     const others = this.#mesh?.endpoints ?? [];
     this.#hadPeers ||= others.length > 0;
     const told = this.#hadPeers && this.#config.cluster?.advertiseToClients;
-    this.#clients.setEndpoints(told ? mergeEndpoints([this.#ownEndpoints, ...others]) : NO_ENDPOINTS);
+    return told ? mergeEndpoints([own, ...others]) : NO_ENDPOINTS;
   }
 
   /** From here on, no client is sent to this broker or let in. */
