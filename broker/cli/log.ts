@@ -28,7 +28,7 @@ export async function openLog(level: string, format: LogFormat, file: string | u
   const destination: DestinationStream = { write: (json) => void sink.write(formatLine(json)) };
   const options = { level, base: null, timestamp: pino.stdTimeFunctions.isoTime };
   const logger = pino({ ...options, formatters: { level: (label) => ({ level: label }) } }, destination);
-  return { logger, reopen: () => void (file && sink.reopen()) };
+  return { logger, reopen: file === undefined ? () => {} : () => sink.reopen() };
 }
 
 function openSink(file: string | undefined): ReturnType<typeof pino.destination> {

@@ -2,7 +2,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Defaults } from "../config/build-config.ts";
 import type { LogFormat } from "../config/options.ts";
-import { NATS_VERSION } from "../nats/server-info.ts";
+import { NATS_VERSION } from "../model/compatibility.ts";
 import { MILLRACE_VERSION } from "../server/version.ts";
 
 /** What follows from the name that the program was started under. */

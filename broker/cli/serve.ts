@@ -32,7 +32,7 @@ export function withPlainFlags(args: readonly string[]): string[] {
 export function serveCommand(persona: Persona): Command {
   const command = new Command("serve").description("run a broker");
   for (const flag of FLAGS) {
-    command.addOption(optionFor(flag).argParser((value, earlier: string[] = []) => [...earlier, value]));
+    command.addOption(optionFor(flag).argParser((value, earlier?: string[]) => [...(earlier ?? []), value]));
   }
   return command
     .version(persona.version, "-v, --version")

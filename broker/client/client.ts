@@ -114,7 +114,9 @@ export class Client {
     for (let taken = 0; taken < count; taken++) {
       const message = await consumer.next({ expires: this.#timeoutMs });
       if (!message) return;
-      const acknowledge = async (): Promise<void> => void (ackPolicy === AckPolicy.None || (await message.ackAck()));
+      const acknowledge = async (): Promise<void> => {
+        if (ackPolicy !== AckPolicy.None) await message.ackAck();
+      };
       yield { ...received(message), sequence: message.seq, deliveryCount: message.info.deliveryCount, acknowledge };
     }
   }
