@@ -5,7 +5,7 @@ import type { Gate } from "./gate.ts";
 import { InterestTable } from "./interest-table.ts";
 import { removeAt, type Interest } from "./interest.ts";
 import type { Mappings } from "./mappings.ts";
-import type { Announcement, Link, Service, Subscriber } from "./recipients.ts";
+import type { Announcement, Link, Service, ServiceChange, SpaceObserver, Subscriber } from "./recipients.ts";
 import { Selection, type Reach } from "./selection.ts";
 import type { Publisher, ServiceHandler, SubjectSpace } from "./subject-space.ts";
 
@@ -15,7 +15,7 @@ export class AccountSpace implements SubjectSpace {
   mappings: Mappings | undefined;
 
   readonly #fraction: () => number;
-  readonly #announce: (announcement: Announcement) => void;
+  readonly #observer: SpaceObserver;
   readonly #interests: InterestTable;
   readonly #watchers = new Map<ByteString, Set<{ changed: () => void }>>();
   /** Read to the end before any recipient is called, so nested deliveries can share it. */
@@ -25,22 +25,29 @@ export class AccountSpace implements SubjectSpace {
   #depth = 0;
   #serial = 0;
 
-  constructor(account: string, fraction: () => number, announce: (announcement: Announcement) => void) {
+  constructor(account: string, fraction: () => number, observer: SpaceObserver) {
     this.account = account;
     this.#fraction = fraction;
-    this.#announce = announce;
+    this.#observer = observer;
     this.#interests = new InterestTable(fraction() * 2 ** 32);
+  }
+
+  /** Counts the messages that were routed, which lets a service with several filters tell that it has seen one. */
+  get delivery(): number {
+    return this.#serial;
   }
 
   serve(filter: string, handler: ServiceHandler): () => void {
     const service: Service = { handler, active: true };
     const interest = this.#interests.findOrAdd(byteStringOf(filter), "");
-    interest.services.push(service);
+    const { account } = this;
+    if (interest.services.push(service) === 1) this.#observer.serviceChanged({ account, filter, served: true });
     return () => {
       if (!service.active) return;
       service.active = false;
       removeAt(interest.services, interest.services.indexOf(service));
       this.#interests.removeIfUnused(interest);
+      if (interest.services.length === 0) this.#observer.serviceChanged({ account, filter, served: false });
     };
   }
 
@@ -99,6 +106,11 @@ export class AccountSpace implements SubjectSpace {
     this.#route(target, message, "forwarded", undefined, undefined);
   }
 
+  /** What a broker without streams passed on for this one's services. */
+  receiveRelayed(message: Message): void {
+    this.#route(message.subject, message, "relayed", undefined, undefined);
+  }
+
   /** One of the connection's own subscriptions that match the subject. */
   subscriberOf(owner: Publisher, subject: Slice): Subscriber | undefined {
     const count = this.#interests.match(subject, this.#matches);
@@ -138,7 +150,13 @@ export class AccountSpace implements SubjectSpace {
   filtersOf(link: Link): string[] {
     return [...this.#interests.all()]
       .filter((interest) => positionOf(link, interest) !== -1)
-      .map(({ filter }) => Buffer.from(filter, "latin1").toString());
+      .map(({ filter }) => textOf(filter));
+  }
+
+  *services(): Iterable<ServiceChange> {
+    for (const { filter, services } of this.#interests.all()) {
+      if (services.length > 0) yield { account: this.account, filter: textOf(filter), served: true };
+    }
   }
 
   *announcements(): Iterable<Announcement> {
@@ -172,7 +190,7 @@ export class AccountSpace implements SubjectSpace {
     const { announcedWeight, listened } = interest;
     edit();
     this.#interests.removeIfUnused(interest);
-    if (interest.announcedWeight !== announcedWeight) this.#announce(this.#describe(interest));
+    if (interest.announcedWeight !== announcedWeight) this.#observer.announce(this.#describe(interest));
     const watchers = this.#watchers.get(interest.filter);
     if (!watchers || interest.listened === listened) return;
     for (const watcher of Array.from(watchers)) if (watchers.has(watcher)) watcher.changed();
@@ -191,6 +209,10 @@ export class AccountSpace implements SubjectSpace {
 
 function positionOf(link: Link, interest: Interest): number {
   return interest.remotes.findIndex((remote) => remote.link === link);
+}
+
+function textOf(bytes: ByteString): string {
+  return Buffer.from(bytes, "latin1").toString();
 }
 
 function byteStringOf(text: string): ByteString {

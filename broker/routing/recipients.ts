@@ -18,6 +18,19 @@ export interface Service {
   active: boolean;
 }
 
+/** A filter that has gained its first service or lost its last. */
+export interface ServiceChange {
+  account: string;
+  filter: string;
+  served: boolean;
+}
+
+/** What one account's subjects report to the router. */
+export interface SpaceObserver {
+  announce(announcement: Announcement): void;
+  serviceChanged(change: ServiceChange): void;
+}
+
 /** The way to another broker's subscribers. */
 export interface Link {
   /** Closed while the link is backlogged. */

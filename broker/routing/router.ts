@@ -1,6 +1,6 @@
 import type { Random } from "../host/host.ts";
 import { AccountSpace } from "./account-space.ts";
-import type { Link } from "./recipients.ts";
+import type { Link, ServiceChange } from "./recipients.ts";
 import type { SubjectSpaces } from "./subject-space.ts";
 
 /** The subscriptions of every account that this broker knows. */
@@ -8,6 +8,7 @@ export class Router implements SubjectSpaces {
   readonly #fraction: () => number;
   readonly #spaces = new Map<string, AccountSpace>();
   readonly #links = new Set<Link>();
+  readonly #serviceWatchers = new Set<(change: ServiceChange) => void>();
 
   constructor(random: Pick<Random, "fraction">) {
     this.#fraction = () => random.fraction();
@@ -16,8 +17,9 @@ export class Router implements SubjectSpaces {
   space(account: string): AccountSpace {
     let space = this.#spaces.get(account);
     if (!space) {
-      space = new AccountSpace(account, this.#fraction, (announcement) => {
-        for (const link of this.#links) link.announce(announcement);
+      space = new AccountSpace(account, this.#fraction, {
+        announce: (announcement) => this.#links.forEach((link) => link.announce(announcement)),
+        serviceChanged: (change) => this.#serviceWatchers.forEach((watcher) => watcher(change)),
       });
       this.#spaces.set(account, space);
     }
@@ -29,6 +31,13 @@ export class Router implements SubjectSpaces {
     this.#links.add(link);
     for (const space of this.#spaces.values())
       for (const announcement of space.announcements()) link.announce(announcement);
+  }
+
+  /** Reports the filters that are served, then each change. Returns the function that ends it. */
+  watchServices(watcher: (change: ServiceChange) => void): () => void {
+    this.#serviceWatchers.add(watcher);
+    for (const space of this.#spaces.values()) for (const service of space.services()) watcher(service);
+    return () => void this.#serviceWatchers.delete(watcher);
   }
 
   /** What the peer subscribes to, in all accounts. */

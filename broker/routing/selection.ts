@@ -4,8 +4,11 @@ import type { Interest, QueueGroup, RemoteInterest } from "./interest.ts";
 import type { Link, Service, Subscriber } from "./recipients.ts";
 import type { Publisher } from "./subject-space.ts";
 
-/** `published` reaches everyone, `delivered` all but services, and `forwarded` only this broker's clients. */
-export type Reach = "published" | "delivered" | "forwarded";
+/**
+ * `published` reaches everyone, `delivered` all but services, `forwarded` only this broker's clients, and `relayed`
+ * only services.
+ */
+export type Reach = "published" | "delivered" | "forwarded" | "relayed";
 
 /**
  * The recipients of one message. They are all chosen before any is called, so recipients are free to subscribe,
@@ -35,7 +38,8 @@ export class Selection {
     for (let position = 0; position < count; position++) {
       const interest = matches[position];
       const group = interest.queue;
-      if (!group) this.#chooseAll(interest, reach, excluded);
+      if (reach === "relayed") this.#chooseServices(interest);
+      else if (!group) this.#chooseAll(interest, reach, excluded);
       else if (reach !== "forwarded" || group.namedIn === serial) {
         if (group.drawnIn !== serial) {
           group.drawnIn = serial;
@@ -72,14 +76,18 @@ export class Selection {
     }
   }
 
-  #chooseAll({ subscribers, services, remotes }: Interest, reach: Reach, excluded: Publisher | undefined): void {
+  #chooseAll(interest: Interest, reach: Reach, excluded: Publisher | undefined): void {
+    const { subscribers, remotes } = interest;
     for (let position = 0; position < subscribers.length; position++) {
       const subscriber = subscribers[position];
       if (subscriber.owner !== excluded) this.#subscribers[this.#subscriberCount++] = subscriber;
     }
     if (reach === "forwarded") return;
     for (let position = 0; position < remotes.length; position++) this.#addLink(remotes[position].link);
-    if (reach === "delivered") return;
+    if (reach === "published") this.#chooseServices(interest);
+  }
+
+  #chooseServices({ services }: Interest): void {
     for (let position = 0; position < services.length; position++) {
       this.#services[this.#serviceCount++] = services[position];
     }

@@ -13,6 +13,8 @@ export const MeshFrame = {
   endpoints: 8,
   announcements: 9,
   messages: 10,
+  servicesWanted: 11,
+  service: 12,
 } as const;
 
 /** The length of the body as a little-endian u32, then the kind. */

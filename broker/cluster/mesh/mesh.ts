@@ -71,6 +71,8 @@ export class Mesh implements Peers {
     this.#roster = new Roster({
       logger,
       router,
+      random: host.random,
+      hasStreams: options.hasStreams,
       endpointsChanged: () => options.endpointsChanged?.(),
       heardOf: (members) => {
         for (const member of members) if (!this.#roster.all.has(member.id)) this.#book.learn(member);

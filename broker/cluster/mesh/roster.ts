@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { Random } from "../../host/host.ts";
 import { formatAddress } from "../../model/address.ts";
 import type { Slice } from "../../model/bytes.ts";
 import type { Endpoints } from "../../model/connections.ts";
@@ -8,10 +9,13 @@ import type { Peer, PeerListener } from "../peers.ts";
 import { MeshFrame } from "./frames.ts";
 import { endpointsSchema, membersSchema, type Member } from "./hello.ts";
 import type { Neighbor } from "./neighbor.ts";
+import { ServiceRelay } from "./service-relay.ts";
 
 export interface RosterOptions {
   logger: Logger;
   router: Router;
+  random: Random;
+  hasStreams: boolean;
   /** Called with each broker that a neighbor is connected to. */
   heardOf(members: readonly Member[]): void;
   endpointsChanged(): void;
@@ -26,11 +30,13 @@ export class Roster {
   readonly listeners: PeerListener[] = [];
 
   readonly #options: RosterOptions;
+  readonly #relay: ServiceRelay;
   readonly #pastTraffic = new Traffic();
   #endpoints: Endpoints = { tcp: [], websocket: [] };
 
   constructor(options: RosterOptions) {
     this.#options = options;
+    this.#relay = new ServiceRelay(options.router);
   }
 
   traffic(): Traffic {
@@ -59,6 +65,7 @@ export class Roster {
     this.#gossip();
     if (!neighbor.hasStreams) return;
     this.withStreams.set(identity.id, neighbor);
+    this.#borrowServices();
     for (const listener of this.listeners) listener.joined(neighbor);
   }
 
@@ -71,6 +78,8 @@ export class Roster {
     const details = { ...describe(neighbor), reason, err: error };
     this.#options.logger[error ? "error" : "info"](details, "Disconnected from a broker");
     this.#options.router.dropLink(neighbor.link);
+    this.#relay.forget(neighbor);
+    this.#borrowServices();
     this.#options.endpointsChanged();
     if (hadStreams) for (const listener of this.listeners) listener.left(neighbor);
   }
@@ -88,9 +97,18 @@ export class Roster {
       case MeshFrame.endpoints:
         neighbor.endpoints = endpointsSchema.parse(JSON.parse(body.text()));
         return this.#options.endpointsChanged();
+      case MeshFrame.servicesWanted:
+        return this.#relay.provideFor(neighbor);
+      case MeshFrame.service:
+        return this.#relay.receiveService(neighbor, body);
       default:
         return this.handlers.get(kind)?.(neighbor, body);
     }
+  }
+
+  #borrowServices(): void {
+    const { hasStreams, random } = this.#options;
+    if (!hasStreams) this.#relay.chooseProvider([...this.withStreams.values()], random.fraction());
   }
 
   /** Everyone is told, not only the newcomer, since a connection may be possible in one direction only. */

@@ -13,6 +13,8 @@ import { MeshFrame } from "./frames.ts";
 const HAS_ACCOUNT = 1;
 const HAS_TARGET = 2;
 const HAS_QUEUES = 4;
+/** It is for the receiver's services and not for its clients. */
+const FOR_SERVICES = 8;
 /** Of the subject, the reply, the payload and its headers. */
 const LENGTHS_BYTES = 16;
 
@@ -28,6 +30,8 @@ export class TrafficLink implements Link {
   readonly #target = new Slice();
   readonly #queueIds: number[] = [];
   #sentAccount: string | undefined;
+  #relayedSpace: AccountSpace | undefined;
+  #relayedDelivery = 0;
   #receivingSpace: AccountSpace | undefined;
 
   constructor(connection: Connection, router: Router) {
@@ -66,30 +70,20 @@ export class TrafficLink implements Link {
   }
 
   forward(account: string, target: Slice, message: Message, queueIds: readonly number[], queueCount: number): void {
-    if (!this.#connection.open) return;
-    const { subject, reply, payload } = message;
-    const writer = this.#connection.record(MeshFrame.messages, "bulk");
-    const flags =
-      (account === this.#sentAccount ? 0 : HAS_ACCOUNT) |
-      (target === subject ? 0 : HAS_TARGET) |
-      (queueCount === 0 ? 0 : HAS_QUEUES);
-    writer.u8(flags);
-    if (flags & HAS_ACCOUNT) writer.sizedText((this.#sentAccount = account));
-    if (flags & HAS_TARGET) writer.sized(target);
-    if (flags & HAS_QUEUES) writer.u32(queueCount);
-    for (let position = 0; position < queueCount; position++) writer.f64(queueIds[position]);
+    this.#write(0, account, target, message, queueIds, queueCount);
+  }
 
-    let at = writer.claim(LENGTHS_BYTES + subject.length + reply.length + payload.length);
-    const region = writer.region;
-    region.view.setUint32(at, subject.length, true);
-    region.view.setUint32(at + 4, reply.length, true);
-    region.view.setUint32(at + 8, payload.length, true);
-    region.view.setUint32(at + 12, message.headerLength, true);
-    copyBytes(subject.region, subject.start, subject.end, region, (at += LENGTHS_BYTES));
-    copyBytes(reply.region, reply.start, reply.end, region, (at += subject.length));
-    copyBytes(payload.region, payload.start, payload.end, region, at + reply.length);
-    this.traffic.countOut(payload.length);
-    this.#connection.written();
+  /** Serves the filter here by passing its messages to the peer's services. Returns the function that ends that. */
+  standIn(account: string, filter: string): () => void {
+    const space = this.#router.space(account);
+    return space.serve(filter, (message, publisher) => {
+      // Several filters may match, and the peer gives one copy to all of its services.
+      if (this.#relayedDelivery === space.delivery && this.#relayedSpace === space) return;
+      this.#relayedDelivery = space.delivery;
+      this.#relayedSpace = space;
+      this.#write(FOR_SERVICES, account, message.subject, message, this.#queueIds, 0);
+      if (this.gate.closed) publisher?.waitFor(this.gate);
+    });
   }
 
   receiveMessages(frame: Slice): void {
@@ -110,7 +104,43 @@ export class TrafficLink implements Link {
       reader.slice(view.getUint32(at + 8, true), message.payload);
       message.headerLength = view.getUint32(at + 12, true);
       this.traffic.countIn(message.payload.length);
-      this.#receivingSpace.receiveForwarded(target, message, this.#queueIds, queueCount);
+      if (flags & FOR_SERVICES) this.#receivingSpace.receiveRelayed(message);
+      else this.#receivingSpace.receiveForwarded(target, message, this.#queueIds, queueCount);
     }
+  }
+
+  #write(
+    purpose: number,
+    account: string,
+    target: Slice,
+    message: Message,
+    queueIds: readonly number[],
+    queueCount: number,
+  ): void {
+    if (!this.#connection.open) return;
+    const { subject, reply, payload } = message;
+    const writer = this.#connection.record(MeshFrame.messages, "bulk");
+    const flags =
+      purpose |
+      (account === this.#sentAccount ? 0 : HAS_ACCOUNT) |
+      (target === subject ? 0 : HAS_TARGET) |
+      (queueCount === 0 ? 0 : HAS_QUEUES);
+    writer.u8(flags);
+    if (flags & HAS_ACCOUNT) writer.sizedText((this.#sentAccount = account));
+    if (flags & HAS_TARGET) writer.sized(target);
+    if (flags & HAS_QUEUES) writer.u32(queueCount);
+    for (let position = 0; position < queueCount; position++) writer.f64(queueIds[position]);
+
+    let at = writer.claim(LENGTHS_BYTES + subject.length + reply.length + payload.length);
+    const region = writer.region;
+    region.view.setUint32(at, subject.length, true);
+    region.view.setUint32(at + 4, reply.length, true);
+    region.view.setUint32(at + 8, payload.length, true);
+    region.view.setUint32(at + 12, message.headerLength, true);
+    copyBytes(subject.region, subject.start, subject.end, region, (at += LENGTHS_BYTES));
+    copyBytes(reply.region, reply.start, reply.end, region, (at += subject.length));
+    copyBytes(payload.region, payload.start, payload.end, region, at + reply.length);
+    this.traffic.countOut(payload.length);
+    this.#connection.written();
   }
 }

@@ -8,6 +8,7 @@ import { systemNetwork } from "../../../../broker/host/system-network.ts";
 import { systemRandom } from "../../../../broker/host/system-random.ts";
 import type { Address } from "../../../../broker/model/address.ts";
 import { Slice } from "../../../../broker/model/bytes.ts";
+import { Message } from "../../../../broker/model/message.ts";
 import { Gate } from "../../../../broker/routing/gate.ts";
 import { Router } from "../../../../broker/routing/router.ts";
 import { ANY_PORT, eventually, freeAddresses } from "../../../support/brokers.ts";
@@ -163,6 +164,37 @@ test("a broker without streams answers its route but is no peer of the streams",
   const a = await startNode("a", { routes: [plain.address] });
   await eventually(() => expect(a.mesh.routesAnswered).toBe(true));
   expect([a.mesh.connected.size, a.events]).toEqual([0, []]);
+});
+
+test("a broker without streams passes each message once to one other broker's services, and fails over", async () => {
+  const [a, b] = await startPair();
+  const taken: string[] = [];
+  const ends = [a, b].map(({ router }, position) =>
+    ["orders.*", "orders.>"].map((filter) =>
+      router.space("A").serve(filter, () => taken.push(`${position} ${filter}`)),
+    ),
+  );
+  const plain = await startNode("plain", { hasStreams: false, routes: [a.address] });
+  const publish = () => {
+    const message = new Message();
+    message.subject.set(Slice.ofText("orders.1").region, 0, 8);
+    return plain.router.space("A").publishFrom({ waitFor() {} }, message, true);
+  };
+  const served = () => Array.from(plain.router.space("A").services()).length;
+  await expectPeers(plain, ["a", "b"]);
+  await eventually(() => expect(served()).toBe(2));
+  expect(publish()).toBe(true);
+  await eventually(() => expect(taken.toSorted()).toEqual(["0 orders.*", "0 orders.>"]));
+
+  await a.mesh.close();
+  await expectPeers(plain, ["b"]);
+  await eventually(() => expect(served()).toBe(2));
+  publish();
+  await eventually(() => expect(taken.slice(2).toSorted()).toEqual(["1 orders.*", "1 orders.>"]));
+
+  for (const end of ends[1]) end();
+  await eventually(() => expect(served()).toBe(0));
+  expect(publish()).toBe(false);
 });
 
 test("silence is counted in ticks, and ends in a new connection", async () => {
