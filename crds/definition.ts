@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { API_GROUP, VERSION, type Kind, type Naming } from "./kind.ts";
-import type { Validation } from "./rules.ts";
+import { orElse, type Validation } from "./rules.ts";
 
 export interface Schema {
   type?: string;
@@ -31,7 +31,7 @@ export function definitionOf(kind: Kind): object {
       kind: { type: "string" },
       metadata: { type: "object" },
       // A spec that is always there also keeps its rules from being dodged by removing it.
-      spec: spec.required ? spec : { ...spec, default: {} },
+      spec: spec.required ? spec : { ...spec, default: kind.spec.parse({}) },
       // Tells kstatus that a new resource is not done merely because it has no conditions yet.
       status: { ...structural(jsonSchemaOf(kind.status)), default: { observedGeneration: -1 } },
     },
@@ -72,7 +72,7 @@ export function definitionOf(kind: Kind): object {
 function namingRules({ field, pattern, message }: Naming): Validation[] {
   const fits = `self.metadata.name.matches(r'${pattern.source}')`;
   if (!field) return [{ rule: fits, message: `metadata.name ${message}` }];
-  const nameIn = (object: string): string => `${object}.spec.?${field}.orValue(self.metadata.name)`;
+  const nameIn = (object: string): string => orElse(`${object}.spec.${field}`, "self.metadata.name");
   return [
     { rule: `has(self.spec.${field}) || ${fits}`, message: `metadata.name ${message}` },
     { rule: `${nameIn("self")} == ${nameIn("oldSelf")}`, message: "cannot be changed", fieldPath: `.spec.${field}` },

@@ -14,10 +14,19 @@ export interface Validation {
   fieldPath?: string;
 }
 
+/** The API server cannot bound the cost of comparing texts that come from CEL's own `orValue`. */
+export function orElse(path: string, fallback: string): string {
+  return `(has(${path}) ? ${path} : ${fallback})`;
+}
+
 /** Refuses an edit of the field. Leaving it out counts as `absent`, so that spelling out a default is no edit. */
 export function fixed<Field extends string>(field: Field, absent?: string | number | boolean): Edit<Field> {
-  const read = absent === undefined ? `?${field}` : `?${field}.orValue(${JSON.stringify(absent)})`;
-  return { field, message: "cannot be changed", cel: `self.${read} == oldSelf.${read}` };
+  const [now, before] = [`self.${field}`, `oldSelf.${field}`];
+  const cel =
+    absent === undefined
+      ? `has(${now}) == has(${before}) && (!has(${now}) || ${now} == ${before})`
+      : `${orElse(now, JSON.stringify(absent))} == ${orElse(before, JSON.stringify(absent))}`;
+  return { field, message: "cannot be changed", cel };
 }
 
 export function staysOn<Field extends string>(field: Field): Edit<Field> {

@@ -63,37 +63,37 @@ spec:
               required:
                 - streamName
               x-kubernetes-validations:
-                - rule: self.?cluster == oldSelf.?cluster
+                - rule: has(self.cluster) == has(oldSelf.cluster) && (!has(self.cluster) || self.cluster == oldSelf.cluster)
                   message: cannot be changed
                   fieldPath: .cluster
-                - rule: self.?streamName == oldSelf.?streamName
+                - rule: has(self.streamName) == has(oldSelf.streamName) && (!has(self.streamName) || self.streamName == oldSelf.streamName)
                   message: cannot be changed
                   fieldPath: .streamName
-                - rule: self.?deliverPolicy == oldSelf.?deliverPolicy
+                - rule: has(self.deliverPolicy) == has(oldSelf.deliverPolicy) && (!has(self.deliverPolicy) || self.deliverPolicy == oldSelf.deliverPolicy)
                   message: cannot be changed
                   fieldPath: .deliverPolicy
-                - rule: self.?optStartSeq == oldSelf.?optStartSeq
+                - rule: has(self.optStartSeq) == has(oldSelf.optStartSeq) && (!has(self.optStartSeq) || self.optStartSeq == oldSelf.optStartSeq)
                   message: cannot be changed
                   fieldPath: .optStartSeq
-                - rule: self.?optStartTime == oldSelf.?optStartTime
+                - rule: has(self.optStartTime) == has(oldSelf.optStartTime) && (!has(self.optStartTime) || self.optStartTime == oldSelf.optStartTime)
                   message: cannot be changed
                   fieldPath: .optStartTime
-                - rule: self.?ackPolicy == oldSelf.?ackPolicy
+                - rule: has(self.ackPolicy) == has(oldSelf.ackPolicy) && (!has(self.ackPolicy) || self.ackPolicy == oldSelf.ackPolicy)
                   message: cannot be changed
                   fieldPath: .ackPolicy
-                - rule: self.?replayPolicy == oldSelf.?replayPolicy
+                - rule: has(self.replayPolicy) == has(oldSelf.replayPolicy) && (!has(self.replayPolicy) || self.replayPolicy == oldSelf.replayPolicy)
                   message: cannot be changed
                   fieldPath: .replayPolicy
-                - rule: self.?memStorage.orValue(false) == oldSelf.?memStorage.orValue(false)
+                - rule: "(has(self.memStorage) ? self.memStorage : false) == (has(oldSelf.memStorage) ? oldSelf.memStorage : false)"
                   message: cannot be changed
                   fieldPath: .memStorage
-                - rule: self.?heartbeatInterval == oldSelf.?heartbeatInterval
+                - rule: has(self.heartbeatInterval) == has(oldSelf.heartbeatInterval) && (!has(self.heartbeatInterval) || self.heartbeatInterval == oldSelf.heartbeatInterval)
                   message: cannot be changed
                   fieldPath: .heartbeatInterval
-                - rule: self.?flowControl.orValue(false) == oldSelf.?flowControl.orValue(false)
+                - rule: "(has(self.flowControl) ? self.flowControl : false) == (has(oldSelf.flowControl) ? oldSelf.flowControl : false)"
                   message: cannot be changed
                   fieldPath: .flowControl
-                - rule: self.?maxWaiting.orValue(512) == oldSelf.?maxWaiting.orValue(512)
+                - rule: "(has(self.maxWaiting) ? self.maxWaiting : 512) == (has(oldSelf.maxWaiting) ? oldSelf.maxWaiting : 512)"
                   message: cannot be changed
                   fieldPath: .maxWaiting
                 - rule: has(self.deliverSubject) == has(oldSelf.deliverSubject)
@@ -382,6 +382,6 @@ spec:
           x-kubernetes-validations:
             - rule: has(self.spec.durableName) || self.metadata.name.matches(r'^[^.]{1,250}$')
               message: metadata.name cannot serve as the name on the brokers; set spec.durableName
-            - rule: self.spec.?durableName.orValue(self.metadata.name) == oldSelf.spec.?durableName.orValue(self.metadata.name)
+            - rule: "(has(self.spec.durableName) ? self.spec.durableName : self.metadata.name) == (has(oldSelf.spec.durableName) ? oldSelf.spec.durableName : self.metadata.name)"
               message: cannot be changed
               fieldPath: .spec.durableName

@@ -65,10 +65,10 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: self.?cluster == oldSelf.?cluster
+                - rule: has(self.cluster) == has(oldSelf.cluster) && (!has(self.cluster) || self.cluster == oldSelf.cluster)
                   message: cannot be changed
                   fieldPath: .cluster
-                - rule: self.?storage == oldSelf.?storage
+                - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
                   message: cannot be changed
                   fieldPath: .storage
                 - rule: has(self.limitMarkerTtl) || !has(oldSelf.limitMarkerTtl)
@@ -182,7 +182,12 @@ spec:
                     headersOnly:
                       description: Leave the bodies out.
                       type: boolean
-              default: {}
+              default:
+                history: 1
+                cluster: default
+                deletionPolicy: Retain
+                storage: file
+                replicas: 3
             status:
               type: object
               properties:
@@ -245,7 +250,7 @@ spec:
           x-kubernetes-validations:
             - rule: has(self.spec.bucket) || self.metadata.name.matches(r'^[^.]{1,250}$')
               message: metadata.name cannot serve as the name on the brokers; set spec.bucket
-            - rule: self.spec.?bucket.orValue(self.metadata.name) == oldSelf.spec.?bucket.orValue(self.metadata.name)
+            - rule: "(has(self.spec.bucket) ? self.spec.bucket : self.metadata.name) == (has(oldSelf.spec.bucket) ? oldSelf.spec.bucket : self.metadata.name)"
               message: cannot be changed
               fieldPath: .spec.bucket
             - rule: self.spec.replicas == oldSelf.spec.replicas || !oldSelf.?status.?stream.hasValue()

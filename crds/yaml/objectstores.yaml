@@ -65,10 +65,10 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: self.?cluster == oldSelf.?cluster
+                - rule: has(self.cluster) == has(oldSelf.cluster) && (!has(self.cluster) || self.cluster == oldSelf.cluster)
                   message: cannot be changed
                   fieldPath: .cluster
-                - rule: self.?storage == oldSelf.?storage
+                - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
                   message: cannot be changed
                   fieldPath: .storage
               properties:
@@ -140,7 +140,11 @@ spec:
                 compression:
                   description: Compress the files.
                   type: boolean
-              default: {}
+              default:
+                cluster: default
+                deletionPolicy: Retain
+                storage: file
+                replicas: 3
             status:
               type: object
               properties:
@@ -203,7 +207,7 @@ spec:
           x-kubernetes-validations:
             - rule: has(self.spec.bucket) || self.metadata.name.matches(r'^[^.]{1,250}$')
               message: metadata.name cannot serve as the name on the brokers; set spec.bucket
-            - rule: self.spec.?bucket.orValue(self.metadata.name) == oldSelf.spec.?bucket.orValue(self.metadata.name)
+            - rule: "(has(self.spec.bucket) ? self.spec.bucket : self.metadata.name) == (has(oldSelf.spec.bucket) ? oldSelf.spec.bucket : self.metadata.name)"
               message: cannot be changed
               fieldPath: .spec.bucket
             - rule: self.spec.replicas == oldSelf.spec.replicas || !oldSelf.?status.?stream.hasValue()

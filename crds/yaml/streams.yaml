@@ -65,19 +65,19 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: self.?cluster == oldSelf.?cluster
+                - rule: has(self.cluster) == has(oldSelf.cluster) && (!has(self.cluster) || self.cluster == oldSelf.cluster)
                   message: cannot be changed
                   fieldPath: .cluster
-                - rule: self.?storage == oldSelf.?storage
+                - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
                   message: cannot be changed
                   fieldPath: .storage
-                - rule: self.?firstSequence.orValue(0) == oldSelf.?firstSequence.orValue(0)
+                - rule: "(has(self.firstSequence) ? self.firstSequence : 0) == (has(oldSelf.firstSequence) ? oldSelf.firstSequence : 0)"
                   message: cannot be changed
                   fieldPath: .firstSequence
-                - rule: self.?allowMsgCounter.orValue(false) == oldSelf.?allowMsgCounter.orValue(false)
+                - rule: "(has(self.allowMsgCounter) ? self.allowMsgCounter : false) == (has(oldSelf.allowMsgCounter) ? oldSelf.allowMsgCounter : false)"
                   message: cannot be changed
                   fieldPath: .allowMsgCounter
-                - rule: self.?persistMode.orValue("default") == oldSelf.?persistMode.orValue("default")
+                - rule: '(has(self.persistMode) ? self.persistMode : "default") == (has(oldSelf.persistMode) ? oldSelf.persistMode : "default")'
                   message: cannot be changed
                   fieldPath: .persistMode
                 - rule: self.?sealed.orValue(false) || !oldSelf.?sealed.orValue(false)
@@ -326,7 +326,13 @@ spec:
                     headersOnly:
                       description: Leave the bodies out.
                       type: boolean
-              default: {}
+              default:
+                retention: limits
+                cluster: default
+                deletionPolicy: Retain
+                storage: file
+                replicas: 3
+                discard: old
             status:
               type: object
               properties:
@@ -389,7 +395,7 @@ spec:
           x-kubernetes-validations:
             - rule: has(self.spec.name) || self.metadata.name.matches(r'^[^.]{1,250}$')
               message: metadata.name cannot serve as the name on the brokers; set spec.name
-            - rule: self.spec.?name.orValue(self.metadata.name) == oldSelf.spec.?name.orValue(self.metadata.name)
+            - rule: "(has(self.spec.name) ? self.spec.name : self.metadata.name) == (has(oldSelf.spec.name) ? oldSelf.spec.name : self.metadata.name)"
               message: cannot be changed
               fieldPath: .spec.name
             - rule: self.spec.replicas == oldSelf.spec.replicas || !oldSelf.?status.?stream.hasValue()

@@ -59,7 +59,7 @@ spec:
             spec:
               type: object
               x-kubernetes-validations:
-                - rule: self.?storage == oldSelf.?storage
+                - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
                   message: cannot be changed
                   fieldPath: .storage
                 - rule: "!has(self.maxBrokers) || self.maxBrokers >= self.?minBrokers.orValue(1)"
@@ -203,7 +203,8 @@ spec:
                   enum:
                     - Retain
                     - Delete
-              default: {}
+              default:
+                deletionPolicy: Retain
             status:
               type: object
               properties:

@@ -25,8 +25,8 @@ export class Namespace {
   }
 
   apply(objects: object | object[], ...flags: string[]): Promise<string> {
-    const list = { apiVersion: "v1", kind: "List", items: [objects].flat() };
-    return run("kubectl", ["--namespace", this.name, "apply", "-f", "-", ...flags], JSON.stringify(list));
+    const documents = [objects].flat().map((object) => JSON.stringify(object));
+    return run("kubectl", ["--namespace", this.name, "apply", "-f", "-", ...flags], documents.join("\n"));
   }
 
   async get(...what: string[]): Promise<any> {
