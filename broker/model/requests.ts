@@ -2,6 +2,7 @@ import { Slice, type ByteString } from "./bytes.ts";
 import type { ConsumerDraft } from "./consumer-config.ts";
 import type { ConsumerInfo, StreamInfo } from "./info.ts";
 import type { Nanos } from "./nanos.ts";
+import type { StreamDefinition } from "./stream-config.ts";
 
 export interface StreamInfoQuery {
   listDeleted?: boolean;
@@ -51,13 +52,16 @@ export interface Page<Item> {
 /** What a stream's leader answers. Requests and replies cross between brokers as JSON. */
 export interface StreamCalls {
   info: { request: StreamInfoQuery; reply: StreamInfo };
+  /** Changes nothing if the stream already has this revision or a later one. */
+  configure: { request: StreamDefinition; reply: StreamInfo };
   purge: { request: PurgeRequest; reply: { purged: number } };
   getMessage: { request: MessageQuery; reply: MessageCopy };
   deleteMessage: { request: { sequence: number }; reply: null };
   /** `preferred` is a broker's name. */
   stepDown: { request: { preferred?: string }; reply: null };
+  /** An update keeps the consumer's pause, which only `replace` takes from the draft. */
   putConsumer: {
-    request: { draft: ConsumerDraft; action: "create" | "update" | "either"; pedantic: boolean };
+    request: { draft: ConsumerDraft; action: "create" | "update" | "either" | "replace"; pedantic: boolean };
     reply: ConsumerInfo;
   };
   consumerInfo: { request: { consumer: string }; reply: ConsumerInfo };

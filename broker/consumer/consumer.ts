@@ -1,0 +1,151 @@
+import { Slice } from "../model/bytes.ts";
+import type { ConsumerConfig } from "../model/consumer-config.ts";
+import type { ConsumerPosition } from "../model/info.ts";
+import type { SectionReader, SectionWriter } from "../model/sections.ts";
+import { SequenceSet } from "../stream/sequence-set.ts";
+import { SubjectFilter } from "../stream/subject-filter.ts";
+import { Outcome, type ConsumerDefinition, type Repositioning, type SelectorState } from "./records.ts";
+import { InOrderSelector, type Selector } from "./selector.ts";
+import { Unacked } from "./unacked.ts";
+
+/** A consumer with an id from here on exists on the leader alone, and is in no entry and no checkpoint. */
+export const FIRST_VOLATILE_ID = 2 ** 29;
+
+interface Saved extends ConsumerDefinition {
+  selector: SelectorState;
+  deliveredCount: number;
+  lastDeliveryMicros: number;
+  ackFloor: ConsumerPosition;
+  refiltered: boolean;
+}
+
+/** One consumer's replicated state. Only records change it. */
+export class Consumer {
+  readonly id: number;
+  readonly createdMicros: number;
+  readonly name: Slice;
+  config: ConsumerConfig;
+  filter: SubjectFilter;
+  /** Whether it may wait for acks of messages that its filter no longer matches. */
+  refiltered = false;
+  selector: Selector = new InOrderSelector({ cursor: 0, pending: 0, searchFrom: 0 });
+  unacked: Unacked = new Unacked();
+  /** Out of deliveries and never acked, so an interest stream or a work queue keeps them. */
+  exhausted: SequenceSet = new SequenceSet();
+  /** The consumer sequence of the last delivery. */
+  deliveredCount = 0;
+  lastDeliveryMicros = 0;
+  ackFloor: ConsumerPosition = { consumerSequence: 0, streamSequence: 0, lastActiveMicros: 0 };
+  /** On the leader, what to wake when the consumer may have something to send. */
+  sender: { wake(): void } | undefined;
+  /** For `ConsumerSet`, to visit it once however many of its filters match. */
+  visit = 0;
+
+  constructor({ id, config, createdMicros }: ConsumerDefinition) {
+    this.id = id;
+    this.createdMicros = createdMicros;
+    this.name = Slice.ofText(config.name);
+    this.config = config;
+    this.filter = new SubjectFilter(config.filters);
+  }
+
+  static load(reader: SectionReader): Consumer {
+    const saved = reader.json() as Saved;
+    const consumer = new Consumer(saved);
+    consumer.selector = new InOrderSelector(saved.selector);
+    consumer.deliveredCount = saved.deliveredCount;
+    consumer.lastDeliveryMicros = saved.lastDeliveryMicros;
+    consumer.ackFloor = saved.ackFloor;
+    consumer.refiltered = saved.refiltered;
+    consumer.exhausted = SequenceSet.fromBytes(reader.bytes());
+    consumer.unacked.load(reader);
+    return consumer;
+  }
+
+  get volatile(): boolean {
+    return this.id >= FIRST_VOLATILE_ID;
+  }
+
+  save(writer: SectionWriter): void {
+    const { id, config, createdMicros, deliveredCount, lastDeliveryMicros, ackFloor, refiltered } = this;
+    const selector = this.selector.save();
+    writer.json({
+      id,
+      config,
+      createdMicros,
+      selector,
+      deliveredCount,
+      lastDeliveryMicros,
+      ackFloor,
+      refiltered,
+    } satisfies Saved);
+    writer.bytes(this.exhausted.toBytes());
+    this.unacked.save(writer);
+  }
+
+  configure(config: ConsumerConfig): void {
+    this.config = config;
+    this.filter = new SubjectFilter(config.filters);
+  }
+
+  reposition({ selector, afresh }: Repositioning): void {
+    this.selector = new InOrderSelector(selector);
+    this.refiltered = !afresh && this.unacked.size + this.exhausted.size > 0;
+    if (!afresh) return;
+    this.unacked = new Unacked();
+    this.exhausted.clear();
+    this.deliveredCount = 0;
+    this.#raiseFloor();
+  }
+
+  /** Whether it was delivered and has not been acked. */
+  awaits(sequence: number): boolean {
+    return this.unacked.find(sequence) >= 0 || this.exhausted.has(sequence);
+  }
+
+  delivered(sequence: number, deliveries: number, timeMicros: number): void {
+    this.deliveredCount++;
+    this.lastDeliveryMicros = timeMicros;
+    const row = this.unacked.find(sequence);
+    if (row >= 0) return this.unacked.deliveredAgain(row, deliveries, timeMicros);
+    this.selector.delivered(sequence);
+    if (this.config.ackPolicy === "none") this.#raiseFloor();
+    else this.unacked.add(sequence, this.deliveredCount, timeMicros);
+  }
+
+  settled(sequence: number, outcome: Outcome, timeMicros: number): void {
+    const { unacked, exhausted } = this;
+    if (outcome === Outcome.ackedUpTo) {
+      while (unacked.size > 0 && unacked.sequence(unacked.first) < sequence) unacked.remove(unacked.first);
+      while (exhausted.size > 0 && exhausted.next(0) < sequence) exhausted.delete(exhausted.next(0));
+      this.#raiseFloor();
+    }
+    this.forget(sequence);
+    if (outcome === Outcome.exhausted) exhausted.add(sequence);
+    else this.ackFloor.lastActiveMicros = timeMicros;
+  }
+
+  postponed(sequence: number, naked: boolean, micros: number): void {
+    const row = this.unacked.find(sequence);
+    if (naked) this.unacked.nak(row, micros);
+    else this.unacked.touch(row, micros);
+  }
+
+  /** No ack of this message is awaited any more. */
+  forget(sequence: number): void {
+    this.exhausted.delete(sequence);
+    const row = this.unacked.find(sequence);
+    if (row < 0) return;
+    const wasFirst = row === this.unacked.first;
+    this.unacked.remove(row);
+    if (wasFirst) this.#raiseFloor();
+    this.sender?.wake();
+  }
+
+  #raiseFloor(): void {
+    const { unacked, ackFloor } = this;
+    const first = unacked.first;
+    ackFloor.consumerSequence = first < 0 ? this.deliveredCount : unacked.consumerSequence(first) - 1;
+    ackFloor.streamSequence = first < 0 ? this.selector.cursor : unacked.sequence(first) - 1;
+  }
+}

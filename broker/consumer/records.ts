@@ -1,0 +1,73 @@
+import type { Region } from "../model/bytes.ts";
+import type { ConsumerConfig } from "../model/consumer-config.ts";
+import { beginRecord, RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+
+export interface ConsumerDefinition {
+  id: number;
+  config: ConsumerConfig;
+  createdMicros: number;
+}
+
+/** Where a consumer's first deliveries go on from. */
+export interface SelectorState {
+  /** Nothing up to here is still to be delivered for the first time. */
+  cursor: number;
+  pending: number;
+  /** There is no match between the cursor and this sequence. */
+  searchFrom: number;
+  /** Up to `upTo`, only these sequences count: a `SequenceSet` in base64. */
+  listed?: { sequences: string; upTo: number };
+}
+
+export interface Repositioning {
+  id: number;
+  selector: SelectorState;
+  /** Whether the consumer also forgets its deliveries. */
+  afresh: boolean;
+}
+
+export const Outcome = { acked: 0, ackedUpTo: 1, exhausted: 2 } as const;
+export type Outcome = (typeof Outcome)[keyof typeof Outcome];
+
+/**
+ * A step in the life of one message of one consumer: the consumer's id (u32), a count (u32), the sequence and a time
+ * (f64 each). `delivered` has the number of deliveries; `settled` has its outcome in the flags; `postponed` has the
+ * time at which a nak brings the message back, with the flag set, or else the time of a sign of progress.
+ */
+type StepType = typeof RecordType.delivered | typeof RecordType.settled | typeof RecordType.postponed;
+
+export function writeStep(
+  journal: Journal,
+  type: StepType,
+  flags: number,
+  id: number,
+  count: number,
+  sequence: number,
+  micros: number,
+): void {
+  const writer = journal.writer();
+  const at = beginRecord(writer, type, flags, 0, 24, 0);
+  const view = writer.region.view;
+  view.setUint32(at + 8, id, true);
+  view.setUint32(at + 12, count, true);
+  view.setFloat64(at + 16, sequence, true);
+  view.setFloat64(at + 24, micros, true);
+  journal.written(at);
+}
+
+export const stepConsumer = (region: Region, at: number): number => region.view.getUint32(at + 8, true);
+export const stepCount = (region: Region, at: number): number => region.view.getUint32(at + 12, true);
+export const stepSequence = (region: Region, at: number): number => region.view.getFloat64(at + 16, true);
+export const stepMicros = (region: Region, at: number): number => region.view.getFloat64(at + 24, true);
+
+export function writeDefinition(journal: Journal, definition: ConsumerDefinition): void {
+  journal.written(writeJsonRecord(journal.writer(), RecordType.consumerConfig, definition));
+}
+
+export function writeRepositioning(journal: Journal, repositioning: Repositioning): void {
+  journal.written(writeJsonRecord(journal.writer(), RecordType.consumerPosition, repositioning));
+}
+
+export function writeDeletion(journal: Journal, id: number): void {
+  journal.written(writeJsonRecord(journal.writer(), RecordType.consumerDeleted, id));
+}

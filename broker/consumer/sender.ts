@@ -1,0 +1,158 @@
+import { nanosToMicros } from "../model/nanos.ts";
+import type { Delivery } from "../model/outputs.ts";
+import { RecordType, type MessageRecord } from "../model/records.ts";
+import { parseTimeMicros } from "../model/time-text.ts";
+import type { Consumer } from "./consumer.ts";
+import { journalOf, type ConsumerContext } from "./context.ts";
+import { Pulls } from "./pulls.ts";
+import { Push } from "./push.ts";
+import { writeStep } from "./records.ts";
+import { Redeliveries } from "./redeliveries.ts";
+
+/** What senders need of the dispatcher that runs them. */
+export interface Scheduler {
+  /** Shared, since one sender runs at a time. */
+  readonly delivery: Delivery;
+  /** Runs the sender in this turn or the next. */
+  enqueue(sender: Sender): void;
+  /** Wakes the sender once the message can be read. */
+  awaitMessage(sender: Sender, sequence: number): void;
+  /** A message has left a consumer that takes no acks. */
+  consumed(message: MessageRecord): void;
+}
+
+/** So that one busy consumer does not use up what all may hold. */
+const DELIVERIES_PER_RUN = 2048;
+
+/** One consumer at work on the leader. */
+export class Sender {
+  readonly consumer: Consumer;
+  readonly audience: Pulls | Push;
+  readonly redeliveries: Redeliveries;
+  queued = false;
+  closed = false;
+  /** Its earliest entry among the dispatcher's deadlines. */
+  scheduledMicros = Infinity;
+  lastAckMicros = 0;
+  pausedUntilMicros = 0;
+  /** Of acks, how many to report. */
+  sampleShare = 0;
+  readonly #context: ConsumerContext;
+  readonly #scheduler: Scheduler;
+  /** It cannot have been inactive for long enough before this. */
+  #idleCheckMicros = 0;
+  /** For replay at the original pace: the last message to pace, and how far the replay lags behind the stream. */
+  readonly #replayUpTo: number;
+  #replayLagMicros: number | undefined;
+  #replayDueMicros = Infinity;
+
+  constructor(context: ConsumerContext, consumer: Consumer, scheduler: Scheduler) {
+    this.#context = context;
+    this.#scheduler = scheduler;
+    this.consumer = consumer;
+    const wake = (): void => this.wake();
+    this.audience =
+      consumer.config.deliverSubject === "" ? new Pulls(context, consumer, wake) : new Push(context, consumer, wake);
+    this.redeliveries = new Redeliveries(context, consumer);
+    this.#replayUpTo = consumer.config.replayPolicy === "original" ? context.contents.lastSequence : 0;
+    consumer.sender = this;
+    this.configChanged();
+  }
+
+  wake(): void {
+    if (this.queued || this.closed) return;
+    this.queued = true;
+    this.#scheduler.enqueue(this);
+  }
+
+  configChanged(): void {
+    const { pauseUntil, sampleFrequency } = this.consumer.config;
+    this.pausedUntilMicros = parseTimeMicros(pauseUntil) ?? 0;
+    this.sampleShare = (Number.parseInt(sampleFrequency) || 0) / 100;
+    this.#idleCheckMicros = 0;
+    this.redeliveries.searchMicros = 0;
+    this.audience.configChanged();
+    this.wake();
+  }
+
+  /** Sends what it can. Returns when to run again at the latest. */
+  run(): number {
+    const paused = this.pausedUntilMicros > this.#context.nowMicros;
+    this.#replayDueMicros = Infinity;
+    this.redeliveries.search();
+    this.audience.open();
+    const audienceDue = this.audience.tend(paused || this.#deliver());
+    const pauseEnd = paused ? this.pausedUntilMicros : Infinity;
+    return Math.min(
+      audienceDue,
+      pauseEnd,
+      this.redeliveries.searchMicros,
+      this.#replayDueMicros,
+      this.#idleCheckMicros,
+    );
+  }
+
+  /** Whether nobody has used it for its inactivity threshold. Unanswered deliveries and a pause count as use. */
+  isAbandoned(): boolean {
+    const { nowMicros } = this.#context;
+    if (nowMicros < this.#idleCheckMicros) return false;
+    const thresholdMicros = nanosToMicros(this.consumer.config.inactiveThresholdNs) || Infinity;
+    const awaited = this.audience instanceof Pulls ? this.redeliveries.lastDueMicros() : 0;
+    this.#idleCheckMicros =
+      Math.max(this.audience.lastActiveMicros(), this.lastAckMicros, this.pausedUntilMicros, awaited) + thresholdMicros;
+    // Acks may end the wait for them early, so a long wait is looked at again.
+    const abandoned = this.#idleCheckMicros <= nowMicros;
+    this.#idleCheckMicros = Math.min(this.#idleCheckMicros, nowMicros + thresholdMicros);
+    return abandoned;
+  }
+
+  /** Returns whether it ran out of messages, as opposed to being held up. */
+  #deliver(): boolean {
+    const context = this.#context;
+    const { consumer, audience, redeliveries } = this;
+    const { config, selector, unacked } = consumer;
+    const { delivery } = this.#scheduler;
+    const { message } = delivery;
+    const journal = journalOf(context, consumer);
+    const acked = config.ackPolicy !== "none";
+    delivery.consumer.set(consumer.name.region, consumer.name.start, consumer.name.end);
+    delivery.headersOnly = config.headersOnly;
+    for (let count = 0; audience.wantsMore; count++) {
+      if (count === DELIVERIES_PER_RUN || !context.mayDeliver) {
+        this.wake();
+        return false;
+      }
+      const again = redeliveries.next();
+      if (again === 0 && acked && config.maxAckPending > 0 && unacked.size >= config.maxAckPending) return false;
+      const sequence =
+        again === 0 ? selector.next(context, consumer.filter, message) : context.read(again, message) ? again : -again;
+      if (sequence === 0) return true;
+      if (sequence < 0) {
+        this.#scheduler.awaitMessage(this, -sequence);
+        return false;
+      }
+      if (again === 0 && sequence <= this.#replayUpTo && !this.#isReplayDue(message.timeMicros)) return false;
+      delivery.deliveries = again === 0 ? 1 : redeliveries.deliveriesOf(again);
+      delivery.consumerSequence = consumer.deliveredCount + 1;
+      delivery.pending = again === 0 ? selector.pending - 1 : selector.pending;
+      if (!audience.choose(delivery)) return true;
+      writeStep(journal, RecordType.delivered, 0, consumer.id, delivery.deliveries, sequence, context.nowMicros);
+      context.outputs.delivered(delivery);
+      audience.sent(delivery);
+      if (acked) redeliveries.sent(sequence, delivery.deliveries);
+      else this.#scheduler.consumed(message);
+    }
+    return false;
+  }
+
+  #isReplayDue(storedMicros: number): boolean {
+    const { nowMicros } = this.#context;
+    const dueMicros = storedMicros + (this.#replayLagMicros ?? -Infinity);
+    if (dueMicros > nowMicros) this.#replayDueMicros = dueMicros;
+    // Timers are a little late each time, which must not add up; a client that was away moves the replay.
+    else if (nowMicros - dueMicros > REPLAY_SLACK_MICROS) this.#replayLagMicros = nowMicros - storedMicros;
+    return dueMicros <= nowMicros;
+  }
+}
+
+const REPLAY_SLACK_MICROS = 20_000;
