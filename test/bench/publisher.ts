@@ -1,0 +1,86 @@
+import type { Socket } from "node:net";
+import { filler, NUMBER_DIGITS } from "./payload.ts";
+import { converse, digitsStart, holdsAt, readNumber, viewOf, writeNumber, type Frame, type Talker } from "./wire.ts";
+
+/** One latency in this many is kept. It is prime, so that it does not fall in step with a window. */
+const LATENCY_STRIDE = 17;
+
+export interface Publishing {
+  stream: string;
+  subject: string;
+  messages: number;
+  bodyBytes: number;
+  inFlight: number;
+}
+
+/** Fills an empty stream, checking that every ack names it and the next sequence. Returns a sample of latencies in ms. */
+export async function publishAll(port: number, publishing: Publishing): Promise<number[]> {
+  const publisher = new Publisher(publishing);
+  await converse(port, "ack.*", publisher);
+  return publisher.latenciesMs;
+}
+
+class Publisher implements Talker {
+  readonly latenciesMs: number[] = [];
+  readonly #publishing: Publishing;
+  readonly #template: Buffer;
+  /** Where the number ends in the template's reply subject, and in its body. */
+  readonly #numberEnds: [number, number];
+  readonly #sentAtMs: Float64Array;
+  /** What the first ack had before its sequence. */
+  #ackStart: DataView | undefined;
+  #sent = 0;
+  #acked = 0;
+
+  constructor(publishing: Publishing) {
+    const zeros = "0".repeat(NUMBER_DIGITS);
+    const throughReply = `PUB ${publishing.subject} ack.${zeros}`;
+    const throughNumber = `${throughReply} ${publishing.bodyBytes}\r\n${zeros}`;
+    this.#publishing = publishing;
+    this.#template = Buffer.concat([Buffer.from(throughNumber), filler(publishing.bodyBytes), Buffer.from("\r\n")]);
+    this.#numberEnds = [throughReply.length, throughNumber.length];
+    this.#sentAtMs = new Float64Array(publishing.inFlight);
+  }
+
+  speak(socket: Socket): boolean {
+    const { messages, inFlight } = this.#publishing;
+    const count = Math.min(this.#acked + inFlight, messages) - this.#sent;
+    if (count === 0) return this.#acked < messages;
+    const [replyEnd, numberEnd] = this.#numberEnds;
+    const frames = Buffer.allocUnsafe(count * this.#template.length).fill(this.#template);
+    const now = performance.now();
+    for (let at = 0; at < frames.length; at += this.#template.length) {
+      const number = ++this.#sent;
+      writeNumber(frames, at + replyEnd, number);
+      writeNumber(frames, at + numberEnd, number);
+      this.#sentAtMs[number % inFlight] = now;
+    }
+    socket.write(frames);
+    return true;
+  }
+
+  hear(frame: Frame): void {
+    const { bytes, subjectEnd, bodyStart, bodyEnd } = frame;
+    const number = ++this.#acked;
+    const sequenceStart = digitsStart(bytes, bodyEnd - 1);
+    this.#ackStart ??= this.#learnAckStart(frame, sequenceStart);
+    const isRight =
+      readNumber(bytes, subjectEnd - NUMBER_DIGITS, subjectEnd) === number &&
+      sequenceStart - bodyStart === this.#ackStart.byteLength &&
+      holdsAt(frame, bodyStart, this.#ackStart) &&
+      readNumber(bytes, sequenceStart, bodyEnd - 1) === number;
+    if (!isRight) this.#refuse(frame);
+    if (number % LATENCY_STRIDE !== 0) return;
+    this.latenciesMs.push(performance.now() - this.#sentAtMs[number % this.#sentAtMs.length]);
+  }
+
+  #learnAckStart(frame: Frame, sequenceStart: number): DataView {
+    const ack = JSON.parse(frame.bytes.toString("utf8", frame.bodyStart, frame.bodyEnd));
+    if (ack.error || ack.stream !== this.#publishing.stream || ack.seq !== 1) this.#refuse(frame);
+    return viewOf(Buffer.from(frame.bytes.subarray(frame.bodyStart, sequenceStart)));
+  }
+
+  #refuse({ bytes, bodyStart, bodyEnd }: Frame): never {
+    throw new Error(`message ${this.#acked} was answered with ${bytes.toString("utf8", bodyStart, bodyEnd)}`);
+  }
+}

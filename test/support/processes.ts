@@ -1,0 +1,186 @@
+import { spawn, type ChildProcessWithoutNullStreams, type SpawnOptions } from "node:child_process";
+import { EventEmitter, once } from "node:events";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { freePorts, LOOPBACK } from "./ports.ts";
+
+/** An executable and the arguments that always follow it. */
+export type CommandLine = readonly string[];
+
+export interface Outcome {
+  /** Null when a signal ended it. */
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+const OUTPUT_WAIT_MS = 30_000;
+/** The unit of the times in /proc, which is the same on every Linux. */
+const CLOCK_TICK_MS = 10;
+
+const running = new Set<Child>();
+process.on("exit", () => running.forEach((child) => child.signal("SIGKILL")));
+
+/** A process with all that it has printed. It sees none of the caller's `MILLRACE_*` and `NATS_*` variables. */
+export class Child {
+  stdout = "";
+  stderr = "";
+  readonly ended: Promise<Outcome>;
+  readonly #process: ChildProcessWithoutNullStreams;
+  readonly #changes = new EventEmitter();
+
+  constructor([executable, ...args]: CommandLine, { cwd, env }: Pick<SpawnOptions, "cwd" | "env"> = {}) {
+    const inherited = Object.entries(process.env).filter(([name]) => !/^(MILLRACE|NATS)_/.test(name));
+    this.#process = spawn(executable, args, { cwd, env: { ...Object.fromEntries(inherited), ...env } });
+    running.add(this);
+    for (const stream of ["stdout", "stderr"] as const) {
+      this.#process[stream].setEncoding("utf8").on("data", (text: string) => {
+        this[stream] += text;
+        this.#changes.emit("change");
+      });
+    }
+    // A program may exit without reading all of its input.
+    this.#process.stdin.on("error", () => {});
+    this.#process.on("error", (error) => (this.stderr += error.message));
+    this.ended = new Promise((resolve) => {
+      this.#process.on("close", (code) => {
+        running.delete(this);
+        this.#changes.emit("change");
+        resolve({ code, stdout: this.stdout, stderr: this.stderr });
+      });
+    });
+  }
+
+  get pid(): number {
+    return this.#process.pid!;
+  }
+
+  get alive(): boolean {
+    return running.has(this);
+  }
+
+  finish(input: string | Buffer = ""): Promise<Outcome> {
+    this.#process.stdin.end(input);
+    return this.ended;
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.#process.kill(signal);
+  }
+
+  kill(signal: NodeJS.Signals = "SIGKILL"): Promise<Outcome> {
+    this.signal(signal);
+    return this.ended;
+  }
+
+  /** Waits for the pattern on either stream. */
+  async printed(pattern: RegExp): Promise<RegExpExecArray> {
+    const deadline = AbortSignal.timeout(OUTPUT_WAIT_MS);
+    for (;;) {
+      const match = pattern.exec(this.stderr) ?? pattern.exec(this.stdout);
+      if (match) return match;
+      if (!this.alive || deadline.aborted) throw new Error(`${pattern} was not printed:\n${this.stderr}${this.stdout}`);
+      await once(this.#changes, "change", { signal: deadline }).catch(() => {});
+    }
+  }
+
+  /** CPU time so far and the highest resident memory. Linux only. */
+  async usage(): Promise<{ cpuMs: number; peakBytes: number }> {
+    const stat = await readFile(`/proc/${this.pid}/stat`, "utf8");
+    const status = await readFile(`/proc/${this.pid}/status`, "utf8");
+    const [userTicks, systemTicks] = stat.slice(stat.lastIndexOf(")")).split(" ").slice(12, 14).map(Number);
+    return {
+      cpuMs: (userTicks + systemTicks) * CLOCK_TICK_MS,
+      peakBytes: Number(/VmHWM:\s*(\d+)/.exec(status)![1]) * 1024,
+    };
+  }
+}
+
+export interface ServerOptions {
+  args?: readonly string[];
+  env?: NodeJS.ProcessEnv;
+  /** Where the data directories are made. */
+  parentDirectory?: string;
+}
+
+/** Millrace or nats-server, which take the same flags. It keeps its ports and its data across restarts. */
+export class Server {
+  readonly name: string;
+  readonly port: number;
+  child!: Child;
+  readonly #commandLine: CommandLine;
+  readonly #env: NodeJS.ProcessEnv | undefined;
+
+  constructor(name: string, port: number, commandLine: CommandLine, env: NodeJS.ProcessEnv | undefined) {
+    this.name = name;
+    this.port = port;
+    this.#commandLine = [...commandLine, "--server_name", name, "-a", LOOPBACK, "-p", String(port)];
+    this.#env = env;
+  }
+
+  get url(): string {
+    return `nats://${LOOPBACK}:${this.port}`;
+  }
+
+  async start(): Promise<void> {
+    this.child = new Child(this.#commandLine, { env: this.#env });
+    await this.child.printed(/Server is ready/);
+  }
+}
+
+/** One server with JetStream, or a cluster of them. */
+export class Servers {
+  readonly all: readonly Server[];
+  readonly #directory: string;
+
+  private constructor(all: readonly Server[], directory: string) {
+    this.all = all;
+    this.#directory = directory;
+  }
+
+  /** Resolves when they listen, which is before a cluster has elected anyone. */
+  static async start(serve: CommandLine, count: number, options: ServerOptions = {}): Promise<Servers> {
+    const directory = await mkdtemp(join(options.parentDirectory ?? tmpdir(), "millrace-servers-"));
+    const ports = await freePorts(2 * count);
+    const routes = ports.slice(count).map((port) => `nats://${LOOPBACK}:${port}`);
+    const all = routes.map((route, position) => {
+      const name = `s${position}`;
+      const cluster = count > 1 ? ["--cluster", route, "--cluster_name", "local", "--routes", routes.join()] : [];
+      const commandLine = [...serve, "-js", "-sd", join(directory, name), ...cluster, ...(options.args ?? [])];
+      return new Server(name, ports[position], commandLine, options.env);
+    });
+    const servers = new Servers(all, directory);
+    try {
+      await servers.startAll();
+    } catch (error) {
+      await servers.remove();
+      throw error;
+    }
+    return servers;
+  }
+
+  get urls(): string[] {
+    return this.all.map((server) => server.url);
+  }
+
+  named(name: string | undefined): Server {
+    const server = this.all.find((each) => each.name === name);
+    if (!server) throw new Error(`no server is named ${name}`);
+    return server;
+  }
+
+  async startAll(): Promise<void> {
+    await Promise.all(this.all.map((server) => server.start()));
+  }
+
+  /** All get SIGKILL in the same turn, so none sees another go. */
+  async killAll(): Promise<void> {
+    await Promise.all(this.all.map((server) => server.child.kill()));
+  }
+
+  async remove(): Promise<void> {
+    await this.killAll();
+    await rm(this.#directory, { recursive: true, force: true });
+  }
+}
