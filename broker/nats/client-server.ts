@@ -19,7 +19,7 @@ export interface ClientListener {
   network: Pick<Network, "listen">;
   listen: Address;
   /** A port of 0 is the one that is bound. */
-  advertise: Address | undefined;
+  advertise?: Address;
 }
 
 /** Serves the NATS protocol to the clients of its listeners. */

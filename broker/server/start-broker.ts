@@ -10,15 +10,14 @@ import type { AdminConfig, Config, StreamsConfig } from "../config/config.ts";
 import { DEFAULT_ACCOUNT } from "../model/account.ts";
 import { formatAddress, type Address } from "../model/address.ts";
 import { NATS_VERSION } from "../model/compatibility.ts";
-import type { Endpoints } from "../model/connections.ts";
-import { ClientServer } from "../nats/client-server.ts";
+import { ClientServer, type ClientListener } from "../nats/client-server.ts";
 import { RUNTIME } from "../nats/server-info.ts";
 import { Router } from "../routing/router.ts";
 import { Traffic } from "../routing/traffic.ts";
 import type { StreamService } from "../service/streams.ts";
 import { checkConfig, checkReloadable, compileMappings } from "./check-config.ts";
 import { lockDataDirectory } from "./data-directory.ts";
-import { mergeEndpoints, urlsOf } from "./endpoints.ts";
+import { Advertiser } from "./advertiser.ts";
 import { announceListener } from "./listening.ts";
 import { PhasedStreams } from "./phased-streams.ts";
 import { readBrokerId, startStreams, type RunningStreams } from "./start-streams.ts";
@@ -61,8 +60,6 @@ export async function startBroker(config: Config, logger: Logger): Promise<Broke
   }
 }
 
-const NO_ENDPOINTS: Endpoints = { tcp: [], websocket: [] };
-
 class RunningBroker implements Broker {
   readonly id: string;
   readonly name: string;
@@ -78,15 +75,13 @@ class RunningBroker implements Broker {
   readonly #router = new Router(systemHost.random);
   readonly #clients: ClientServer;
   readonly #mesh: Mesh | undefined;
+  readonly #advertiser: Advertiser;
   readonly #phased: PhasedStreams;
   readonly #startMs = Date.now();
   #config: Config;
   #configLoadMs = this.#startMs;
   #running: RunningStreams | undefined;
   #closeAdmin: (() => Promise<void>) | undefined;
-  #ownEndpoints = NO_ENDPOINTS;
-  /** Like nats-server, a broker that has never had a peer names no brokers to its clients. */
-  #hadPeers = false;
   #failure: Error | undefined;
   #askToStop!: () => void;
 
@@ -116,10 +111,11 @@ class RunningBroker implements Broker {
         domain: streams?.domain,
       },
     });
-    const endpointsChanged = (): void => this.#tellClientsOfBrokers();
+    const endpointsChanged = (): void => this.#advertiser.tellClients();
     const hasStreams = streams !== undefined;
     this.#mesh =
       cluster && new Mesh({ host: systemHost, logger, router, identity, hasStreams, cluster, endpointsChanged });
+    this.#advertiser = new Advertiser(this.#clients, this.#mesh, cluster?.advertiseToClients ?? false);
     router.space(DEFAULT_ACCOUNT).mappings = compileMappings(config);
     this.stopped = new Promise<void>((resolve) => (this.#askToStop = resolve)).then(() => this.#shutDown());
     // The failure is logged, so a caller that does not wait for the end need not handle it.
@@ -155,7 +151,7 @@ class RunningBroker implements Broker {
     if (this.#phased.phase !== "serving") return;
     this.#logger.info("Entering lame duck mode, stop accepting new clients");
     const { lameDuckGraceMs, lameDuckDurationMs } = this.#config.clients;
-    const dismissed = this.#clients.dismiss(this.#endpointsWith(NO_ENDPOINTS), lameDuckGraceMs, lameDuckDurationMs);
+    const dismissed = this.#clients.dismiss(this.#advertiser.elsewhere, lameDuckGraceMs, lameDuckDurationMs);
     this.#withdraw();
     void Promise.allSettled([dismissed, this.#running?.engine.handOver()]).then(this.#askToStop);
   }
@@ -168,7 +164,7 @@ class RunningBroker implements Broker {
     this.#logger.level = config.logLevel;
     this.#clients.reload(config.clients, singleUser(config.clients.credentials));
     this.#mesh?.setRoutes(config.cluster?.routes ?? []);
-    this.#advertise();
+    this.#advertiser.setEnabled(config.cluster?.advertiseToClients ?? false);
   }
 
   async #startAdmin(config: AdminConfig): Promise<void> {
@@ -229,45 +225,26 @@ class RunningBroker implements Broker {
     const { clients, websocket } = this.#config;
     if (websocket) {
       const { webSocketNetwork } = await import("../nats/websocket.ts");
+      // A client may put all that it has to send into one frame.
       const network = webSocketNetwork(websocket, Math.max(clients.maxPendingBytes, 2 * clients.maxPayloadBytes));
-      const { listen, advertise } = websocket;
-      this.websocketAddress = await announceListener(this.#logger, "websocket clients", listen, () =>
-        this.#clients.listen({ transport: "websocket", network, listen, advertise }),
-      );
+      this.websocketAddress = await this.#listen({ ...websocket, transport: "websocket", network });
     }
-    const { listen, advertise } = clients;
-    this.clientAddress = await announceListener(this.#logger, "client connections", listen, () =>
-      this.#clients.listen({ transport: "tcp", network: systemHost.network, listen, advertise }),
-    );
-    this.#ownEndpoints = {
-      tcp: urlsOf(this.clientAddress, advertise),
-      websocket: this.websocketAddress ? urlsOf(this.websocketAddress, websocket?.advertise) : [],
-    };
-    this.#advertise();
+    this.clientAddress = await this.#listen({ ...clients, transport: "tcp", network: systemHost.network });
   }
 
-  #advertise(): void {
-    this.#mesh?.advertise(this.#config.cluster?.advertiseToClients ? this.#ownEndpoints : NO_ENDPOINTS);
-    this.#tellClientsOfBrokers();
-  }
-
-  #tellClientsOfBrokers(): void {
-    this.#clients.setEndpoints(this.#endpointsWith(this.#ownEndpoints));
-  }
-
-  #endpointsWith(own: Endpoints): Endpoints {
-    const others = this.#mesh?.endpoints ?? [];
-    this.#hadPeers ||= others.length > 0;
-    const told = this.#hadPeers && this.#config.cluster?.advertiseToClients;
-    return told ? mergeEndpoints([own, ...others]) : NO_ENDPOINTS;
+  async #listen(listener: ClientListener): Promise<Address> {
+    const { transport, listen, advertise } = listener;
+    const purpose = transport === "tcp" ? "client connections" : "websocket clients";
+    const bound = await announceListener(this.#logger, purpose, listen, () => this.#clients.listen(listener));
+    this.#advertiser.addListener(transport, bound, advertise);
+    return bound;
   }
 
   /** From here on, no client is sent to this broker or let in. */
   #withdraw(): void {
     this.#phased.phase = "stopping";
     this.#clients.stopListening();
-    this.#ownEndpoints = NO_ENDPOINTS;
-    this.#advertise();
+    this.#advertiser.withdraw();
   }
 
   /** Clients and peers go after the streams, whose last answers they carry. */
