@@ -1,0 +1,122 @@
+import type { ConsumerSet } from "../consumer/consumer-set.ts";
+import type { ConsumerContext } from "../consumer/context.ts";
+import type { Host } from "../host/host.ts";
+import { ByteWriter } from "../model/byte-writer.ts";
+import type { Slice } from "../model/bytes.ts";
+import type { GroupInfo } from "../model/info.ts";
+import type { StreamSink } from "../model/outputs.ts";
+import type { Journal, MessageRecord } from "../model/records.ts";
+import type { StreamDefinition } from "../model/stream-config.ts";
+import type { SubjectSpace } from "../routing/subject-space.ts";
+import type { Contents } from "../stream/contents.ts";
+import { HeldOutputs } from "./held-outputs.ts";
+import type { StreamMachine } from "./stream-machine.ts";
+import type { Tenure } from "./tenure.ts";
+
+/** Reading this many messages takes some milliseconds, after which other work gets its turn. */
+const READS_PER_TURN = 20_000;
+
+/** What a stream's leader needs of the broker around it. */
+export interface StreamSurroundings {
+  host: Host;
+  space: SubjectSpace;
+  sink: StreamSink;
+  /** For a log that has none yet. */
+  firstDefinition: StreamDefinition;
+  clustered: boolean;
+  hasRoom(bytes: number): boolean;
+  describeGroup(leaderSinceMicros: number): GroupInfo;
+  /** `preferred` is a broker's name. Resolves once another replica may lead. */
+  handOver(preferred: string | undefined): Promise<void>;
+  readFailed(error: Error): void;
+}
+
+/** Gives the pure deciders their clock, their messages and their listeners. */
+export class LeaderContext implements ConsumerContext {
+  readonly contents: Contents;
+  readonly consumers: ConsumerSet;
+  readonly journal: Journal;
+  readonly scratch: Journal;
+  readonly outputs: HeldOutputs;
+  readonly #tenure: Tenure;
+  readonly #around: StreamSurroundings;
+  readonly #sinceMicros: number;
+  /** 0 until somebody asks in this turn. */
+  #nowMicros = 0;
+  #readsLeft = READS_PER_TURN;
+
+  constructor(tenure: Tenure, machine: StreamMachine, around: StreamSurroundings) {
+    const scratch = new ByteWriter();
+    this.#tenure = tenure;
+    this.#around = around;
+    this.contents = machine.contents;
+    this.consumers = machine.consumers;
+    this.journal = tenure;
+    this.scratch = {
+      writer: () => (scratch.reset(), scratch),
+      written: (at) => machine.apply(scratch.region, at),
+    };
+    this.outputs = new HeldOutputs(around.sink, tenure.wake);
+    this.#sinceMicros = this.nowMicros;
+  }
+
+  get nowMicros(): number {
+    if (this.#nowMicros === 0) {
+      this.#nowMicros = Math.floor(this.#around.host.clock.nowMs() * 1000);
+      this.#tenure.wake();
+    }
+    return this.#nowMicros;
+  }
+
+  get mayDeliver(): boolean {
+    return !this.outputs.full && !this.#tenure.full;
+  }
+
+  /** Renews the time and the allowance of reads. */
+  renew(): void {
+    this.#nowMicros = 0;
+    this.#readsLeft = READS_PER_TURN;
+  }
+
+  read(sequence: number, into: MessageRecord): boolean {
+    return this.#readsLeft-- > 0 && this.#tenure.log.reader.readMessage(sequence, into);
+  }
+
+  isNeeded(sequence: number, subject: Slice): boolean {
+    return this.consumers.isNeeded(sequence, subject);
+  }
+
+  hasRoom(bytes: number): boolean {
+    return this.#around.hasRoom(bytes);
+  }
+
+  hasListener(target: Slice): boolean {
+    return this.#around.space.hasListener(target);
+  }
+
+  hasExactListener(subject: string, queue: string): boolean {
+    return this.#around.space.hasExactListener(subject, queue);
+  }
+
+  watchExact(subject: string, changed: () => void): () => void {
+    return this.#around.space.watchExact(subject, changed);
+  }
+
+  isCongested(target: Slice, cleared: () => void): boolean {
+    const gate = this.#around.space.congestion(target);
+    gate?.whenOpen(cleared);
+    return gate !== undefined;
+  }
+
+  describeGroup(): GroupInfo {
+    return this.#around.describeGroup(this.#sinceMicros);
+  }
+
+  newId(): string {
+    return this.#around.host.random.id();
+  }
+
+  fraction(): number {
+    return this.#around.host.random.fraction();
+  }
+}

@@ -1,0 +1,122 @@
+import { Administration } from "../consumer/administration.ts";
+import { Dispatcher, type Driver } from "../consumer/dispatcher.ts";
+import { Slice } from "../model/bytes.ts";
+import type { StreamInfo } from "../model/info.ts";
+import type { CallName, CallReply, CallRequest, Page, StreamCommand, StreamInfoQuery } from "../model/requests.ts";
+import type { StreamDefinition } from "../model/stream-config.ts";
+import { Admission } from "../stream/admission.ts";
+import { Changes } from "../stream/changes.ts";
+import { repeat, type Work } from "../stream/context.ts";
+import { Expiry } from "../stream/expiry.ts";
+import { Lookups } from "../stream/lookups.ts";
+import { Reads } from "../stream/reads.ts";
+import { Retention } from "../stream/retention.ts";
+import { reportState } from "../stream/state-report.ts";
+import type { LeaderContext } from "./leader-context.ts";
+
+/** A step-down changes who decides, and nothing in the stream. */
+export type DecidedCall = Exclude<CallName, "stepDown">;
+
+type Handlers = { [Name in DecidedCall]: (request: CallRequest<Name>) => Work<CallReply<Name>> };
+
+/** The pure parts of a stream's leader, and which of them answers what. */
+export class StreamDeciders {
+  readonly changes: Changes;
+  readonly admission: Admission;
+  readonly expiry: Expiry;
+  readonly dispatcher: Dispatcher;
+  readonly #context: LeaderContext;
+  readonly #lookups: Lookups;
+  readonly #retention: Retention;
+  readonly #reads: Reads;
+  readonly #handlers: Handlers;
+
+  constructor(context: LeaderContext, driver: Driver, firstDefinition: StreamDefinition) {
+    const { contents } = context;
+    const changes = (this.changes = new Changes(context));
+    if (!contents.definition) {
+      changes.configure(firstDefinition);
+      context.outputs.event({ kind: "streamCreated" });
+    }
+    this.#context = context;
+    const lookups = (this.#lookups = new Lookups(context));
+    const retention = (this.#retention = new Retention(context, changes, lookups));
+    this.#reads = new Reads(context, lookups);
+    this.admission = new Admission(context, changes, lookups, retention);
+    this.admission.configChanged();
+    this.expiry = new Expiry(context, changes);
+    this.dispatcher = new Dispatcher(context, changes, driver, !contents.duties.handedOver);
+    this.#handlers = this.#listHandlers(new Administration(context, this.dispatcher, changes, lookups, retention));
+  }
+
+  /** What a new leader does before it takes a request. */
+  *takeOver(): Work {
+    const { duties } = this.#context.contents;
+    yield* this.#retention.fulfil(duties);
+    if (Object.keys(duties).length > 0) this.changes.leaveDuties({});
+  }
+
+  command(command: StreamCommand): Work | undefined {
+    if (command.kind === "pull") return void this.dispatcher.pull(command);
+    if (command.kind === "resumeFlow") return this.dispatcher.resumeFlow(command);
+    return this.#reads.direct(command.query, Slice.ofByteString(command.reply), command.bodyOnly);
+  }
+
+  call<Name extends DecidedCall>(name: Name, request: CallRequest<Name>): Work<CallReply<Name>> {
+    return this.#handlers[name](request);
+  }
+
+  #listHandlers(consumers: Administration): Handlers {
+    const retention = this.#retention;
+    const page = <Item>(offset: number, limit: number, describe: (name: string) => Item): Page<Item> => {
+      const names = consumers.names();
+      return { total: names.length, items: names.slice(offset, offset + limit).map(describe) };
+    };
+    return {
+      info: (query) => this.#info(query),
+      configure: (definition) => this.#configure(definition),
+      getMessage: (query) => this.#reads.copyOf(query),
+      *purge(request) {
+        return { purged: yield* retention.purge(request) };
+      },
+      *deleteMessage({ sequence }) {
+        yield* retention.deleteMessage(sequence);
+        return null;
+      },
+      putConsumer: (request) => consumers.put(request),
+      deleteConsumer: ({ consumer }) => consumers.delete(consumer),
+      resetConsumer: (request) => consumers.reset(request),
+      pauseConsumer: (request) => ready(consumers.pause(request)),
+      unpinConsumer: (request) => ready(consumers.unpin(request)),
+      consumerInfo: ({ consumer }) => ready(consumers.info(consumer)),
+      consumerNames: ({ offset, limit }) => ready(page(offset, limit, (name) => name)),
+      listConsumers: ({ offset, limit }) => ready(page(offset, limit, (name) => consumers.info(name))),
+    };
+  }
+
+  *#info(query: StreamInfoQuery): Work<StreamInfo> {
+    const context = this.#context;
+    const { config, createdMicros } = context.contents.definition as StreamDefinition;
+    const state = yield* reportState(context, this.#lookups, query);
+    const consumerCount = context.consumers.byName.size;
+    return { config, createdMicros, state: { ...state, consumerCount }, group: context.describeGroup() };
+  }
+
+  *#configure(definition: StreamDefinition): Work<StreamInfo> {
+    const { contents, outputs } = this.#context;
+    if (definition.revision > (contents.definition as StreamDefinition).revision) {
+      this.changes.configure(definition);
+      this.admission.configChanged();
+      this.expiry.configChanged();
+      outputs.event({ kind: "streamUpdated" });
+      yield* this.changes.owing({ sweep: true }, this.#retention.sweep());
+      if (!definition.config.sealed) yield* repeat(() => this.expiry.run());
+    }
+    return yield* this.#info({});
+  }
+}
+
+// oxlint-disable-next-line require-yield -- work that never waits
+function* ready<Result>(result: Result): Work<Result> {
+  return result;
+}

@@ -1,0 +1,271 @@
+import type { Ending } from "../consumer/audience.ts";
+import type { Timer } from "../host/host.ts";
+import type { Slice } from "../model/bytes.ts";
+import { BrokerError } from "../model/errors.ts";
+import type { Message } from "../model/message.ts";
+import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
+import type { Work } from "../stream/context.ts";
+import { LeaderContext, type StreamSurroundings } from "./leader-context.ts";
+import { UNKNOWN, UNTAKEN, type Outcome } from "./outcome.ts";
+import { RequestReader, type RequestHandler } from "./request-batch.ts";
+import { StreamDeciders, type DecidedCall } from "./stream-deciders.ts";
+import type { StreamMachine } from "./stream-machine.ts";
+import type { Held, Leadership, Tenure, TenureEnding } from "./tenure.ts";
+
+/** After a message could not be read, expiry leaves it alone for this long. */
+const EXPIRY_RETRY_MICROS = 60e6;
+
+const ENDINGS: Record<TenureEnding, Ending> = {
+  deposed: "leadershipChanged",
+  quorumLost: "leadershipChanged",
+  stopping: "shuttingDown",
+  deleted: "consumerDeleted",
+};
+
+/** Requests that wait their turn. */
+interface Queued {
+  /** Starts the next of them, and returns whether any is left. */
+  advance(): boolean;
+  refuse(): void;
+}
+
+/**
+ * Runs a stream's requests in order. While one waits for a message from the disk, everything else about the stream
+ * waits too, so that no decision ever sees the stream change under it.
+ */
+export class StreamLeader implements Leadership, RequestHandler {
+  readonly context: LeaderContext;
+  readonly deciders: StreamDeciders;
+  readonly #tenure: Tenure;
+  readonly #around: StreamSurroundings;
+  readonly #inbox: Queued[] = [];
+  #stalled: Work | undefined;
+  #loading = false;
+  /** Tells the caller of a stalled call that its outcome is unknown. */
+  #abandonCall: (() => void) | undefined;
+  #expiryPausedUntilMicros = 0;
+  #phase: "serving" | "draining" | "drained" | "closed" = "serving";
+  #timer: Timer | undefined;
+  #timerMicros = Infinity;
+
+  constructor(tenure: Tenure, machine: StreamMachine, around: StreamSurroundings) {
+    this.#tenure = tenure;
+    this.#around = around;
+    this.context = new LeaderContext(tenure, machine, around);
+    const load = (sequence: number, loaded: () => void): void => this.#loadAhead(sequence, loaded);
+    this.deciders = new StreamDeciders(this.context, { wake: tenure.wake, load }, around.firstDefinition);
+    if (around.clustered) this.context.outputs.event({ kind: "leaderElected", group: this.context.describeGroup() });
+    this.#run(this.deciders.takeOver());
+  }
+
+  /** Whether `publish`, `acknowledge` and `command` may be called. Otherwise requests go through `submit`. */
+  get idle(): boolean {
+    return this.#inbox.length === 0 && this.#free;
+  }
+
+  publish(message: Message): void {
+    this.#started(this.deciders.admission.publish(message));
+  }
+
+  acknowledge(ack: Acknowledgement): void {
+    this.#started(this.deciders.dispatcher.acknowledge(ack));
+  }
+
+  command(command: StreamCommand): void {
+    this.#started(this.deciders.command(command));
+  }
+
+  /** Resolves to how many of the batch's bytes were taken, which is all of them unless the leadership ends. */
+  submit(batch: Slice): Promise<number> {
+    const requests = new RequestReader(batch);
+    return new Promise((resolve) => {
+      const finish = (): void => resolve(requests.takenBytes);
+      this.#enqueue({
+        advance: () => {
+          while (!requests.done && this.#free) requests.next(this);
+          if (requests.done) finish();
+          return !requests.done;
+        },
+        refuse: finish,
+      });
+    });
+  }
+
+  call<Name extends CallName>(name: Name, request: CallRequest<Name>): Promise<Outcome<CallReply<Name>>> {
+    return new Promise<Outcome<unknown>>((resolve, reject) => {
+      const answer = (reply: unknown): void => resolve({ kind: "answered", reply });
+      this.#enqueue({
+        advance: () => {
+          if (name === "stepDown") {
+            this.#around.handOver((request as CallRequest<"stepDown">).preferred).then(() => answer(null), reject);
+          } else {
+            const decide = (): Work<unknown> => this.deciders.call(name as DecidedCall, request as never);
+            this.#started(this.#answering(decide, answer, reject, () => resolve(UNKNOWN)));
+          }
+          return false;
+        },
+        refuse: () => resolve(UNTAKEN),
+      });
+    }) as Promise<Outcome<CallReply<Name>>>;
+  }
+
+  turn(): boolean {
+    const { context } = this;
+    const { dispatcher } = this.deciders;
+    context.renew();
+    if (this.#stalled && !this.#loading) this.#run(this.#stalled);
+    this.#takeRequests();
+    if (this.#free) this.#tend();
+    context.renew();
+    if (this.#stalled) return !this.#loading;
+    return this.#free && (this.#inbox.length > 0 || (dispatcher.busy && context.mayDeliver));
+  }
+
+  cut(): Held | undefined {
+    return this.context.outputs.cut();
+  }
+
+  drain(): boolean {
+    if (this.#phase === "drained") return true;
+    this.#phase = "draining";
+    if (this.#stalled) return false;
+    this.#phase = "drained";
+    this.deciders.changes.leaveDuties({ handedOver: true });
+    this.#tenure.wake();
+    return false;
+  }
+
+  close(ending: TenureEnding): void {
+    const { outputs } = this.context;
+    this.#phase = "closed";
+    this.#stalled = undefined;
+    this.#timer?.cancel();
+    this.#abandonCall?.();
+    for (const queued of this.#inbox.splice(0)) queued.refuse();
+    outputs.immediate = true;
+    this.deciders.dispatcher.close(ENDINGS[ending]);
+    if (ending === "quorumLost") outputs.event({ kind: "quorumLost", group: this.context.describeGroup() });
+  }
+
+  get #free(): boolean {
+    return this.#stalled === undefined && this.#phase === "serving" && !this.#tenure.full;
+  }
+
+  #enqueue(queued: Queued): void {
+    if (this.#phase === "closed") return queued.refuse();
+    this.#inbox.push(queued);
+    this.#takeRequests();
+  }
+
+  #takeRequests(): void {
+    while (this.#inbox.length > 0 && this.#free) if (!this.#inbox[0].advance()) this.#inbox.shift();
+  }
+
+  /** Follows the start of every request. */
+  #started(rest: Work | undefined): void {
+    const tenure = this.#tenure;
+    if (rest) this.#run(rest);
+    if (tenure.log.blockFull) tenure.seal();
+    tenure.wake();
+  }
+
+  #run(work: Work): void {
+    const { done, value: sequence } = work.next();
+    this.#stalled = done ? undefined : work;
+    if (done || sequence === 0) return;
+    this.#loading = true;
+    this.#load(
+      sequence,
+      () => (this.#loading = false),
+      (error) => {
+        this.#loading = false;
+        this.#stalled = failing(work, error);
+      },
+    );
+  }
+
+  *#answering(
+    decide: () => Work<unknown>,
+    answer: (reply: unknown) => void,
+    reject: (error: unknown) => void,
+    discard: () => void,
+  ): Work {
+    const { outputs } = this.context;
+    this.#abandonCall = discard;
+    try {
+      const reply = yield* decide();
+      outputs.hold({ release: () => answer(reply), discard });
+    } catch (error) {
+      if (!(error instanceof BrokerError)) throw error;
+      outputs.hold({ release: () => reject(error), discard });
+    }
+    this.#abandonCall = undefined;
+  }
+
+  /** Does what no request asks for: expiry, deliveries and timeouts. */
+  #tend(): void {
+    const { admission, dispatcher } = this.deciders;
+    const { nowMicros } = this.context;
+    if (this.#expiryDueMicros <= nowMicros) this.#expire();
+    if (admission.batches.dueMicros <= nowMicros) admission.batches.abandonOverdue();
+    const abandoned = dispatcher.run();
+    if (abandoned) void this.call("deleteConsumer", { consumer: abandoned.consumer.config.name });
+    const dueMicros = Math.min(this.#expiryDueMicros, admission.batches.dueMicros, dispatcher.dueMicros);
+    if (dueMicros >= this.#timerMicros) return;
+    this.#timer?.cancel();
+    this.#timerMicros = dueMicros;
+    this.#timer = this.#around.host.clock.after(Math.max(0, dueMicros - nowMicros) / 1000, () => {
+      this.#timerMicros = Infinity;
+      this.#tenure.wake();
+    });
+  }
+
+  get #expiryDueMicros(): number {
+    return Math.max(this.deciders.expiry.dueMicros, this.#expiryPausedUntilMicros);
+  }
+
+  #expire(): void {
+    const missing = this.deciders.expiry.run();
+    if (missing === 0) return;
+    this.#expiryPausedUntilMicros = this.context.nowMicros + EXPIRY_RETRY_MICROS;
+    this.#load(missing, () => (this.#expiryPausedUntilMicros = 0));
+  }
+
+  /** A consumer usually goes on to the next block, which is read while this one is delivered. */
+  #loadAhead(sequence: number, loaded: () => void): void {
+    this.#load(sequence, (lastSequence) => {
+      const next = this.context.contents.live.next(lastSequence + 1);
+      if (next !== 0) this.#load(next, () => {});
+      loaded();
+    });
+  }
+
+  /** `loaded` gets the last sequence that came with it. */
+  #load(sequence: number, loaded: (lastSequence: number) => void, failed?: (error: Error) => void): void {
+    const settle = (report: () => void): void => {
+      if (this.#phase === "closed") return;
+      report();
+      this.#tenure.wake();
+    };
+    this.#tenure.log.reader.load("lastSequence", sequence).then(
+      ({ block }) => settle(() => loaded(block.lastSequence)),
+      (error: Error) =>
+        settle(() => {
+          failed?.(error);
+          this.#around.readFailed(error);
+        }),
+    );
+  }
+}
+
+/** Ends work that waits for a message which cannot be read. Where it has a client to answer, it says why. */
+function* failing(work: Work, cause: Error): Work {
+  try {
+    const { done, value } = work.throw(new BrokerError("streamFailed", cause.message));
+    if (done) return;
+    yield value;
+    yield* work;
+  } catch (error) {
+    if (!(error instanceof BrokerError)) throw error;
+  }
+}

@@ -1,0 +1,69 @@
+import { ConsumerSet } from "../consumer/consumer-set.ts";
+import type { SegmentSummary } from "../log/segment.ts";
+import type { Region } from "../model/bytes.ts";
+import { MessageRecord, readJsonRecord, recordType, RecordType, RemovalRecord } from "../model/records.ts";
+import type { SectionReader, SectionWriter } from "../model/sections.ts";
+import type { StreamDefinition } from "../model/stream-config.ts";
+import { Contents, type Duties } from "../stream/contents.ts";
+import type { Machine } from "./machine.ts";
+
+/** A stream with its consumers. */
+export class StreamMachine implements Machine {
+  readonly contents: Contents;
+  readonly consumers: ConsumerSet;
+  storedTotal = 0;
+  readonly #message = new MessageRecord();
+  readonly #removal = new RemovalRecord();
+
+  constructor(seed: number) {
+    this.contents = new Contents(seed);
+    this.consumers = new ConsumerSet(seed);
+  }
+
+  get lastSequence(): number {
+    return this.contents.lastSequence;
+  }
+
+  apply(region: Region, at: number): void {
+    const { contents, consumers } = this;
+    const type = recordType(region, at);
+    switch (type) {
+      case RecordType.message: {
+        const message = this.#message.read(region, at);
+        this.storedTotal++;
+        contents.add(message);
+        return consumers.stored(message.sequence, message.subject);
+      }
+      case RecordType.removal: {
+        const removal = this.#removal.read(region, at);
+        contents.remove(removal);
+        return consumers.removed(removal.sequence, removal.subject);
+      }
+      case RecordType.removeAll:
+        contents.removeAll();
+        return consumers.removedAll(contents.lastSequence);
+      case RecordType.streamConfig:
+        return contents.configure(readJsonRecord(region, at) as StreamDefinition);
+      case RecordType.duties:
+        contents.duties = readJsonRecord(region, at) as Duties;
+        return;
+      default:
+        return consumers.apply(type, region, at);
+    }
+  }
+
+  needs({ baseSequence, lastSequence }: SegmentSummary): boolean {
+    const sequence = this.contents.live.next(baseSequence + 1);
+    return sequence !== 0 && sequence <= lastSequence;
+  }
+
+  save(writer: SectionWriter): void {
+    this.contents.save(writer);
+    this.consumers.save(writer);
+  }
+
+  load(reader: SectionReader): void {
+    this.contents.load(reader);
+    this.consumers.load(reader);
+  }
+}
