@@ -1,5 +1,10 @@
 import { Option } from "commander";
 import type { Flag } from "../config/flags.ts";
+import { CommandError } from "./command-error.ts";
+
+const FLAG = /^--?([^=]+)(?:=(.*))?$/s;
+/** nats-server takes these two without a dash. */
+const BARE_REQUEST = /^(help|version)$/;
 
 /**
  * Rewrites Go's flag syntax, which nats-server's users write, into `--name=value` for commander: any name may have one
@@ -8,17 +13,25 @@ import type { Flag } from "../config/flags.ts";
 export function rewriteGoFlags(args: readonly string[], flags: readonly Flag[]): string[] {
   const rewritten: string[] = [];
   for (let at = 0; at < args.length; at++) {
-    const [, name, inline] = /^--?([^=]+)(?:=(.*))?$/s.exec(args[at]) ?? [];
+    const [, name, inline] = FLAG.exec(args[at]) ?? BARE_REQUEST.exec(args[at]) ?? refuseStray(rewritten.at(-1));
     const flag = flags.find(({ names }) => names.includes(name));
     if (!flag) {
       // Two dashes keep commander from taking `-verbose` for `-v` and more letters. The value may be a secret.
-      rewritten.push(name === undefined ? args[at] : name.length > 1 ? `--${name}` : `-${name}`);
+      rewritten.push(name.length > 1 ? `--${name}` : `-${name}`);
       continue;
     }
     const value: string | undefined = inline ?? (flag.argument ? args[++at] : "true");
     rewritten.push(value === undefined ? `--${flag.names[0]}` : `--${flag.names[0]}=${value}`);
   }
   return rewritten;
+}
+
+/** The argument is not shown, since it may be the second half of a password. */
+function refuseStray(previous: string | undefined): never {
+  if (previous === undefined) throw new CommandError("The first argument is not a flag; a config file follows -c.");
+  throw new CommandError(
+    `The argument after ${previous.split("=")[0]} belongs to no flag; quote a value with spaces, and give a switch its value as in -js=false.`,
+  );
 }
 
 /** The option that takes a flag after `rewriteGoFlags`. */

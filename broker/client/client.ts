@@ -2,6 +2,7 @@ import { AckPolicy, jetstream, jetstreamManager } from "@nats-io/jetstream";
 import type { JetStreamClient, JetStreamManager, PubAck, StreamInfo } from "@nats-io/jetstream";
 import { connect, headers } from "@nats-io/transport-node";
 import type { Msg, MsgHdrs, NatsConnection, SubscriptionOptions } from "@nats-io/transport-node";
+import { isValidFilter } from "../model/subjects.ts";
 import { ClientFailure, explainConnectFailure, hasNoResponders } from "./failures.ts";
 import { parseServers } from "./servers.ts";
 
@@ -81,6 +82,10 @@ export class Client {
 
   /** Resolves when the broker knows of the subscription. */
   async subscribe(subject: string, options: SubscriptionOptions): Promise<AsyncIterable<ReceivedMessage>> {
+    // The broker's refusal of such a filter would not reach the subscription, which would wait forever.
+    if (!isValidFilter(subject)) {
+      throw new ClientFailure(`Cannot subscribe to "${subject}": it has an empty token, a space, or tokens after >.`);
+    }
     const connection = this.#connection;
     const subscription = connection.subscribe(subject, options);
     await connection.flush();

@@ -110,13 +110,17 @@ function cluster(given: GivenSettings): ClusterConfig | undefined {
     const fields = ["clusterName", "clusterAdvertise", "clusterSecret", "clusterUser", "mayFound"] as const;
     return withoutEffect(given, fields, "there is no cluster listener");
   }
+  const secret = clusterSecret(given);
+  if (!secret && (values.password ?? values.token) !== undefined) {
+    given.warn(given.origin("clusterPort"), "admits any broker, although clients need a login; set cluster.secret");
+  }
   return {
     name: values.clusterName ?? "millrace",
     listen: listener(values.clusterHost, values.clusterPort),
     advertise: values.clusterAdvertise,
     routes: (values.routes ?? []).map((route) => route.address),
     advertiseToClients: !values.clusterNoAdvertise,
-    secret: clusterSecret(given),
+    secret,
     mayFound: values.mayFound ?? true,
   };
 }

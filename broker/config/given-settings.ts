@@ -5,6 +5,18 @@ import { IGNORED_OPTIONS, REFUSED_OPTIONS } from "./unsupported.ts";
 import { refuse, type Entry, type Value } from "./value.ts";
 
 const BLOCKS = new Set(["authorization", "websocket", "cluster", "cluster.authorization", "jetstream"]);
+/** Templates write `""` for these when they have nothing to say. An empty secret or store_dir stays a mistake. */
+const UNSET_WHEN_EMPTY: ReadonlySet<string> = new Set<OptionPath>([
+  "server_name",
+  "log_file",
+  "pid_file",
+  "ports_file_dir",
+  "client_advertise",
+  "websocket.advertise",
+  "cluster.name",
+  "cluster.advertise",
+  "jetstream.domain",
+]);
 
 /** Gathers options from every source, the later over the earlier, and remembers who set what. */
 export class GivenSettings {
@@ -32,6 +44,7 @@ export class GivenSettings {
     if (path === "jetstream" && value.kind !== "map") return this.add("jetstream.enabled", value);
     if (path === "jetstream") this.#assign({ jetStream: true }, value);
     if (BLOCKS.has(path)) return this.addEntries(block(value), path);
+    if (UNSET_WHEN_EMPTY.has(path) && value.kind === "scalar" && value.text === "") return;
     if (Object.hasOwn(OPTIONS, path)) return this.#assign(OPTIONS[path as OptionPath](value), value);
     if (REFUSED_OPTIONS.has(path)) return refuseUnlessOff(path, value);
     if (IGNORED_OPTIONS.has(path)) return this.#ignore(path, value);
@@ -58,5 +71,6 @@ export class GivenSettings {
 }
 
 function refuseUnlessOff(path: string, value: Value): void {
-  if (!isFalse(value)) refuse(value, `is not supported: ${REFUSED_OPTIONS.get(path)}`);
+  const isEmptyList = value.kind === "list" && value.items.length === 0;
+  if (!isFalse(value) && !isEmptyList) refuse(value, `is not supported: ${REFUSED_OPTIONS.get(path)}`);
 }

@@ -1,13 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rm, symlink } from "node:fs/promises";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { StartupError } from "../model/errors.ts";
 
 /** The path of a Unix socket may be 103 bytes long on macOS, and 107 on Linux. */
 const MAX_SOCKET_PATH_BYTES = 103;
+const UNWRITABLE = new Set(["EACCES", "EPERM", "EROFS", "ENOENT"]);
 
 /**
  * Creates the directory and keeps other brokers out of it. Resolves with the function that lets them in again.
@@ -27,7 +29,7 @@ export async function lockDataDirectory(directory: string): Promise<() => Promis
 
   let held: boolean;
   try {
-    await mkdir(lockDirectory, { recursive: true, mode: 0o700 });
+    await makeDirectories(lockDirectory);
     held = await withShortPath(lockDirectory, ownName, async (path) => {
       await once(server.listen(join(path, ownName)), "listening");
       const others = (await readdir(path)).filter((name) => name !== ownName);
@@ -40,6 +42,15 @@ export async function lockDataDirectory(directory: string): Promise<() => Promis
   if (!held) return unlock;
   await unlock();
   throw new StartupError(`The data directory ${directory} is held by another broker.`);
+}
+
+/** Node's recursive `mkdir` never returns where a parent exists and takes no entries, as under /proc. */
+async function makeDirectories(path: string): Promise<void> {
+  if (existsSync(path)) return;
+  await makeDirectories(dirname(path));
+  await mkdir(path, { mode: 0o700 }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "EEXIST") throw error;
+  });
 }
 
 async function answersOrIsRemoved(path: string): Promise<boolean> {
@@ -73,7 +84,7 @@ async function withShortPath<Result>(
 }
 
 function explain(directory: string, { code, message }: NodeJS.ErrnoException): string {
-  if (code === "ENOTDIR" || code === "EEXIST") return `The storage directory is not a directory: ${directory}.`;
-  if (code === "EACCES" || code === "EROFS") return `The data directory ${directory} is not writable (${code}).`;
+  if (code === "ENOTDIR") return `The storage directory is not a directory: ${directory}.`;
+  if (code && UNWRITABLE.has(code)) return `The data directory ${directory} is not writable (${code}).`;
   return `The data directory ${directory} cannot be locked: ${message}.`;
 }

@@ -1,6 +1,4 @@
 import { mkdtemp, rm } from "node:fs/promises";
-import { createServer } from "node:net";
-import { once } from "node:events";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connect, type ConnectionOptions, type NatsConnection } from "@nats-io/transport-node";
@@ -15,9 +13,9 @@ import type {
 } from "../../broker/config/config.ts";
 import { formatAddress, type Address } from "../../broker/model/address.ts";
 import { startBroker, type Broker } from "../../broker/server/start-broker.ts";
+import { freePorts, LOOPBACK } from "./ports.ts";
 
 const MIB = 1024 * 1024;
-const LOOPBACK = "127.0.0.1";
 export const ANY_PORT: Address = { host: LOOPBACK, port: 0 };
 export const ADMIN_TOKEN = "test-admin-token";
 
@@ -222,24 +220,8 @@ export async function startTestCluster(
   return cluster;
 }
 
-/**
- * Ports to name before they are listened on. They are below the range that the system hands out to outgoing connections
- * and to port 0, so only another caller's random choice can take one meanwhile.
- */
 export async function freeAddresses(count: number): Promise<Address[]> {
-  const ports = new Set<number>();
-  while (ports.size < count) {
-    const port = 10_000 + Math.floor(Math.random() * 20_000);
-    const server = createServer().listen(port, LOOPBACK);
-    const free = await once(server, "listening").then(
-      () => true,
-      () => false,
-    );
-    if (!free) continue;
-    await once(server.close(), "close");
-    ports.add(port);
-  }
-  return [...ports].map((port) => ({ host: LOOPBACK, port }));
+  return (await freePorts(count)).map((port) => ({ host: LOOPBACK, port }));
 }
 
 function configOf(options: BrokerOptions, directory: string): Config {

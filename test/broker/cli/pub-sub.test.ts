@@ -1,0 +1,65 @@
+import { expect, test } from "vitest";
+import { startTestBroker } from "../../support/brokers.ts";
+import { freePorts } from "../../support/ports.ts";
+import { builtProgram } from "../../support/program.ts";
+import { launch } from "./running.ts";
+
+const program = builtProgram();
+
+function millrace(url: string, args: string[], env: NodeJS.ProcessEnv = {}) {
+  return launch([program.millrace, ...args], { env: { NATS_URL: url, ...env } });
+}
+
+test("sub prints what pub sends, from an argument or from standard input", async () => {
+  const { url } = await startTestBroker({ streams: false });
+  const labelled = millrace(url, ["sub", "greet.*", "--count", "2"]);
+  const raw = millrace(url, ["sub", "greet.>", "--count", "2", "--raw"]);
+  await Promise.all([labelled.printed(/Listening on/), raw.printed(/Listening on/)]);
+
+  const published = await millrace(url, ["pub", "greet.en", "hello", "-H", "Lang: en", "-H", "Lang:gb"]).ended;
+  expect(published).toEqual({ code: 0, stdout: "Published 5 bytes to greet.en\n", stderr: "" });
+  await millrace(url, ["pub", "greet.zh"]).finish("你好\x1b");
+
+  expect(await labelled.ended).toMatchObject({
+    code: 0,
+    stdout: "[#1] greet.en\nLang: en\nLang: gb\nhello\n\n[#2] greet.zh\n你好\x1b\n\n",
+  });
+  expect(await raw.ended).toMatchObject({ code: 0, stdout: "hello\n你好\x1b\n" });
+});
+
+test("the login comes from variables or from the URL, and a wrong one is explained", async () => {
+  const { url } = await startTestBroker({ streams: false, clients: { credentials: { user: "app", password: "p@" } } });
+  const outcomes = await Promise.all([
+    millrace(url, ["pub", "a", "b"], { NATS_USER: "app", NATS_PASSWORD: "p@" }).ended,
+    millrace(url.replace("//", "//app:p%40@"), ["pub", "a", "b"]).ended,
+    millrace(url.replace("//", "//app:hunter2@"), ["pub", "a", "b"]).ended,
+  ]);
+  expect(outcomes).toMatchObject([{ code: 0 }, { code: 0 }, { code: 1, stderr: expect.stringContaining("the login") }]);
+  expect(outcomes[2].stderr).not.toContain("hunter2");
+});
+
+test.each([
+  ["pub a.* b", 'Cannot publish to "a.*"'],
+  ["pub a", "The input is larger than the broker's max_payload, 16."],
+  ["pub a far-more-than-sixteen-bytes", "max_payload"],
+  ["pub a b --ack", "No stream takes the subject a."],
+  ["sub a..b", 'Cannot subscribe to "a..b"'],
+  ["stream ls", "The broker does not serve JetStream."],
+  ["stream info a.b", '"a.b" is not a name'],
+  ["pub a b --timeout soon", "--timeout must be a duration"],
+  ["pub a b -s http://example", "A server must be a URL such as nats://HOST:4222."],
+])("%s fails in one sentence", async (command, sentence) => {
+  const { url } = await startTestBroker({ streams: false, clients: { maxPayloadBytes: 16 } });
+  const { code, stdout, stderr } = await millrace(url, command.split(" ")).finish("x".repeat(17));
+  expect(stderr).toMatch(/^millrace: [^\n]+\n$/);
+  expect(stderr).toContain(sentence);
+  expect({ code, stdout }).toEqual({ code: 1, stdout: "" });
+});
+
+test("a broker that is not there is named", async () => {
+  const [port] = await freePorts(1);
+  expect(await millrace(`127.0.0.1:${port}`, ["pub", "a", "b"]).ended).toMatchObject({
+    code: 1,
+    stderr: `millrace: Cannot connect to 127.0.0.1:${port}: connection refused.\n`,
+  });
+});
