@@ -59,9 +59,10 @@ export class ClientServer {
 
   /** Tells clients, now and as they come, which brokers they can reconnect to. */
   setEndpoints(endpoints: Endpoints): void {
-    if (JSON.stringify(endpoints) === JSON.stringify(this.#context.endpoints)) return;
+    const before = this.#context.endpoints;
+    const changed = (transport: Transport): boolean => endpoints[transport].join() !== before[transport].join();
     this.#context.endpoints = endpoints;
-    for (const session of this.#sessions) session.inform({});
+    for (const session of this.#sessions) if (changed(session.transport)) session.inform({});
   }
 
   /** Clients whose credentials no longer hold are disconnected. */

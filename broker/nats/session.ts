@@ -2,7 +2,7 @@ import type { ClientIdentity } from "../auth/authenticator.ts";
 import type { Channel, Timer } from "../host/host.ts";
 import { formatAddress } from "../model/address.ts";
 import type { ByteString } from "../model/bytes.ts";
-import type { ClientReport } from "../model/connections.ts";
+import type { ClientReport, Transport } from "../model/connections.ts";
 import type { Message } from "../model/message.ts";
 import { isValidFilter } from "../model/subjects.ts";
 import type { AccountSpace } from "../routing/account-space.ts";
@@ -56,6 +56,10 @@ export class Session implements Operations, SubscriptionOwner {
     this.congestion = this.#outbox.congestion;
   }
 
+  get transport(): Transport {
+    return this.#arrival.transport;
+  }
+
   /** `closed` is called when the channel is gone. */
   start(closed: () => void): void {
     const { authenticator, clock, limits } = this.#context;
@@ -96,7 +100,7 @@ export class Session implements Operations, SubscriptionOwner {
     const { name, language, version, user } = this.#options;
     return {
       id: this.#arrival.clientId,
-      transport: this.#arrival.transport,
+      transport: this.transport,
       remote: this.#channel.remote,
       name,
       language,

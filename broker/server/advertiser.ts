@@ -52,7 +52,8 @@ export class Advertiser {
 
   #together(own: Endpoints): Endpoints {
     const others = this.#mesh?.endpoints ?? [];
-    this.#hadPeers ||= others.length > 0;
+    // A peer connects before it listens for clients, and is no news to them until it does.
+    this.#hadPeers ||= others.some(({ tcp }) => tcp.length > 0);
     return this.#hadPeers && this.#enabled ? mergeEndpoints([own, ...others]) : NOWHERE;
   }
 }

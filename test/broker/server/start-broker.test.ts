@@ -62,6 +62,16 @@ describe("connect_urls", () => {
     await eventually(() => expect(connection.info?.connect_urls).toEqual([clientUrl(seed)]));
   });
 
+  test("come in one INFO when a broker joins, however many listeners it opens", async () => {
+    const seed = await startTestBroker({ streams: false, cluster: {} });
+    const client = await RawClient.connect(seed.broker.clientAddress, { protocol: 1 });
+    await client.readInfo();
+    const cluster = { routes: [seed.broker.clusterAddress!] };
+    const other = await startTestBroker({ streams: false, websocket: {}, cluster });
+    expect((await client.readInfo()).connect_urls).toEqual([clientUrl(seed), clientUrl(other)].sort());
+    expect(await client.exchange()).toBe("");
+  });
+
   test("are left out on request", async () => {
     const { brokers } = await startTestCluster(2, { streams: false, cluster: { advertiseToClients: false } });
     expect((await RawClient.open(brokers[0].broker.clientAddress)).info).not.toHaveProperty("connect_urls");
