@@ -65,6 +65,8 @@ export interface WebSocketConfig {
 /** Rewrites the subject of what clients publish. The first mapping whose source matches applies. */
 export interface SubjectMapping {
   source: string;
+  /** How a message names it, such as "js.conf:3: orders.*". */
+  origin?: string;
   /** Weights are percentages. Where any destination names this broker's cluster, only those that do are used. */
   destinations: { subject: string; weight: number; cluster?: string }[];
 }

@@ -10,7 +10,8 @@ export function mappings(value: Value): SubjectMapping[] {
   return block(value).map(({ key, value: targets }) => {
     if (sources.has(key)) refuse(targets, "is mapped twice");
     sources.add(key);
-    return { source: key, destinations: (targets.kind === "list" ? targets.items : [targets]).map(destination) };
+    const destinations = (targets.kind === "list" ? targets.items : [targets]).map(destination);
+    return { source: key, origin: targets.source, destinations };
   });
 }
 

@@ -6,10 +6,11 @@ const TAIL = 0x3e;
 
 const ACK_PREFIX = Slice.ofText("$JS.ACK.");
 const GATEWAY_PREFIX = Slice.ofText("_GR_.");
+const SERVICE_IMPORT_PREFIX = Slice.ofText("_R_.");
 
 /** With such a reply subject, a client could make a responder acknowledge someone else's message. */
 export function isReservedReply(reply: Slice): boolean {
-  return reply.startsWith(ACK_PREFIX) || reply.startsWith(GATEWAY_PREFIX);
+  return reply.startsWith(ACK_PREFIX) || reply.startsWith(GATEWAY_PREFIX) || reply.startsWith(SERVICE_IMPORT_PREFIX);
 }
 
 /** Whether no token is empty or a wildcard. */

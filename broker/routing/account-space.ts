@@ -111,11 +111,12 @@ export class AccountSpace implements SubjectSpace {
     this.#route(message.subject, message, "relayed", undefined, undefined);
   }
 
-  /** One of the connection's own subscriptions that match the subject. */
+  /** One of the connection's own subscriptions that match the subject, outside any queue group. */
   subscriberOf(owner: Publisher, subject: Slice): Subscriber | undefined {
     const count = this.#interests.match(subject, this.#matches);
     for (let position = 0; position < count; position++) {
-      for (const subscriber of this.#matches[position].subscribers) if (subscriber.owner === owner) return subscriber;
+      const { queue, subscribers } = this.#matches[position];
+      if (!queue) for (const subscriber of subscribers) if (subscriber.owner === owner) return subscriber;
     }
     return undefined;
   }

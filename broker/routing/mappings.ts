@@ -23,7 +23,7 @@ export class Mappings {
       try {
         return compileRule(mapping, clusterName);
       } catch (error) {
-        throw new Error(`The mapping of ${JSON.stringify(mapping.source)} is invalid: ${(error as Error).message}.`);
+        throw new Error(`${mapping.origin ?? mapping.source} is an invalid mapping: ${(error as Error).message}.`);
       }
     });
   }

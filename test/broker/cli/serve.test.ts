@@ -107,7 +107,7 @@ describe("a start that cannot succeed ends in one sentence", () => {
 
   test.each([
     ["-c missing.conf", "--config: cannot read missing.conf"],
-    ["-c mapping.conf", "a.*"],
+    ["-c mapping.conf", "mapping.conf:1: a.* is an invalid mapping"],
     ["--env_file missing.env", "missing file (missing.env)"],
     ["--tls", "--tls is not supported"],
     ["-f stream.yaml", "-f needs JetStream"],

@@ -60,8 +60,8 @@ test("every option reaches its place", async () => {
         lameDuckDurationMs: 86_400_000,
       },
       mappings: [
-        { source: "a.*", destinations: [{ subject: "b.$1", weight: 100 }] },
-        { source: "c", destinations: [{ subject: "d", weight: 30, cluster: "east" }] },
+        { source: "a.*", origin: expect.any(String), destinations: [{ subject: "b.$1", weight: 100 }] },
+        { source: "c", origin: expect.any(String), destinations: [{ subject: "d", weight: 30, cluster: "east" }] },
       ],
       admin: { listen: { host: "127.0.0.1", port: 8222 }, token: "admin" },
       websocket: {

@@ -60,6 +60,7 @@ describe("a conversation", () => {
     ],
     ["sends empty headers as MSG", { headers: true }, "SUB a 1\r\nHPUB a 0 1\r\nx\r\n", "MSG a 1 1\r\nx\r\n"],
     ["reports no responders", NO_RESPONDERS, "SUB inbox 1\r\nPUB nobody inbox 0\r\n\r\n", status503],
+    ["reports them to no queue group", NO_RESPONDERS, "SUB inbox q 1\r\nPUB nobody inbox 0\r\n\r\n", ""],
     ["reports them only on request", { headers: true }, "SUB inbox 1\r\nPUB nobody inbox 0\r\n\r\n", ""],
     [
       "counts no own subscription as a responder without echo",
@@ -79,6 +80,12 @@ describe("a conversation", () => {
       {},
       "SUB a 1\r\nPUB a $JS.ACK.s.c 0\r\n\r\n",
       `-ERR 'Permissions Violation for Publish with Reply of "$JS.ACK.s.c"'\r\n`,
+    ],
+    [
+      "refuses a reply subject that is kept for imports",
+      {},
+      "SUB a 1\r\nPUB a _R_.b 0\r\n\r\n",
+      `-ERR 'Permissions Violation for Publish with Reply of "_R_.b"'\r\n`,
     ],
   ])("%s", async (_promise, options, sent, expected) => {
     const client = await RawClient.connect(address, options);

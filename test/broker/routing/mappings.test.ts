@@ -49,7 +49,7 @@ test.each([
   [mapping("a..b", ["c", 100]), "not a valid subject"],
   [mapping("a", ["b", 60], ["c", 60]), "more than 100%"],
   [mapping("a", ["b", 10], ["b", 10]), "twice"],
-  [mapping("a.*", ["b.$2", 100]), 'The mapping of "a.*" is invalid'],
+  [mapping("a.*", ["b.$2", 100]), "a.* is an invalid mapping"],
 ])("%j ends the start", async (invalid, words) => {
   await expect(startTestBroker({ streams: false, mappings: [invalid] })).rejects.toThrow(words);
 });

@@ -146,7 +146,9 @@ describe("a reload", () => {
     const { broker, config } = await startTestBroker({ streams: false });
     const guarded = { ...config, clients: { ...config.clients, credentials: { token: "new" } } };
     expect(() => broker.reload({ ...guarded, serverName: "renamed" })).toThrow("Changing server_name needs a restart");
-    expect(() => broker.reload({ ...guarded, mappings: [{ source: "a..b", destinations: [] }] })).toThrow("is invalid");
+    expect(() => broker.reload({ ...guarded, mappings: [{ source: "a..b", destinations: [] }] })).toThrow(
+      "invalid mapping",
+    );
     expect((await RawClient.open(broker.clientAddress)).info).not.toHaveProperty("auth_required");
   });
 });
