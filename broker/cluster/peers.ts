@@ -5,7 +5,7 @@ import type { Gate } from "../routing/gate.ts";
 export const TICK_MS = 100;
 
 /** The kinds of frames that the layers above the mesh exchange. The mesh keeps 0 to 31 for itself. */
-export const FrameKind = { raft: 32, forward: 33, founding: 34, catchUp: 35 } as const;
+export const FrameKind = { raft: 32, call: 33, founding: 34, leadership: 35 } as const;
 export type FrameKind = (typeof FrameKind)[keyof typeof FrameKind];
 
 /** Frames keep their order within a lane. Control frames overtake bulk frames that still wait for the socket. */
@@ -51,4 +51,11 @@ export interface Peers {
   /** The handler may keep the frame's bytes but not the slice. If it throws, the connection is dropped. */
   handle(kind: FrameKind, handler: (peer: Peer, frame: Slice) => void): void;
   watch(listener: PeerListener): void;
+}
+
+/** After a second of silence a broker counts as away, though its connection may yet recover. */
+const HEARD_TICKS = 10;
+
+export function isHeard(peer: Peer | undefined): boolean {
+  return peer !== undefined && peer.silentTicks < HEARD_TICKS;
 }

@@ -36,5 +36,5 @@ export interface GroupEnvironment {
   cache: BlockCache;
   network: GroupNetwork;
   /** A write or a sync has failed. */
-  failed(error: Error): void;
+  failed: (error: Error) => void;
 }

@@ -45,6 +45,8 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   tenure: Tenure<Decider> | undefined;
   leaderlessTicks = 0;
   electionsTotal = 0;
+  /** As of the last tick. A follower that has this much is keeping up. */
+  recentCommitIndex = 0;
   /** Its broker is leaving, so it avoids leading. */
   retired = false;
   readonly #environment: GroupEnvironment;
@@ -61,7 +63,6 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   #replacing: Promise<void> | undefined;
   #fetching: Promise<void> | undefined;
   #handover: Handover | undefined;
-  #commitAtLastTick = 0;
   #quietTicks = 0;
 
   private constructor(
@@ -110,7 +111,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     return this.store.files.identity;
   }
 
-  /** Whether it votes, and has what its leader has committed. */
+  /** Whether it has what its leader has committed. */
   get caughtUp(): boolean {
     const { leader, follower, hasLeader } = this.raft;
     if (leader) return leader.established;
@@ -135,9 +136,12 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     });
   }
 
-  connectionChanged(broker: string): void {
+  connectionChanged(broker: string, connected: boolean): void {
+    const { members } = this.store;
     this.raft.connectionChanged(broker);
-    this.#wake();
+    // A replica that is no member yet cannot know where its leader is.
+    if (connected && !this.raft.isVoter) this.raft.greet(broker);
+    if (members.some((member) => member.broker === broker)) this.#wake();
   }
 
   /** Leads alone under a new epoch, because the other members are gone for good. */
@@ -156,10 +160,10 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
       if (raft.leader || !this.retired || this.leaderlessTicks > RETIRED_PATIENCE_TICKS) raft.tick();
       if (this.#handover) this.#handover.ticksLeft--;
       this.#checkpointer.tick(raft.commitIndex, slowestIndex(raft.leader));
-      this.#quietTicks = raft.commitIndex === this.#commitAtLastTick ? this.#quietTicks + 1 : 0;
+      this.#quietTicks = raft.commitIndex === this.recentCommitIndex ? this.#quietTicks + 1 : 0;
       if (this.#quietTicks === REST_TICKS) this.store.log.rest();
       this.#steer();
-      this.#commitAtLastTick = raft.commitIndex;
+      this.recentCommitIndex = raft.commitIndex;
     }, "quorumLost");
   }
 
@@ -263,7 +267,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     const placement = this.raft.leader && !this.#handover ? this.#role.placement() : undefined;
     if (!placement) return;
     const self = this.store.files.identity.replica;
-    if (stepTowards(placement, this.raft, this.store, self, this.#commitAtLastTick)) void this.handOver();
+    if (stepTowards(placement, this.raft, this.store, self, this.recentCommitIndex)) void this.handOver();
   }
 
   #send(broker: string, message: RaftMessage): void {

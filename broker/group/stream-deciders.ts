@@ -1,5 +1,6 @@
 import { Administration } from "../consumer/administration.ts";
 import { Dispatcher, type Driver } from "../consumer/dispatcher.ts";
+import { Pulls } from "../consumer/pulls.ts";
 import { Slice } from "../model/bytes.ts";
 import type { StreamInfo } from "../model/info.ts";
 import type { CallName, CallReply, CallRequest, Page, StreamCommand, StreamInfoQuery } from "../model/requests.ts";
@@ -64,6 +65,11 @@ export class StreamDeciders {
 
   call<Name extends DecidedCall>(name: Name, request: CallRequest<Name>): Work<CallReply<Name>> {
     return this.#handlers[name](request);
+  }
+
+  waitingPulls(consumer: string): number {
+    const audience = this.dispatcher.senders.get(consumer)?.audience;
+    return audience instanceof Pulls ? audience.count() : 0;
   }
 
   #listHandlers(consumers: Administration): Handlers {

@@ -1,10 +1,20 @@
+import { statfs } from "node:fs/promises";
+import { totalmem } from "node:os";
 import type { Logger } from "pino";
 import type { JetStreamView } from "../admin/monitoring/view.ts";
 import type { BrokerIdentity, Peers } from "../cluster/peers.ts";
 import type { ClusterConfig, StreamsConfig } from "../config/config.ts";
+import { writeConsumerInfo, writeStreamInfo } from "../jetstream/info-json.ts";
+import { serveJetStream } from "../jetstream/serve.ts";
+import { createSinks } from "../jetstream/sink.ts";
+import { DamageError } from "../log/file-header.ts";
+import { DEFAULT_ACCOUNT } from "../model/account.ts";
+import { API_LEVEL } from "../model/compatibility.ts";
 import { StartupError } from "../model/errors.ts";
 import type { Router } from "../routing/router.ts";
-import type { StreamService } from "../service/streams.ts";
+import { loadBrokerId } from "../service/broker-id.ts";
+import { Engine } from "../service/engine.ts";
+import { systemHost } from "./system-host.ts";
 
 export interface StreamsOptions {
   config: StreamsConfig;
@@ -18,15 +28,58 @@ export interface StreamsOptions {
 
 export interface RunningStreams {
   view: JetStreamView;
-  engine: StreamService & { handOver(): Promise<void>; close(): Promise<void> };
+  engine: Engine;
 }
 
-const UNSUPPORTED = "This build has no stream engine; turn JetStream off.";
+/** Of the machine's memory and of the volume, unless the config says how much streams may use. */
+const DEFAULT_SHARE = 0.75;
 
-export function readBrokerId(_config: StreamsConfig): Promise<string> {
-  return Promise.reject(new StartupError(UNSUPPORTED));
+export function readBrokerId({ directory }: StreamsConfig): Promise<string> {
+  return loadBrokerId(systemHost.disk, systemHost.random, directory).catch(explainDamage);
 }
 
-export function startStreams(_options: StreamsOptions): Promise<RunningStreams> {
-  return Promise.reject(new StartupError(UNSUPPORTED));
+/** Opens the streams and serves the JetStream API on them. */
+export async function startStreams({ config, cluster, router, ...common }: StreamsOptions): Promise<RunningStreams> {
+  const { directory, segmentBytes, cacheBytes } = config;
+  const { blocks, bsize } = await statfs(directory);
+  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const maxMemoryBytes = config.maxMemoryBytes ?? Math.floor(memoryBytes * DEFAULT_SHARE);
+  const maxStorageBytes = config.maxStorageBytes ?? Math.floor(blocks * bsize * DEFAULT_SHARE);
+  const clusterName = cluster?.name ?? "";
+  const { clock, random } = systemHost;
+  const { logger, identity } = common;
+  const options = { clock, random, logger, serverName: identity.name, clusterName, domain: config.domain ?? "" };
+  const engine = await Engine.open({
+    ...common,
+    host: systemHost,
+    spaces: router,
+    sinks: createSinks(router, options),
+    directory,
+    clusterName,
+    mayFound: cluster?.mayFound ?? true,
+    maxMemoryBytes,
+    maxStorageBytes,
+    segmentBytes,
+    cacheBytes,
+  }).catch(explainDamage);
+  const { counts } = serveJetStream(
+    DEFAULT_ACCOUNT,
+    router.space(DEFAULT_ACCOUNT),
+    engine.account(DEFAULT_ACCOUNT),
+    options,
+  );
+  const view: JetStreamView = {
+    streams: engine,
+    directory,
+    maxMemoryBytes,
+    maxStorageBytes,
+    api: () => ({ level: API_LEVEL, total: counts.total, errors: counts.errors }),
+    describeStream: (info) => writeStreamInfo(info, options),
+    describeConsumer: (info) => writeConsumerInfo(info, options),
+  };
+  return { view, engine };
+}
+
+function explainDamage(error: unknown): never {
+  throw error instanceof DamageError ? new StartupError(`${error.message}.`) : error;
 }

@@ -1,0 +1,147 @@
+import type { StreamDefinition } from "../model/stream-config.ts";
+import { SubjectClaims } from "./subject-claims.ts";
+
+export interface BrokerRecord {
+  id: string;
+  name: string;
+  tags: string[];
+  maxMemoryBytes: number;
+  maxStorageBytes: number;
+}
+
+export interface StreamRecord {
+  /** Of its group. Never reused, so a delete cannot hit a later stream of the same name. */
+  id: string;
+  account: string;
+  definition: StreamDefinition;
+  /** Where its replicas should be. */
+  brokers: string[];
+  epoch: number;
+  /** The members with which this epoch begins, the first leader first. */
+  founders: string[];
+}
+
+export type CatalogChange =
+  | { kind: "broker"; broker: BrokerRecord }
+  | { kind: "brokerGone"; id: string }
+  | { kind: "stream"; stream: StreamRecord }
+  | { kind: "streamDeleted"; id: string }
+  /** The broker has removed its replica of a deleted stream. */
+  | { kind: "released"; id: string; broker: string };
+
+export interface SavedCatalog {
+  brokers: BrokerRecord[];
+  streams: StreamRecord[];
+  tombstones: [id: string, brokers: string[]][];
+}
+
+/** What is placed on one broker. */
+export interface Load {
+  replicas: number;
+  /** Of how many streams it was chosen as the first leader. */
+  leads: number;
+  reservedBytes: { file: number; memory: number };
+}
+
+/** What the cluster intends: its brokers, and which streams exist where. Records are replaced, never edited. */
+export class Catalog {
+  /** In the order in which they joined. */
+  readonly brokers: Map<string, BrokerRecord> = new Map();
+  readonly streams: Map<string, StreamRecord> = new Map();
+  /** Deleted streams, with the brokers that may still have their data. */
+  readonly tombstones: Map<string, string[]> = new Map();
+  readonly #accounts = new Map<string, { byName: Map<string, StreamRecord>; claims: SubjectClaims }>();
+  readonly #loads = new Map<string, Load>();
+
+  static of(saved: SavedCatalog): Catalog {
+    const catalog = new Catalog();
+    for (const broker of saved.brokers) catalog.apply({ kind: "broker", broker });
+    for (const stream of saved.streams) catalog.apply({ kind: "stream", stream });
+    for (const [id, brokers] of saved.tombstones) catalog.tombstones.set(id, brokers);
+    return catalog;
+  }
+
+  save(): SavedCatalog {
+    return {
+      brokers: [...this.brokers.values()],
+      streams: [...this.streams.values()],
+      tombstones: [...this.tombstones],
+    };
+  }
+
+  find(account: string, name: string): StreamRecord | undefined {
+    return this.#accounts.get(account)?.byName.get(name);
+  }
+
+  streamsOf(account: string): StreamRecord[] {
+    return [...(this.#accounts.get(account)?.byName.values() ?? [])];
+  }
+
+  /** The names of the streams that take a subject which overlaps the filter. */
+  claimantsOf(account: string, filter: string): Set<string> {
+    return this.#accounts.get(account)?.claims.overlapping(filter) ?? new Set();
+  }
+
+  loadOf(broker: string): Load {
+    const load = this.#loads.get(broker) ?? { replicas: 0, leads: 0, reservedBytes: { file: 0, memory: 0 } };
+    this.#loads.set(broker, load);
+    return load;
+  }
+
+  apply(change: CatalogChange): void {
+    switch (change.kind) {
+      case "broker":
+        return void this.brokers.set(change.broker.id, change.broker);
+      case "brokerGone":
+        for (const id of this.tombstones.keys()) this.#release(id, change.id);
+        return void this.brokers.delete(change.id);
+      case "stream":
+        this.#remove(change.stream.id);
+        return this.#add(change.stream);
+      case "streamDeleted": {
+        const holders = this.#remove(change.id)?.brokers.filter((broker) => this.brokers.has(broker));
+        if (holders?.length) this.tombstones.set(change.id, holders);
+        return;
+      }
+      case "released":
+        return this.#release(change.id, change.broker);
+    }
+  }
+
+  #add(stream: StreamRecord): void {
+    const { name, subjects } = stream.definition.config;
+    const account = this.#accounts.get(stream.account) ?? { byName: new Map(), claims: new SubjectClaims() };
+    this.#accounts.set(stream.account, account);
+    this.streams.set(stream.id, stream);
+    account.byName.set(name, stream);
+    for (const subject of subjects) account.claims.add(subject, name);
+    this.#count(stream, 1);
+  }
+
+  #remove(id: string): StreamRecord | undefined {
+    const stream = this.streams.get(id);
+    const account = stream && this.#accounts.get(stream.account);
+    if (!stream || !account) return undefined;
+    const { name, subjects } = stream.definition.config;
+    this.streams.delete(id);
+    account.byName.delete(name);
+    for (const subject of subjects) account.claims.remove(subject);
+    this.#count(stream, -1);
+    return stream;
+  }
+
+  #count({ brokers, definition: { config } }: StreamRecord, sign: 1 | -1): void {
+    for (const broker of brokers) {
+      const load = this.loadOf(broker);
+      load.replicas += sign;
+      if (broker === brokers[0]) load.leads += sign;
+      load.reservedBytes[config.storage] += sign * Math.max(config.maxBytes, 0);
+    }
+  }
+
+  #release(id: string, broker: string): void {
+    const holders = this.tombstones.get(id)?.filter((holder) => holder !== broker) ?? [];
+    if (holders.length > 0) this.tombstones.set(id, holders);
+    else this.tombstones.delete(id);
+  }
+}

@@ -1,0 +1,215 @@
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { Catalog, type BrokerRecord, type CatalogChange, type StreamRecord } from "../catalog/catalog.ts";
+import { catalogPlacement, type ClusterView } from "../catalog/placement.ts";
+import { CatalogLeader, type CatalogRequest } from "../group/catalog-leader.ts";
+import { CatalogMachine } from "../group/catalog-machine.ts";
+import { UNTAKEN } from "../group/outcome.ts";
+import { Replica } from "../group/replica.ts";
+import { DamageError } from "../log/file-header.ts";
+import { isFailure, StartupError } from "../model/errors.ts";
+import { Founding } from "./founding.ts";
+import type { ClusterParts } from "./parts.ts";
+import { createHome, openHome, setAside, type Home } from "./replica-homes.ts";
+import { PATIENCE_TICKS } from "./ticker.ts";
+
+const SEGMENT_BYTES = 1024 * 1024;
+
+/** This broker's replica of the catalog, and its way to the catalog's leader. Every broker has one. */
+export class CatalogSeat {
+  /** What is known to be committed. */
+  catalog: Catalog = new Catalog();
+  replica: Replica<CatalogMachine, CatalogLeader> | undefined;
+  /** Gets what has been committed; nothing when the whole catalog is another. */
+  changed: (changes: readonly CatalogChange[] | undefined) => void = () => {};
+  readonly #parts: ClusterParts;
+  readonly #founding: Founding;
+  readonly #directory: string;
+  readonly #self: BrokerRecord;
+  #appliedIndex = 0;
+  #busy: Promise<void> | undefined;
+  #joining = false;
+  #closed = false;
+
+  constructor(parts: ClusterParts) {
+    const { identity, peers, environment, calls, links, maxMemoryBytes, maxStorageBytes } = parts;
+    this.#parts = parts;
+    this.#directory = join(parts.directory, "catalog");
+    this.#self = { ...identity, maxMemoryBytes, maxStorageBytes };
+    this.#founding = new Founding(identity.id, peers, environment.logger, () => this.#advance());
+    calls.serve("catalog", (request) => this.replica?.tenure?.decider.call(request) ?? Promise.resolve(UNTAKEN));
+    links.claimWatchers.push((group) => {
+      if (group !== this.clusterId) return;
+      parts.ticker.nudge();
+      this.#register();
+    });
+  }
+
+  /** Empty until this broker has founded or found its cluster. */
+  get clusterId(): string {
+    return this.#founding.clusterId;
+  }
+
+  get registered(): boolean {
+    return isDeepStrictEqual(this.catalog.brokers.get(this.#self.id), this.#self);
+  }
+
+  /** Waits for no peer. A broker that needs none has its catalog at work when this resolves. */
+  async open(): Promise<void> {
+    const { environment, peers, mayFound, ticker } = this.#parts;
+    let used = environment.marks.groups.length > 0;
+    try {
+      const home = await openHome(environment, this.#directory, () => !peers.clustered);
+      this.#founding.clusterId = home?.files.identity.group ?? "";
+      if (home) await this.#run(home);
+    } catch (error) {
+      if (!(error instanceof DamageError)) throw error;
+      if (!peers.clustered) throw new StartupError(`${error.message}, and a lone broker has no other copy.`);
+      await this.#setAside(error);
+      used = true;
+    }
+    if (used && !this.replica && !peers.clustered) {
+      throw new StartupError(`${this.#directory} is missing, and a lone broker has no other copy.`);
+    }
+    this.#founding.mayFound = mayFound && !used;
+    if (peers.clustered) return;
+    this.#advance();
+    await this.#busy;
+    const voters = this.replica?.store.members.filter(({ voter }) => voter).length ?? 0;
+    if (voters > 1) throw new StartupError(`${this.#parts.directory} belongs to a cluster: start it with its routes.`);
+    while (!this.registered || !this.replica?.caughtUp) await ticker.pause(Infinity);
+  }
+
+  tick(): void {
+    this.replica?.tick();
+    this.#advance();
+    this.#register();
+  }
+
+  /** Resolves once this broker's catalog shows the outcome. Repeats a request whose outcome is unknown. */
+  async request(request: CatalogRequest, patienceTicks: number = PATIENCE_TICKS): Promise<StreamRecord | undefined> {
+    const { ticker, links, calls } = this.#parts;
+    const deadline = ticker.ticks + patienceTicks;
+    for (let maybeDone = false; ; await ticker.pause(deadline)) {
+      const claim = links.leaderOf(this.clusterId);
+      if (!claim) continue;
+      try {
+        const outcome = await calls.call(claim.broker, "catalog", request);
+        maybeDone ||= outcome.kind === "unknown";
+        if (outcome.kind !== "answered") continue;
+        while (this.#appliedIndex < outcome.reply.index) await ticker.pause(deadline);
+        return outcome.reply.stream;
+      } catch (error) {
+        if (maybeDone && request.kind === "delete" && isFailure(error, "streamNotFound")) return undefined;
+        if (!isFailure(error, "unavailable")) throw error;
+        // The leader is waiting for a broker to join, which only time brings about.
+        for (const { ticks } = ticker; ticker.ticks === ticks;) await ticker.pause(deadline);
+      }
+    }
+  }
+
+  /** For what is asked again until the catalog shows it, so that no answer is no error. */
+  async suggest(request: CatalogRequest, patienceTicks?: number): Promise<void> {
+    await this.request(request, patienceTicks).catch((error: unknown) => {
+      if (!isFailure(error, "unavailable")) throw error;
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#busy;
+    await this.replica?.close("stopping");
+  }
+
+  #advance(): void {
+    const founding = this.#founding;
+    if (!this.replica && !this.#busy && !this.#closed) {
+      const step = this.clusterId === "" ? founding.plan() : { kind: "join" as const, clusterId: this.clusterId };
+      if (step.kind === "join") this.#occupy(() => this.#create(step.clusterId, []));
+      if (step.kind === "found")
+        this.#occupy(() => this.#create(this.#parts.environment.host.random.id(), [this.#self.id]));
+    }
+    founding.tell();
+  }
+
+  #occupy(work: () => Promise<void>): void {
+    this.#busy = work().then(() => (this.#busy = undefined), this.#parts.environment.failed);
+  }
+
+  /** Peers hear of a new cluster only once it is on this broker's disk. */
+  async #create(clusterId: string, founders: readonly string[]): Promise<void> {
+    const { environment, peers } = this.#parts;
+    this.#founding.mayFound = false;
+    const plan = { group: clusterId, epoch: 1, directory: this.#directory, label: null, inMemory: false, founders };
+    const home = await createHome(environment, plan);
+    this.#founding.clusterId = clusterId;
+    await this.#run(home);
+    this.#founding.tell();
+    if (peers.clustered)
+      environment.logger.info({ clusterId }, founders.length > 0 ? "Founded the cluster" : "Joining the cluster");
+  }
+
+  async #run({ files, mark }: Home<unknown>): Promise<void> {
+    const { environment, links, peers } = this.#parts;
+    const replica = await Replica.open<CatalogMachine, CatalogLeader>(environment, files, mark, {
+      logger: environment.logger.child({ group: "catalog" }),
+      durability: "sync",
+      eager: true,
+      segmentBytes: SEGMENT_BYTES,
+      createMachine: () => new CatalogMachine(),
+      lead: (tenure, machine) => new CatalogLeader(tenure, machine, environment.host, () => this.#view()),
+      placement: () => (this.catalog.brokers.size > 0 ? catalogPlacement(this.catalog) : undefined),
+      committed: (machine, index) => this.#committed(machine, index),
+      damaged: (error) => this.#abandon(error),
+    });
+    this.replica = replica;
+    links.attach(replica, peers.connected.keys());
+    this.#register();
+  }
+
+  #committed(machine: CatalogMachine, index: number): void {
+    // A replica that starts again from nothing must not take the broker back in time.
+    if (index < this.#appliedIndex || (index === this.#appliedIndex && machine.committed === this.catalog)) return;
+    const changes = machine.commitUpTo(index);
+    const replaced = machine.committed !== this.catalog;
+    this.catalog = machine.committed;
+    this.#appliedIndex = index;
+    this.changed(replaced ? undefined : changes);
+    this.#parts.ticker.nudge();
+  }
+
+  #register(): void {
+    if (this.#joining || !this.replica || this.#closed || this.registered) return;
+    this.#joining = true;
+    void this.suggest({ kind: "join", broker: this.#self }).finally(() => (this.#joining = false));
+  }
+
+  #view(): ClusterView {
+    const { clusterName, links, peers } = this.#parts;
+    const { machine, members } = (this.replica as Replica<CatalogMachine>).store;
+    const votes = (broker: string): boolean => members.some((member) => member.voter && member.broker === broker);
+    const growing =
+      [this.#self.id, ...peers.connected.keys()].some((broker) => !machine.latest.brokers.has(broker)) ||
+      catalogPlacement(machine.latest).voters.some((broker) => links.reachable(broker) && !votes(broker));
+    return { clusterName, isOnline: (broker) => links.reachable(broker), growing };
+  }
+
+  #abandon(error: Error): void {
+    const { replica } = this;
+    if (!replica || this.#busy || this.#closed) return;
+    this.replica = undefined;
+    this.#occupy(async () => {
+      this.#parts.links.detach(replica);
+      await replica.close("deposed");
+      await this.#setAside(error);
+    });
+  }
+
+  async #setAside(error: Error): Promise<void> {
+    const { environment } = this.#parts;
+    const aside = await setAside(environment, this.#directory);
+    environment.logger.error(
+      `${error.message}. Moved the catalog to ${aside}; it will be fetched from the other brokers`,
+    );
+  }
+}

@@ -1,0 +1,81 @@
+import type { CatalogChange, StreamRecord } from "../catalog/catalog.ts";
+import type { CatalogSeat } from "./catalog-seat.ts";
+import { Gateway } from "./gateway.ts";
+import type { LocalStreams } from "./local-streams.ts";
+import type { ClusterParts } from "./parts.ts";
+
+interface Listing {
+  gateway: Gateway;
+  /** End the capture of each of the stream's subjects. */
+  stops: (() => void)[];
+}
+
+/** Follows the committed catalog: it routes every stream's subjects on this broker, and has its replicas made. */
+export class Directory {
+  /** Rises whenever a stream comes or goes, so that a caller may keep a gateway until then. */
+  version = 0;
+  readonly #parts: ClusterParts;
+  readonly #seat: CatalogSeat;
+  readonly #local: LocalStreams;
+  readonly #listings = new Map<string, Listing>();
+
+  constructor(parts: ClusterParts, seat: CatalogSeat, local: LocalStreams) {
+    this.#parts = parts;
+    this.#seat = seat;
+    this.#local = local;
+    seat.changed = (changes) => this.#follow(changes);
+    parts.links.claimWatchers.push((group) => this.#listings.get(group)?.gateway.pump());
+  }
+
+  find(account: string, name: string): Gateway | undefined {
+    const record = this.#seat.catalog.find(account, name);
+    return record && this.#listings.get(record.id)?.gateway;
+  }
+
+  tick(): void {
+    for (const { gateway } of this.#listings.values()) gateway.tick();
+  }
+
+  close(): void {
+    this.#seat.changed = () => {};
+    for (const id of this.#listings.keys()) this.#unlist(id, "unavailable");
+  }
+
+  #follow(changes: readonly CatalogChange[] | undefined): void {
+    const { streams, tombstones } = this.#seat.catalog;
+    const ids = changes?.flatMap(streamOf) ?? [...this.#listings.keys(), ...streams.keys(), ...tombstones.keys()];
+    for (const id of new Set(ids)) {
+      const record = streams.get(id);
+      if (record) this.#list(record);
+      else this.#unlist(id, "streamNotFound");
+      this.#local.reconcile(id);
+    }
+  }
+
+  #list(record: StreamRecord): void {
+    const known = this.#listings.get(record.id);
+    const gateway = known?.gateway ?? new Gateway(this.#parts, this.#local, record);
+    const space = this.#parts.spaces.space(record.account);
+    gateway.record = record;
+    const stops = record.definition.config.subjects.map((subject) =>
+      space.serve(subject, (message, publisher) => gateway.publish(message, publisher)),
+    );
+    for (const stop of known?.stops ?? []) stop();
+    this.#listings.set(record.id, { gateway, stops });
+    this.version++;
+  }
+
+  #unlist(id: string, failure: "streamNotFound" | "unavailable"): void {
+    const listing = this.#listings.get(id);
+    if (!listing) return;
+    this.#listings.delete(id);
+    this.version++;
+    for (const stop of listing.stops) stop();
+    listing.gateway.close(failure);
+  }
+}
+
+function streamOf(change: CatalogChange): string[] {
+  if (change.kind === "stream") return [change.stream.id];
+  return change.kind === "streamDeleted" ? [change.id] : [];
+}

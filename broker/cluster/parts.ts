@@ -1,0 +1,30 @@
+import type { GroupEnvironment } from "../group/environment.ts";
+import type { SinkFactory } from "../model/outputs.ts";
+import type { SubjectSpaces } from "../routing/subject-space.ts";
+import type { GroupLinks } from "./group-links.ts";
+import type { PeerCalls } from "./peer-calls.ts";
+import type { BrokerIdentity, Peers } from "./peers.ts";
+import type { Ticker } from "./ticker.ts";
+
+export interface ClusterSettings {
+  identity: BrokerIdentity;
+  peers: Peers;
+  spaces: SubjectSpaces;
+  sinks: SinkFactory;
+  directory: string;
+  /** Empty on a lone broker. */
+  clusterName: string;
+  /** Whether empty brokers may found a cluster, as opposed to only joining one. */
+  mayFound: boolean;
+  maxMemoryBytes: number;
+  maxStorageBytes: number;
+  segmentBytes: number;
+}
+
+/** What the parts of one broker's cluster layer share. */
+export interface ClusterParts extends ClusterSettings {
+  environment: GroupEnvironment;
+  links: GroupLinks;
+  calls: PeerCalls;
+  ticker: Ticker;
+}

@@ -1,0 +1,120 @@
+import type { StreamRecord } from "../catalog/catalog.ts";
+import type { CatalogSeat } from "../cluster/catalog-seat.ts";
+import type { Directory } from "../cluster/directory.ts";
+import type { Gateway } from "../cluster/gateway.ts";
+import type { LocalStreams } from "../cluster/local-streams.ts";
+import type { ClusterParts } from "../cluster/parts.ts";
+import { refuser } from "../cluster/refuser.ts";
+import type { RequestHandler } from "../group/request-batch.ts";
+import type { AccountUsage } from "../model/account.ts";
+import { Slice } from "../model/bytes.ts";
+import { BrokerError } from "../model/errors.ts";
+import type { StreamInfo } from "../model/info.ts";
+import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
+import type { StreamDraft } from "../model/stream-config.ts";
+import type { StreamManager } from "../model/stream-manager.ts";
+import type { Publisher } from "../routing/subject-space.ts";
+import { managerOf } from "./manager.ts";
+import type { AccountStreams } from "./streams.ts";
+
+const MISSING = new BrokerError("streamNotFound");
+
+export interface Cluster {
+  parts: ClusterParts;
+  seat: CatalogSeat;
+  local: LocalStreams;
+  directory: Directory;
+}
+
+/** One account's view of the cluster. The catalog says what exists, and each stream's leader all else. */
+export class Account implements AccountStreams {
+  readonly manager: StreamManager = managerOf(this);
+  readonly #name: string;
+  readonly #cluster: Cluster;
+  /** The stream of the last ack, whose name then need not become a string again. */
+  #acked: { name: Slice; version: number; gateway: Gateway | undefined } | undefined;
+
+  constructor(name: string, cluster: Cluster) {
+    this.#name = name;
+    this.#cluster = cluster;
+  }
+
+  createStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo> {
+    return this.#put("create", draft, pedantic);
+  }
+
+  updateStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo> {
+    return this.#put("update", draft, pedantic);
+  }
+
+  async deleteStream(name: string): Promise<void> {
+    const { seat, local, parts } = this.#cluster;
+    const deleted = await seat.request({ kind: "delete", account: this.#name, name });
+    if (deleted) await local.settled(deleted.id);
+    parts.sinks(this.#name, name).event({ kind: "streamDeleted" });
+  }
+
+  async streamNames(subjectFilter?: string): Promise<string[]> {
+    const { seat } = this.#cluster;
+    await seat.request({ kind: "barrier" });
+    if (subjectFilter !== undefined) return [...seat.catalog.claimantsOf(this.#name, subjectFilter)].sort();
+    return seat.catalog
+      .streamsOf(this.#name)
+      .map(({ definition }) => definition.config.name)
+      .sort();
+  }
+
+  async call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>> {
+    const { directory, seat } = this.#cluster;
+    // It may have been created through another broker a moment ago.
+    if (!directory.find(this.#name, stream)) await seat.request({ kind: "barrier" });
+    const gateway = directory.find(this.#name, stream);
+    if (!gateway) throw new BrokerError("streamNotFound");
+    return gateway.call(name, request);
+  }
+
+  command(stream: string, command: StreamCommand, publisher: Publisher | undefined): void {
+    (this.#cluster.directory.find(this.#name, stream) ?? this.#missing(stream)).command(command, publisher);
+  }
+
+  acknowledge(stream: Slice, acknowledgement: Acknowledgement, publisher: Publisher | undefined): void {
+    const { directory } = this.#cluster;
+    if (this.#acked?.version !== directory.version || !this.#acked.name.equals(stream)) {
+      const gateway = directory.find(this.#name, stream.text());
+      this.#acked = { name: stream.clone(), version: directory.version, gateway };
+    }
+    (this.#acked.gateway ?? this.#missing(stream.text())).acknowledge(acknowledgement, publisher);
+  }
+
+  /** Bytes count once per replica, on the brokers that answer. */
+  async usage(): Promise<AccountUsage> {
+    const { seat, parts } = this.#cluster;
+    await seat.request({ kind: "barrier" });
+    const streams = seat.catalog.streamsOf(this.#name);
+    const usage = { memoryBytes: 0, storageBytes: 0, reservedMemoryBytes: 0, reservedStorageBytes: 0, consumers: 0 };
+    for (const { definition } of streams) {
+      const { storage, maxBytes } = definition.config;
+      usage[storage === "file" ? "reservedStorageBytes" : "reservedMemoryBytes"] += Math.max(maxBytes, 0);
+    }
+    const asked = [...seat.catalog.brokers.keys()].map((id) =>
+      parts.calls.call(id, "holdings", { account: this.#name }),
+    );
+    for (const outcome of await Promise.all(asked)) {
+      if (outcome.kind !== "answered") continue;
+      for (const field of ["memoryBytes", "storageBytes", "consumers"] as const) usage[field] += outcome.reply[field];
+    }
+    return { ...usage, streams: streams.length };
+  }
+
+  async #put(kind: "create" | "update", draft: StreamDraft, pedantic: boolean): Promise<StreamInfo> {
+    const { seat, directory } = this.#cluster;
+    const record = (await seat.request({ kind, account: this.#name, draft, pedantic })) as StreamRecord;
+    const gateway = directory.find(this.#name, draft.name);
+    if (gateway?.record.id !== record.id) throw new BrokerError("streamNotFound");
+    return gateway.call("configure", record.definition);
+  }
+
+  #missing(stream: string): RequestHandler {
+    return refuser(this.#cluster.parts.sinks(this.#name, stream), { noAck: false }, MISSING);
+  }
+}

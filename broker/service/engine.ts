@@ -1,0 +1,166 @@
+import { CatalogSeat } from "../cluster/catalog-seat.ts";
+import { Directory } from "../cluster/directory.ts";
+import { GroupLinks } from "../cluster/group-links.ts";
+import { LocalStreams } from "../cluster/local-streams.ts";
+import { PeerCalls } from "../cluster/peer-calls.ts";
+import { Ticker } from "../cluster/ticker.ts";
+import type { Replica } from "../group/replica.ts";
+import { BlockCache } from "../log/block.ts";
+import { Marks } from "../log/marks.ts";
+import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
+import { Account, type Cluster } from "./account.ts";
+import type { EngineOptions } from "./engine-options.ts";
+import type { AccountStreams, StreamService } from "./streams.ts";
+
+/** A group without a leader holds readiness up only this long, since it may be waiting for another broker. */
+const LEADERLESS_GRACE_TICKS = 30;
+
+/** The streams side of one broker. */
+export class Engine implements StreamService {
+  readonly #cluster: Cluster;
+  readonly #accounts = new Map<string, Account>();
+  readonly #failure: Promise<void>;
+  #failed = false;
+  #ready = false;
+
+  private constructor(
+    options: EngineOptions,
+    marks: Marks,
+    onFailure: (stop: () => void) => void,
+    failed: (error: Error) => void,
+  ) {
+    const { host, logger, identity, peers, cacheBytes } = options;
+    const calls = new PeerCalls(identity.id, peers);
+    const links = new GroupLinks(identity.id, peers, calls);
+    const cache = new BlockCache(cacheBytes);
+    const environment = { host, logger, broker: identity.id, marks, cache, network: links, failed };
+    const parts = { ...options, environment, links, calls, ticker: new Ticker(host.clock) };
+    const seat = new CatalogSeat(parts);
+    const local = new LocalStreams(parts, seat);
+    this.#cluster = { parts, seat, local, directory: new Directory(parts, seat, local) };
+    this.#failure = new Promise((resolve) =>
+      onFailure(() => {
+        this.#halt();
+        resolve();
+      }),
+    );
+  }
+
+  /** Recovers from the disk, and waits for no peer. */
+  static async open(options: EngineOptions): Promise<Engine> {
+    const { host, directory } = options;
+    let stop = (): void => {};
+    const failed = (error: Error): void => {
+      stop();
+      options.failed(error);
+    };
+    const marks = await Marks.open(host.disk, host.clock, directory, failed);
+    const engine = new Engine(options, marks, (halt) => (stop = halt), failed);
+    const { parts, seat, local } = engine.#cluster;
+    try {
+      parts.ticker.start(() => engine.#tick());
+      await local.open();
+      await seat.open();
+    } catch (error) {
+      await engine.close();
+      throw error;
+    }
+    return engine;
+  }
+
+  account(name: string): AccountStreams {
+    const account = this.#accounts.get(name) ?? new Account(name, this.#cluster);
+    this.#accounts.set(name, account);
+    return account;
+  }
+
+  cluster(): ClusterStatus {
+    const { parts, seat, local } = this.#cluster;
+    const { links, identity, peers } = parts;
+    const leader = links.leaderOf(seat.clusterId)?.broker;
+    const members = seat.replica?.store.members ?? [];
+    return {
+      clusterId: seat.clusterId,
+      broker: identity.name,
+      clustered: peers.clustered,
+      catalogLeader: leader === undefined ? "" : local.nameOf(leader),
+      brokers: [...seat.catalog.brokers.values()].map(({ id, name }) => ({
+        id,
+        name,
+        online: links.reachable(id),
+        catalogVoter: members.some(({ broker, voter }) => voter && broker === id),
+        replicas: seat.catalog.loadOf(id).replicas,
+      })),
+    };
+  }
+
+  /** Once ready it stays so: a broker that has lost its peers still serves core traffic and says what is wrong. */
+  notReadyReason(): string | undefined {
+    const reason = this.#ready ? undefined : this.#whatIsBehind();
+    this.#ready = reason === undefined;
+    return reason;
+  }
+
+  localReplicas(): ReplicaStatus[] {
+    return [...this.#cluster.local.streams.values()].map((stream) => stream.status());
+  }
+
+  /** Passes on every leadership that another broker can take, and avoids new ones. */
+  async handOver(): Promise<void> {
+    const { local, seat } = this.#cluster;
+    local.retire();
+    if (seat.replica) seat.replica.retired = true;
+    const movable = this.#replicas().filter((replica) => replica.canHandOver());
+    await Promise.all(movable.map((replica) => replica.handOver()));
+  }
+
+  /** Answers what it has taken, and closes its files. After a failed write it waits for nothing. */
+  async close(): Promise<void> {
+    if (!this.#failed) await Promise.race([this.#finish(), this.#failure]);
+  }
+
+  async #finish(): Promise<void> {
+    const { parts, seat, local, directory } = this.#cluster;
+    await this.handOver();
+    await Promise.all(this.#replicas().map((replica) => replica.handOver()));
+    parts.ticker.stop();
+    directory.close();
+    await Promise.all([local.close(), seat.close()]);
+    await parts.environment.marks.close();
+  }
+
+  #halt(): void {
+    const { parts, directory } = this.#cluster;
+    this.#failed = true;
+    parts.ticker.stop();
+    for (const replica of this.#replicas()) replica.halt();
+    directory.close();
+  }
+
+  #tick(): void {
+    const { parts, seat, local, directory } = this.#cluster;
+    parts.calls.tick();
+    seat.tick();
+    local.tick();
+    directory.tick();
+  }
+
+  #replicas(): Replica[] {
+    const { seat, local } = this.#cluster;
+    return [...(seat.replica ? [seat.replica] : []), ...[...local.streams.values()].map(({ replica }) => replica)];
+  }
+
+  #whatIsBehind(): string | undefined {
+    const { seat, local } = this.#cluster;
+    const waits = (replica: Replica): boolean => !replica.caughtUp && replica.leaderlessTicks < LEADERLESS_GRACE_TICKS;
+    if (seat.clusterId === "") return "the broker is waiting for its cluster to be founded";
+    if (!seat.replica || !seat.registered) return "the broker is joining its cluster";
+    if (waits(seat.replica)) return "the catalog is catching up";
+    if (local.busy) return "replicas are being placed on the broker";
+    for (const { replica, definition } of local.streams.values()) {
+      const joining = replica.raft.hasLeader && !replica.raft.isVoter;
+      if (joining || waits(replica)) return `stream ${definition.config.name} is catching up`;
+    }
+    return undefined;
+  }
+}
