@@ -254,7 +254,9 @@ export class LocalStreams implements Neighborhood {
     const chore = (this.#chores.get(id) ?? Promise.resolve())
       .then(run)
       .catch(this.#parts.environment.failed)
-      .then(() => void (this.#chores.get(id) === chore && this.#chores.delete(id)));
+      .then(() => {
+        if (this.#chores.get(id) === chore) this.#chores.delete(id);
+      });
     this.#chores.set(id, chore);
   }
 }

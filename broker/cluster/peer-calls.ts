@@ -54,7 +54,7 @@ const NO_BYTES = new Slice();
 export class PeerCalls {
   readonly #self: string;
   readonly #peers: Peers;
-  readonly #handlers = new Map<Method, Handler<never>>();
+  readonly #handlers = new Map<Method, (request: never, bytes: Slice) => Promise<Outcome<unknown>>>();
   readonly #pending = new Map<Peer, Map<number, Pending>>();
   #nextId = 1;
 
@@ -66,7 +66,7 @@ export class PeerCalls {
   }
 
   serve<Name extends Method>(method: Name, handler: Handler<Name>): void {
-    this.#handlers.set(method, handler as Handler<never>);
+    this.#handlers.set(method, handler);
   }
 
   /** The broker may be this one, whose handler starts before this returns. `bytes` must not change afterwards. */
@@ -76,7 +76,7 @@ export class PeerCalls {
     request: Methods[Name]["request"],
     bytes: Slice = NO_BYTES,
   ): Promise<Outcome<Methods[Name]["reply"]>> {
-    if (broker === this.#self) return this.#handle(method, request, bytes);
+    if (broker === this.#self) return this.#handle(method, request, bytes) as Promise<Outcome<never>>;
     const peer = this.#peers.connected.get(broker);
     if (!peer || !isHeard(peer)) return Promise.resolve(UNTAKEN);
     const id = this.#nextId++;
@@ -102,7 +102,7 @@ export class PeerCalls {
     this.#pending.delete(peer);
   }
 
-  #handle(method: Method, request: unknown, bytes: Slice): Promise<Outcome<never>> {
+  #handle(method: Method, request: unknown, bytes: Slice): Promise<Outcome<unknown>> {
     return this.#handlers.get(method)?.(request as never, bytes) ?? Promise.resolve(UNTAKEN);
   }
 

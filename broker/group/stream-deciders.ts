@@ -58,9 +58,11 @@ export class StreamDeciders {
   }
 
   command(command: StreamCommand): Work | undefined {
-    if (command.kind === "pull") return void this.dispatcher.pull(command);
     if (command.kind === "resumeFlow") return this.dispatcher.resumeFlow(command);
-    return this.#reads.direct(command.query, Slice.ofByteString(command.reply), command.bodyOnly);
+    if (command.kind === "directGet")
+      return this.#reads.direct(command.query, Slice.ofByteString(command.reply), command.bodyOnly);
+    this.dispatcher.pull(command);
+    return undefined;
   }
 
   call<Name extends DecidedCall>(name: Name, request: CallRequest<Name>): Work<CallReply<Name>> {

@@ -13,7 +13,9 @@ export function managerOf(streams: Omit<AccountStreams, "manager">): StreamManag
       (await streams.call(stream, "consumerNames", { offset: 0, limit: Number.MAX_SAFE_INTEGER })).items,
     findConsumer: (stream, consumer) => unless("consumerNotFound", streams.call(stream, "consumerInfo", { consumer })),
     putConsumer: (stream, draft) => streams.call(stream, "putConsumer", { draft, action: "replace", pedantic: false }),
-    deleteConsumer: async (stream, consumer) => void (await streams.call(stream, "deleteConsumer", { consumer })),
+    async deleteConsumer(stream, consumer) {
+      await streams.call(stream, "deleteConsumer", { consumer });
+    },
   };
 }
 

@@ -246,9 +246,9 @@ test("a subscription arrives before a frame sent after it, and goes with the con
   const [a, b] = await startPair();
   const listens = () => b.router.space("A").hasListener(Slice.ofText("inbox"));
   const known: boolean[] = [];
-  b.mesh.handle(FrameKind.forward, () => known.push(listens()));
+  b.mesh.handle(FrameKind.call, () => known.push(listens()));
   a.router.space("A").subscribe("inbox", "", { owner: { waitFor() {} }, gate: new Gate(), receive() {} });
-  a.mesh.connected.get("b")?.send(FrameKind.forward, "control", []);
+  a.mesh.connected.get("b")?.send(FrameKind.call, "control", []);
   await eventually(() => expect(known).toEqual([true]));
   await a.mesh.close();
   await eventually(() => expect(listens()).toBe(false));
@@ -256,10 +256,10 @@ test("a subscription arrives before a frame sent after it, and goes with the con
 
 test("a handler that throws costs the connection and not the broker", async () => {
   const [a, b] = await startPair();
-  b.mesh.handle(FrameKind.forward, () => {
+  b.mesh.handle(FrameKind.call, () => {
     throw new Error("a malformed batch");
   });
-  a.mesh.connected.get("b")?.send(FrameKind.forward, "bulk", []);
+  a.mesh.connected.get("b")?.send(FrameKind.call, "bulk", []);
   await eventually(() => expect(b.events).toEqual(["+a", "-a", "+a"]));
   expect(b.log.join()).toContain("a malformed batch");
 });
