@@ -16,17 +16,18 @@ type Reading = { desired?: Desired; notice?: string; problems?: Problem[] };
 
 /** What the manifests in the given files and directories ask of a broker. Throws a `ManifestError` if any is wrong. */
 export async function readManifests(paths: readonly string[]): Promise<DesiredSet> {
-  const found: Desired[] = [];
+  const specOrigins = new Map<Desired, string>();
   const notices: string[] = [];
   const problems: string[] = [];
   for (const document of (await readDocuments(paths)).flatMap(itemsOf)) {
     const reading = readResource(document);
-    if (reading.desired) found.push(reading.desired);
+    if (reading.desired) specOrigins.set(reading.desired, document.locate(["spec"]));
     if (reading.notice) notices.push(`${document.locate([])}: ${reading.notice}.`);
     for (const one of reading.problems ?? []) problems.push(`${document.locate(one.path)}: ${describeProblem(one)}`);
   }
+  const found = [...specOrigins.keys()];
   const desired = [...found.filter(({ kind }) => kind === "stream"), ...found.filter(({ kind }) => kind !== "stream")];
-  problems.push(...repetitions(desired), ...brokenRules(desired));
+  problems.push(...repetitions(desired), ...brokenRules(desired, specOrigins));
   if (problems.length > 0) throw new ManifestError(problems.join("\n"));
   if (paths.length > 0 && desired.length === 0) notices.push(`There is nothing to apply in ${paths.join(", ")}.`);
   return { desired, notices };
@@ -103,7 +104,7 @@ function repetitions(desired: readonly Desired[]): string[] {
 }
 
 /** What the broker would refuse, found before anything is applied. */
-function brokenRules(desired: readonly Desired[]): string[] {
+function brokenRules(desired: readonly Desired[], specOrigins: ReadonlyMap<Desired, string>): string[] {
   const streams = new Map<string, StreamConfig>();
   return desired.flatMap((item) => {
     try {
@@ -112,7 +113,7 @@ function brokenRules(desired: readonly Desired[]): string[] {
       return [];
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
-      return [`${item.origin}: spec: ${error.message}`];
+      return [`${specOrigins.get(item)}: spec: ${error.message}`];
     }
   });
 }

@@ -1,8 +1,8 @@
-import { createHash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Logger } from "pino";
+import { sameSecret } from "../auth/secrets.ts";
 import type { AdminConfig } from "../config/config.ts";
 import { formatAddress, type Address } from "../model/address.ts";
 import { ADMIN_PREFIX, MAX_ADMIN_BODY_BYTES, type AdminErrorBody } from "../model/admin-contract.ts";
@@ -81,14 +81,9 @@ export async function startAdmin(options: AdminOptions): Promise<AdminServer> {
 function checkToken(token: string | undefined, authorization: string | undefined): void {
   if (!token) throw new RequestError(403, "the admin API is off; set MILLRACE_ADMIN_TOKEN to turn it on");
   const offered = /^Bearer +(.*)$/i.exec(authorization ?? "")?.[1] ?? "";
-  // Digests have one length, so the comparison's time tells nothing about the token's.
-  if (!timingSafeEqual(digest(offered), digest(token))) {
+  if (!sameSecret(offered, token)) {
     throw new RequestError(401, "the bearer token is missing or wrong", { "www-authenticate": "Bearer" });
   }
-}
-
-function digest(text: string): Buffer {
-  return createHash("sha256").update(text).digest();
 }
 
 async function readJson(request: IncomingMessage): Promise<unknown> {

@@ -1,0 +1,53 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { WorkQueue, type Progress } from "../../../operator/kube/work-queue.ts";
+
+beforeEach(() => void vi.useFakeTimers({ now: 0 }));
+afterEach(() => void vi.useRealTimers());
+
+/** Records each step as "key@time". */
+function queueOf(progress: Progress, stepMs = 0) {
+  const steps: string[] = [];
+  async function work(key: string): Promise<Progress> {
+    steps.push(`${key}@${Date.now()}`);
+    if (stepMs > 0) await new Promise((resolve) => setTimeout(resolve, stepMs));
+    return progress;
+  }
+  return { steps, queue: new WorkQueue({ work, concurrency: 2, resyncMs: 1000 }) };
+}
+
+test("keys wait for the start and for a free place, and run once however often they were added", async () => {
+  const { steps, queue } = queueOf("gone", 10);
+  for (const key of ["a", "a", "b", "c"]) queue.add(key);
+  await vi.advanceTimersByTimeAsync(5);
+  queue.start();
+  await vi.advanceTimersByTimeAsync(5000);
+  expect(steps).toEqual(["a@5", "b@5", "c@15"]);
+});
+
+test("news during a step brings another step, after it", async () => {
+  const { steps, queue } = queueOf("gone", 10);
+  queue.start();
+  queue.add("a");
+  queue.add("a");
+  await vi.advanceTimersByTimeAsync(5000);
+  expect(steps).toEqual(["a@0", "a@10"]);
+});
+
+test("retries slow down until there is news", async () => {
+  const { steps, queue } = queueOf("retry");
+  queue.start();
+  queue.add("a");
+  await vi.advanceTimersByTimeAsync(750);
+  queue.add("a");
+  await vi.advanceTimersByTimeAsync(150);
+  expect(steps).toEqual(["a@0", "a@100", "a@300", "a@700", "a@750", "a@850"]);
+});
+
+test("a settled key comes back at each resync", async () => {
+  const { steps, queue } = queueOf("settled");
+  queue.start();
+  queue.addAfter("a", 50);
+  queue.addAfter("a", 500);
+  await vi.advanceTimersByTimeAsync(2500);
+  expect(steps).toEqual(["a@50", "a@1050", "a@2050"]);
+});
