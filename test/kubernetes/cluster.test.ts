@@ -1,6 +1,6 @@
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { describe, expect, test } from "vitest";
-import { resource, useNamespace } from "./support/namespace.ts";
+import { expectReason, resource, useNamespace } from "./support/namespace.ts";
 
 describe("a BrokerCluster", () => {
   const namespace = useNamespace("cluster");
@@ -30,7 +30,7 @@ describe("a BrokerCluster", () => {
 
   test("may come after its stream, and runs one broker for one replica", async () => {
     await namespace.apply(stream("single", 1));
-    await namespace.expectReason("stream/single", "WaitingForCluster");
+    await expectReason(namespace, "stream/single", "WaitingForCluster");
     await applyCluster({});
     await publishTo("single");
     expect(await status()).toMatchObject({ brokers: 1, readyBrokers: 1, clusterId: expect.any(String) });
@@ -46,14 +46,14 @@ describe("a BrokerCluster", () => {
 
   test("does not grow past maxBrokers, and the stream that needs it says so", async () => {
     await namespace.apply(stream("wide", 5));
-    await namespace.expectReason("stream/wide", "TooFewBrokers", "need 5 brokers.*allows 3");
+    await expectReason(namespace, "stream/wide", "TooFewBrokers", "need 5 brokers.*allows 3");
     expect(await status()).toMatchObject({ brokers: 3 });
     await namespace.kubectl("delete", "stream/wide");
   });
 
   test("does not shrink, and says so", async () => {
     await namespace.kubectl("delete", "stream/triple");
-    await namespace.expectReason(CLUSTER, "LargerThanNeeded", "does not shrink");
+    await expectReason(namespace, CLUSTER, "LargerThanNeeded", "does not shrink");
     expect(await status()).toMatchObject({ brokers: 3, readyBrokers: 3 });
   });
 
@@ -78,7 +78,7 @@ describe("a BrokerCluster", () => {
   test("that is deleted leaves its volumes, and one of the same name takes them over", async () => {
     const { clusterId } = await status();
     await namespace.kubectl("delete", CLUSTER);
-    await namespace.expectReason("stream/single", "WaitingForCluster");
+    await expectReason(namespace, "stream/single", "WaitingForCluster");
     await expect.poll(podIds).toEqual([]);
 
     await applyCluster({ deletionPolicy: "Delete" });
@@ -108,21 +108,21 @@ describe("a cluster that cannot start says why, and so does its stream", () => {
       resource("Stream", "waiting", { replicas: 1 }),
       resource("BrokerCluster", "default", { resources: { requests: { cpu: 9999 } } }),
     ]);
-    await namespace.expectReason(CLUSTER, "BadSecret", "NATS_PASSWORD .* line break");
-    await namespace.expectReason("stream/waiting", "WaitingForBrokers", "NATS_PASSWORD");
+    await expectReason(namespace, CLUSTER, "BadSecret", "NATS_PASSWORD .* line break");
+    await expectReason(namespace, "stream/waiting", "WaitingForBrokers", "NATS_PASSWORD");
   });
 
   test("when another object has its name", async () => {
     await namespace.kubectl("create", "configmap", "millrace-default", "--from-literal=theirs=yes");
     await namespace.apply(clientSecret({ NATS_USER: "ours", NATS_PASSWORD: "pa$$ word" }));
-    await namespace.expectReason(CLUSTER, "NameTaken", "ConfigMap millrace-default");
+    await expectReason(namespace, CLUSTER, "NameTaken", "ConfigMap millrace-default");
     expect((await namespace.get("configmap/millrace-default")).data).toEqual({ theirs: "yes" });
   });
 
   test("when no node has room", async () => {
     await namespace.kubectl("delete", "configmap/millrace-default");
-    await namespace.expectReason(CLUSTER, "Unschedulable", "Insufficient cpu");
-    await namespace.expectReason("stream/waiting", "WaitingForBrokers", "Insufficient cpu");
+    await expectReason(namespace, CLUSTER, "Unschedulable", "Insufficient cpu");
+    await expectReason(namespace, "stream/waiting", "WaitingForBrokers", "Insufficient cpu");
   });
 
   test("and it starts once the manifest is corrected, with the user's credentials", async () => {

@@ -74,7 +74,8 @@ test("while nothing happens, the operator writes nothing", async () => {
     const lines = metrics.filter((line) => line.startsWith("apiserver_request_total{") && pattern.test(line));
     return lines.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
   }
-  const writes = /group="millrace.dev".*verb="(PUT|PATCH|POST)"|"(statefulsets|services|configmaps|poddisruptionbudgets)".*"APPLY"/;
+  const writes =
+    /group="millrace.dev".*verb="(PUT|PATCH|POST)"|"(statefulsets|services|configmaps|poddisruptionbudgets)".*"APPLY"/;
   const clusterChecks = /resource="poddisruptionbudgets".*verb="GET"/;
   async function writesOverTwoResyncs(): Promise<number> {
     const [written, checked] = [await requests(writes), await requests(clusterChecks)];

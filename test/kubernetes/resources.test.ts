@@ -3,7 +3,7 @@ import { Kvm } from "@nats-io/kv";
 import { Objm } from "@nats-io/obj";
 import { nanos } from "@nats-io/transport-node";
 import { describe, expect, test } from "vitest";
-import { resource, useNamespace, withOperatorStopped } from "./support/namespace.ts";
+import { expectReason, resource, useNamespace, withOperatorStopped } from "./support/namespace.ts";
 
 const namespace = useNamespace("resources");
 let client: JetStreamClient;
@@ -20,9 +20,9 @@ const unmanaged = async () => (await namespace.get("brokercluster/default")).sta
 
 test("a Consumer that comes before its Stream, and before any broker, waits for both", async () => {
   await namespace.apply(resource("Consumer", "early", { streamName: "late" }));
-  await namespace.expectReason("consumer/early", "WaitingForCluster");
+  await expectReason(namespace, "consumer/early", "WaitingForCluster");
   await applyReady(resource("Stream", "first"));
-  await namespace.expectReason("consumer/early", "WaitingForStream", "no stream late");
+  await expectReason(namespace, "consumer/early", "WaitingForStream", "no stream late");
   await applyReady(resource("Stream", "late"));
   await namespace.waitReady("consumer/early");
 
@@ -62,7 +62,7 @@ test("the replica count is fixed once the stream exists", async () => {
 
 test("what only the brokers can refuse stalls with their reason, until it is corrected", async () => {
   await namespace.apply(resource("Stream", "overlap", { subjects: ["first"] }));
-  await namespace.expectReason("stream/overlap", "Refused", "subjects overlap");
+  await expectReason(namespace, "stream/overlap", "Refused", "subjects overlap");
   expect(await namespace.condition("stream/overlap", "Stalled")).toMatchObject({ status: "True" });
   await applyReady(resource("Stream", "overlap", { subjects: ["second"] }));
   expect(await namespace.condition("stream/overlap", "Stalled")).toBeUndefined();
@@ -104,7 +104,7 @@ describe("drift", () => {
 
   test("stands while the resource is suspended", async () => {
     await namespace.kubectl("annotate", "stream/drifting", "millrace.dev/suspend=true");
-    await namespace.expectReason("stream/drifting", "Suspended");
+    await expectReason(namespace, "stream/drifting", "Suspended");
     // Twice, so that a whole resync has passed.
     for (let round = 0; round < 2; round++) {
       await (round === 0 ? drift() : manager.consumers.delete("drifting", "drifting"));
@@ -148,7 +148,7 @@ describe("deleting a resource", () => {
     await applyReady(resource("Stream", "name-a", { name: "RENAMED", deletionPolicy: "Delete" }));
     await client.publish("RENAMED", "kept");
     await namespace.apply(resource("Stream", "name-b", { name: "RENAMED", maxMsgs: 7, deletionPolicy: "Delete" }));
-    await namespace.expectReason("stream/name-b", "NameTaken", "Stream name-a");
+    await expectReason(namespace, "stream/name-b", "NameTaken", "Stream name-a");
 
     await namespace.kubectl("delete", "stream/name-a");
     await namespace.waitReady("stream/name-b");
@@ -158,7 +158,7 @@ describe("deleting a resource", () => {
   test("that was never in effect leaves the stream of that name alone", async () => {
     await manager.streams.add({ name: "foreign", storage: "memory" });
     await namespace.apply(resource("Stream", "foreign", { deletionPolicy: "Delete" }));
-    await namespace.expectReason("stream/foreign", "Refused", "storage");
+    await expectReason(namespace, "stream/foreign", "Refused", "storage");
     await namespace.kubectl("delete", "stream/foreign");
     expect(await streamConfig("foreign")).toMatchObject({ storage: "memory" });
   });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { WRONG_RESOURCES } from "../crds/wrong-resources.ts";
-import { resource, useNamespace } from "./support/namespace.ts";
+import { expectReason, resource, useNamespace } from "./support/namespace.ts";
 
 const namespace = useNamespace("validation");
 const DRY_RUN = "--dry-run=server";
@@ -29,7 +29,7 @@ test("a resource whose cluster does not exist says so", async () => {
     resource("Consumer", "edited", CONSUMER),
     resource("KeyValue", "edited", { cluster: "absent" }),
   ]);
-  await namespace.expectReason("stream/edited", "WaitingForCluster", "no BrokerCluster absent");
+  await expectReason(namespace, "stream/edited", "WaitingForCluster", "no BrokerCluster absent");
   expect(await namespace.condition("stream/edited", "Reconciling")).toMatchObject({ status: "True" });
   expect(await namespace.names("brokerclusters")).toEqual([]);
 });

@@ -41,10 +41,6 @@ export class Namespace {
     return (await this.get(object)).status?.conditions?.find((condition) => condition.type === type);
   }
 
-  async expectReason(object: string, reason: string, message: string | RegExp = ""): Promise<void> {
-    await expect.poll(() => this.condition(object)).toMatchObject({ reason, message: expect.stringMatching(message) });
-  }
-
   async waitReady(...objects: string[]): Promise<void> {
     await this.kubectl("wait", "--for=condition=Ready", "--timeout=150s", ...objects);
   }
@@ -95,6 +91,18 @@ export class Namespace {
     ]);
     return reports.map((report) => (report.status === "fulfilled" ? report.value : report.reason)).join("\n");
   }
+}
+
+/** Waits until the object's Ready condition gives this reason. */
+export async function expectReason(
+  namespace: Namespace,
+  object: string,
+  reason: string,
+  message: string | RegExp = "",
+): Promise<void> {
+  await expect
+    .poll(() => namespace.condition(object))
+    .toMatchObject({ reason, message: expect.stringMatching(message) });
 }
 
 /** A namespace for the tests of one file or suite, which shows its state when one of them fails. */
