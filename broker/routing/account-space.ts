@@ -40,14 +40,17 @@ export class AccountSpace implements SubjectSpace {
   serve(filter: string, handler: ServiceHandler): () => void {
     const service: Service = { handler, active: true };
     const interest = this.#interests.findOrAdd(byteStringOf(filter), "");
-    const { account } = this;
-    if (interest.services.push(service) === 1) this.#observer.serviceChanged({ account, filter, served: true });
+    const announce = (served: boolean): void => {
+      this.#observer.serviceChanged({ account: this.account, filter, served });
+      this.#tellWatchers(interest.filter);
+    };
+    if (interest.services.push(service) === 1) announce(true);
     return () => {
       if (!service.active) return;
       service.active = false;
       removeAt(interest.services, interest.services.indexOf(service));
       this.#interests.removeIfUnused(interest);
-      if (interest.services.length === 0) this.#observer.serviceChanged({ account, filter, served: false });
+      if (interest.services.length === 0) announce(false);
     };
   }
 
@@ -57,6 +60,20 @@ export class AccountSpace implements SubjectSpace {
 
   deliver(target: Slice, message: Message): void {
     this.#route(target, message, "delivered", undefined, undefined);
+  }
+
+  deliverToAll(target: Slice, message: Message, publisher: Publisher | undefined): void {
+    this.#route(target, message, "published", publisher, undefined);
+  }
+
+  hasService(target: Slice): boolean {
+    const count = this.#interests.match(target, this.#matches);
+    for (let position = 0; position < count; position++) if (this.#matches[position].services.length > 0) return true;
+    return false;
+  }
+
+  hasExactService(subject: string): boolean {
+    return !hasWildcard(subject) && (this.#interests.find(byteStringOf(subject), "")?.services.length ?? 0) > 0;
   }
 
   hasListener(target: Slice): boolean {
@@ -192,8 +209,12 @@ export class AccountSpace implements SubjectSpace {
     edit();
     this.#interests.removeIfUnused(interest);
     if (interest.announcedWeight !== announcedWeight) this.#observer.announce(this.#describe(interest));
-    const watchers = this.#watchers.get(interest.filter);
-    if (!watchers || interest.listened === listened) return;
+    if (interest.listened !== listened) this.#tellWatchers(interest.filter);
+  }
+
+  #tellWatchers(filter: ByteString): void {
+    const watchers = this.#watchers.get(filter);
+    if (!watchers) return;
     for (const watcher of Array.from(watchers)) if (watchers.has(watcher)) watcher.changed();
   }
 

@@ -22,11 +22,20 @@ export interface SubjectSpace {
   publish(message: Message): void;
   /** Sends to the clients that subscribe to `target`, on any broker. They see the message's own subject. */
   deliver(target: Slice, message: Message): void;
+  /** Like `deliver`, but also to this broker's services, so that one stream can store another's deliveries. */
+  deliverToAll(target: Slice, message: Message, publisher: Publisher | undefined): void;
+  /** Whether one of this broker's services takes the subject. */
+  hasService(target: Slice): boolean;
+  /** Whether one takes exactly this subject, with no wildcard. */
+  hasExactService(subject: string): boolean;
   /** Whether `deliver` would reach a client. */
   hasListener(target: Slice): boolean;
   /** Whether a client subscribes to exactly this subject, with no wildcard; in that queue group, unless it is empty. */
   hasExactListener(subject: string, queue: string): boolean;
-  /** Calls back when `hasExactListener` may have changed for the subject. Returns the function that ends it. */
+  /**
+   * Calls back when `hasExactListener` or `hasExactService` may have changed for the subject, from within the call that
+   * changed it. Returns the function that ends it.
+   */
   watchExact(subject: string, changed: () => void): () => void;
   /** The closed gate of a backlogged connection that `deliver` would write to, if there is one. */
   congestion(target: Slice): Gate | undefined;

@@ -70,6 +70,20 @@ test("an exact listener is a literal subscription in the named group, and watche
   expect([space.hasExactListener("push", "q"), changed.mock.calls.length]).toEqual([false, 2]);
 });
 
+test("a service can take deliveries, and watchers hear of one on exactly their subject", () => {
+  const space = newRouter().space("A");
+  const target = Slice.ofText("push");
+  const exact: boolean[] = [];
+  const seen: string[] = [];
+  space.watchExact("push", () => exact.push(space.hasExactService("push")));
+  expect(space.hasService(target)).toBe(false);
+  space.serve("*", (message) => seen.push(message.subject.text()));
+  expect([space.hasService(target), space.hasExactService("push")]).toEqual([true, false]);
+  space.deliverToAll(target, messageTo("stored"), undefined);
+  space.serve("push", () => {})();
+  expect({ seen, exact }).toEqual({ seen: ["stored"], exact: [true, false] });
+});
+
 test("congestion names the gate of a backlogged subscriber", () => {
   const space = newRouter().space("A");
   const slow = subscriber();
