@@ -1,4 +1,4 @@
-import type { KubeConfig } from "@kubernetes/client-node";
+import type { KubeConfig, V1Status } from "@kubernetes/client-node";
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { Agent, request, type RequestOptions } from "node:https";
@@ -7,10 +7,13 @@ import type { ObjectType } from "./object-types.ts";
 
 export class KubeError extends Error {
   readonly status: number;
+  /** The API server's codes for what went wrong, such as NamespaceTerminating. */
+  readonly causes: readonly string[];
 
-  constructor(status: number, message: string) {
+  constructor(status: number, { message, details }: V1Status) {
     super(message);
     this.status = status;
+    this.causes = details?.causes?.flatMap(({ reason }) => reason ?? []) ?? [];
   }
 }
 
@@ -111,7 +114,6 @@ export class KubeApi {
     const status = response.statusCode ?? 0;
     if (status < 300) return JSON.parse(reply) as Reply;
     const isStatusObject = response.headers["content-type"]?.startsWith("application/json");
-    const cause = isStatusObject ? (JSON.parse(reply) as { message: string }).message : reply.trim();
-    throw new KubeError(status, cause);
+    throw new KubeError(status, isStatusObject ? (JSON.parse(reply) as V1Status) : { message: reply.trim() });
   }
 }

@@ -11,6 +11,8 @@ export interface ClusterObservation {
   recordedId: string | undefined;
   /** What a ready broker says. */
   reportedId: string | undefined;
+  /** Whether that broker knows the catalog's leader. Pods stay ready when their brokers lose each other. */
+  catalogHasLeader: boolean;
   /** What the first running broker that is not ready gives as its reason. */
   notReadyReason: string | undefined;
 }
@@ -36,6 +38,9 @@ export function judgeCluster(observation: ClusterObservation): Verdict {
   if (!recordedId) return reconciling("Founding", "Recording the cluster's id.");
   if (pods.some((pod) => pod.revision !== revision)) {
     return reconciling("Restarting", "The brokers restart one at a time, to take new settings.");
+  }
+  if (!observation.catalogHasLeader) {
+    return reconciling("NoQuorum", `${ready}, but they have no leader. If that lasts, see their logs.`);
   }
   if (size.brokers > size.wanted) {
     const message = `${ready}. ${size.wanted} would do, but a cluster does not shrink yet.`;

@@ -3,6 +3,7 @@ import { BrokerError } from "../../broker/model/errors.ts";
 import { BROKER_CLUSTER, type BrokerClusterStatus } from "../../crds/broker-cluster.ts";
 import { API_VERSION, DEFAULT_CLUSTER } from "../../crds/kind.ts";
 import { askWhyNotReady, type AdminClient } from "../brokers/admin-client.ts";
+import { KubeError } from "../kube/api.ts";
 import { BUILT_IN, typeOf } from "../kube/object-types.ts";
 import { hasFinalizer, reportStatus, setFinalizer } from "../kube/resource-writes.ts";
 import type { Progress } from "../kube/work-queue.ts";
@@ -44,7 +45,13 @@ async function createIfImplied(context: Context, namespace: string, name: string
   const implied = context.settings.createDefaultCluster && name === DEFAULT_CLUSTER;
   if (!implied || context.claims.replicaCounts(namespace, name).length === 0) return "gone";
   const cluster = { apiVersion: API_VERSION, kind: BROKER_CLUSTER.kind, metadata: { name } };
-  await context.api.create(typeOf(BROKER_CLUSTER), namespace, cluster);
+  try {
+    await context.api.create(typeOf(BROKER_CLUSTER), namespace, cluster);
+  } catch (error) {
+    // A namespace that is being deleted may lose its cluster before its streams.
+    if (error instanceof KubeError && error.causes.includes("NamespaceTerminating")) return "gone";
+    throw error;
+  }
   context.logger.info("Created the default cluster");
   return "settled";
 }
@@ -72,7 +79,8 @@ async function converge(context: Context, cluster: BrokerCluster, status: Broker
   status.clientSecret = secretName(cluster, "client");
 
   const client = await context.brokers.connect(cluster);
-  const reportedId = (await client?.cluster())?.clusterId || undefined;
+  const reported = await client?.cluster();
+  const reportedId = reported?.clusterId || undefined;
   status.clusterId ??= reportedId;
   const verdict = judgeCluster({
     size,
@@ -80,6 +88,7 @@ async function converge(context: Context, cluster: BrokerCluster, status: Broker
     revision,
     recordedId: cluster.status?.clusterId,
     reportedId,
+    catalogHasLeader: Boolean(reported?.catalogLeader),
     notReadyReason: await firstNotReadyReason(running),
   });
   if (client && verdict.state === "ready") status.unmanaged = await surveyUnmanaged(context, cluster, client);

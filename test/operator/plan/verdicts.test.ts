@@ -13,6 +13,7 @@ const HEALTHY: ClusterObservation = {
   revision: "new",
   recordedId: "id",
   reportedId: "id",
+  catalogHasLeader: true,
   notReadyReason: undefined,
 };
 
@@ -24,6 +25,7 @@ test.each<[Partial<ClusterObservation>, string, string]>([
   [{ pods: [{ ...POD, ready: false }] }, "reconciling", "BrokersNotReady"],
   [{ pods: [{ ...POD, revision: "old" }] }, "reconciling", "Restarting"],
   [{ revision: undefined }, "reconciling", "Restarting"],
+  [{ catalogHasLeader: false }, "reconciling", "NoQuorum"],
   [{ reportedId: "other" }, "stalled", "WrongCluster"],
 ])("a cluster with %j is %s: %s", (observation, state, reason) => {
   expect(judgeCluster({ ...HEALTHY, ...observation })).toMatchObject({ state, reason });
