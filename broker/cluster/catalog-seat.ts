@@ -29,7 +29,8 @@ export class CatalogSeat {
   #appliedIndex = 0;
   #busy: Promise<void> | undefined;
   #joining = false;
-  #closed = false;
+  /** Nothing is founded or joined before the disk has been read, or after the close. */
+  #active = false;
 
   constructor(parts: ClusterParts) {
     const { identity, peers, environment, calls, links, maxMemoryBytes, maxStorageBytes } = parts;
@@ -72,8 +73,10 @@ export class CatalogSeat {
       throw new StartupError(`${this.#directory} is missing, and a lone broker has no other copy.`);
     }
     this.#founding.mayFound = mayFound && !used;
+    this.#active = true;
     if (peers.clustered) return;
     this.#advance();
+    this.#register();
     await this.#busy;
     const voters = this.replica?.store.members.filter(({ voter }) => voter).length ?? 0;
     if (voters > 1) throw new StartupError(`${this.#parts.directory} belongs to a cluster: start it with its routes.`);
@@ -116,14 +119,14 @@ export class CatalogSeat {
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
+    this.#active = false;
     await this.#busy;
     await this.replica?.close("stopping");
   }
 
   #advance(): void {
     const founding = this.#founding;
-    if (!this.replica && !this.#busy && !this.#closed) {
+    if (!this.replica && !this.#busy && this.#active) {
       const step = this.clusterId === "" ? founding.plan() : { kind: "join" as const, clusterId: this.clusterId };
       if (step.kind === "join") this.#occupy(() => this.#create(step.clusterId, []));
       if (step.kind === "found")
@@ -179,7 +182,7 @@ export class CatalogSeat {
   }
 
   #register(): void {
-    if (this.#joining || !this.replica || this.#closed || this.registered) return;
+    if (this.#joining || !this.replica || !this.#active || this.registered) return;
     this.#joining = true;
     void this.suggest({ kind: "join", broker: this.#self }).finally(() => (this.#joining = false));
   }
@@ -196,7 +199,7 @@ export class CatalogSeat {
 
   #abandon(error: Error): void {
     const { replica } = this;
-    if (!replica || this.#busy || this.#closed) return;
+    if (!replica || this.#busy || !this.#active) return;
     this.replica = undefined;
     this.#occupy(async () => {
       this.#parts.links.detach(replica);
