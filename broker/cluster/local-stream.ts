@@ -101,6 +101,7 @@ export class LocalStream {
       stream: name,
       storage,
       leader: this.leader !== undefined,
+      position: { term: store.termStartAt(store.lastIndex).term, index: store.lastIndex },
       messages: contents.live.size,
       bytes: contents.bytes,
       lastSequence: contents.lastSequence,

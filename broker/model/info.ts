@@ -85,6 +85,8 @@ export interface ReplicaStatus {
   stream: string;
   storage: StreamConfig["storage"];
   leader: boolean;
+  /** Of the last entry in its log. */
+  position: { term: number; index: number };
   messages: number;
   bytes: number;
   lastSequence: number;

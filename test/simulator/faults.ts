@@ -1,0 +1,108 @@
+import { Volume } from "./disk.ts";
+import type { Machine, Site } from "./machine.ts";
+
+export const FAULTS = [
+  "kill",
+  "powerCut",
+  "blackout",
+  "stop",
+  "freeze",
+  "partition",
+  "oneWay",
+  "reset",
+  "lossy",
+  "slowDisk",
+  "failedSync",
+  "clockJump",
+  "flipBit",
+  "truncateFile",
+  "deleteFile",
+  "wipe",
+] as const;
+export type Fault = (typeof FAULTS)[number];
+
+/** Does harm, and undoes what time undoes. Stored data is harmed only on a minority, chosen at the start. */
+export class Saboteur {
+  readonly #site: Site;
+  readonly #machines: Machine[];
+  readonly #unlucky: Machine;
+
+  constructor(site: Site, machines: Machine[]) {
+    this.#site = site;
+    this.#machines = machines;
+    this.#unlucky = site.world.chance.pick(machines);
+  }
+
+  strike(fault: Fault): void {
+    const { world, wires } = this.#site;
+    const { chance } = world;
+    const storage = ["flipBit", "truncateFile", "deleteFile", "wipe"].includes(fault);
+    const machine = storage ? this.#unlucky : this.#victim();
+    const { volume, life, name } = machine;
+    const undo = (action: () => void) =>
+      world.after(chance.happens(0.3) ? chance.between(0, 100) : chance.between(100, 3000), action);
+    this.#site.note(`fault: ${fault} on ${name}`);
+    switch (fault) {
+      case "kill":
+      case "powerCut":
+        return machine.kill(fault === "powerCut");
+      case "blackout":
+        return this.#machines.forEach((each) => each.kill(true));
+      case "stop":
+        return machine.stop();
+      case "freeze":
+        life?.freeze();
+        return void undo(() => life?.thaw());
+      case "partition":
+      case "oneWay":
+        for (const { name: other } of this.#machines.filter((each) => each !== machine && chance.happens(0.8))) {
+          const ways = [`${name}>${other}`, `${other}>${name}`];
+          for (const way of fault === "partition" ? ways : [chance.pick(ways)]) wires.blocked.add(way);
+        }
+        return void undo(() => wires.blocked.clear());
+      case "reset":
+        return chance.pick([...wires.ends, undefined])?.destroy();
+      case "lossy":
+        wires.lossRate = 0.1;
+        return void undo(() => (wires.lossRate = 0));
+      case "slowDisk":
+        volume.slowness = chance.between(10, 200);
+        return void undo(() => (volume.slowness = 1));
+      case "failedSync":
+        volume.failing = true;
+        return void undo(() => (volume.failing = false));
+      case "clockJump":
+        if (life) life.skewMs = chance.between(-20_000, 20_000);
+        return;
+      case "wipe":
+        machine.kill();
+        machine.volume = new Volume(chance);
+        return;
+      default:
+        return this.#harmFile(fault, machine);
+    }
+  }
+
+  /** Mostly a broker that leads something, since that is where it hurts. */
+  #victim(): Machine {
+    const { chance } = this.#site.world;
+    const leaders = this.#machines.filter(({ process }) =>
+      process?.engine.localReplicas().some(({ leader }) => leader),
+    );
+    return chance.pick(leaders.length > 0 && chance.happens(0.7) ? leaders : this.#machines);
+  }
+
+  /** Bits also flip under a running broker. Files are cut or lost while it is down. */
+  #harmFile(fault: Fault, machine: Machine): void {
+    const { chance } = this.#site.world;
+    if (fault !== "flipBit" || chance.happens(0.5)) machine.kill(chance.happens(0.5));
+    const files = [...machine.volume.files()].filter(([path, { size }]) => size > 0 && !path.includes(".damaged"));
+    if (files.length === 0) return;
+    const [path, file] = chance.pick(files);
+    const at = chance.below(file.size);
+    this.#site.note(`  ${path} at ${at} of ${file.size}`);
+    if (fault === "flipBit") file.bytes[at] ^= 1 << chance.below(8);
+    else if (fault === "truncateFile") file.resize(at);
+    else machine.volume.erase(path);
+  }
+}

@@ -1,0 +1,160 @@
+import assert from "node:assert/strict";
+import { Client } from "./client.ts";
+import { FAULTS, Saboteur, type Fault } from "./faults.ts";
+import { Machine, type Site } from "./machine.ts";
+import { Wires } from "./network.ts";
+import { Churn, Jobs, Journal, Registers, type Stage, type Workload } from "./workloads.ts";
+import { World } from "./world.ts";
+
+const FAULTY_MS = 8000;
+const RECOVERY_MS = 60_000;
+
+export interface Settings {
+  /** By default, each seed draws its own mix. */
+  faults?: readonly Fault[];
+  /** False gives every broker a disk that only claims to sync. */
+  syncs?: boolean;
+  /** Gets the brokers' logs and the faults, in simulated time. */
+  trace?: (line: string) => void;
+}
+
+export interface Summary {
+  acknowledged: number;
+  faults: number;
+  endMs: number;
+}
+
+/** One cluster's life under faults. The same seed gives the same life. Throws when a promise is broken. */
+export function simulate(seed: number, settings: Settings = {}): Promise<Summary> {
+  const simulation = new Simulation(seed, settings);
+  return simulation.world.run(simulation.story());
+}
+
+class Simulation implements Stage {
+  readonly world: World;
+  running = true;
+  readonly #settings: Settings;
+  readonly #site: Site;
+  readonly #machines: Machine[];
+  /** The state that a replica showed at each position in its log. */
+  readonly #states = new Map<string, string>();
+
+  constructor(seed: number, settings: Settings) {
+    const world = (this.world = new World(seed));
+    const { chance } = world;
+    this.#settings = settings;
+    this.#site = {
+      world,
+      wires: new Wires(world),
+      names: Array.from({ length: chance.pick([3, 3, 3, 4, 5]) }, (_, position) => `b${position}`),
+      segmentBytes: chance.pick([2048, 16_384, 262_144]),
+      cacheBytes: chance.pick([32_768, 2 ** 24]),
+      note: (line) => settings.trace?.(`${world.nowMs.toFixed(1).padStart(9)} ${line}`),
+    };
+    this.#machines = this.#site.names.map((name) => new Machine(this.#site, name));
+    for (const { volume } of this.#machines) volume.syncs = settings.syncs ?? true;
+  }
+
+  newClient(): Client {
+    return new Client(this.world, this.#machines);
+  }
+
+  async story(): Promise<Summary> {
+    const { world } = this;
+    const { chance } = world;
+    const replicas = () => ({ num_replicas: this.#machines.length === 5 ? chance.pick([3, 5]) : 3 });
+    const journal = new Journal(this, { name: "LOG", ...replicas(), compression: chance.pick(["none", "s2"]) });
+    const workloads: Workload[] = [
+      journal,
+      new Jobs(this, { name: "JOBS", ...replicas() }),
+      new Registers(this, { name: "KEYS", ...replicas() }),
+      new Churn(this),
+    ];
+    this.#supervise();
+    const client = this.newClient();
+    await this.#whole();
+    for (const workload of workloads) {
+      await client.insist(`$JS.API.STREAM.CREATE.${workload.config.name}`, workload.config);
+      await workload.prepare?.(client);
+    }
+    await this.#whole();
+    // As the operator does, once the cluster exists.
+    for (const machine of this.#machines) machine.mayFound = false;
+    const work = Promise.all(workloads.map((workload) => workload.run()));
+    work.catch((error) => world.fail(error));
+    const faults = await this.#doHarm();
+    this.running = false;
+    await work;
+    await world.sleep(3000);
+    this.#site.note("verifying");
+    await this.#whole();
+    for (const workload of workloads) await this.#verify(client, workload);
+    return { acknowledged: journal.acknowledged.size, faults, endMs: world.nowMs };
+  }
+
+  /** Restarts brokers that are down, and compares replicas that are at the same entry. */
+  #supervise(): void {
+    const { world } = this;
+    world.after(50, () => this.#supervise());
+    for (const machine of this.#machines) {
+      if (world.chance.happens(0.15)) machine.start();
+      for (const replica of machine.process?.engine.localReplicas() ?? []) {
+        const { stream, position, messages, bytes, lastSequence, consumers, leader } = replica;
+        // A leader is ahead of its log by the open entry. In memory, terms start again when every copy is lost.
+        if (leader || replica.storage === "memory") continue;
+        const key = `${stream} at ${position.term}/${position.index}`;
+        const state = JSON.stringify({ messages, bytes, lastSequence, consumers });
+        assert.equal(state, this.#states.get(key) ?? state, `replicas of ${key} differ`);
+        this.#states.set(key, state);
+      }
+    }
+  }
+
+  async #doHarm(): Promise<number> {
+    const { world } = this;
+    const { chance } = world;
+    const drawn = FAULTS.filter(() => chance.happens(0.5));
+    const faults = this.#settings.faults ?? (drawn.length > 0 ? drawn : FAULTS);
+    const saboteur = new Saboteur(this.#site, this.#machines);
+    const pauseMs = chance.pick([150, 500, 1200]);
+    let count = 0;
+    for (const endMs = world.nowMs + FAULTY_MS; world.nowMs < endMs; count++) {
+      await world.sleep(chance.between(0, 2 * pauseMs));
+      saboteur.strike(chance.pick(faults));
+    }
+    return count;
+  }
+
+  async #until(what: string, holds: () => boolean | Promise<boolean>): Promise<void> {
+    const deadline = this.world.nowMs + RECOVERY_MS;
+    for (; !(await holds()); await this.world.sleep(100)) assert(this.world.nowMs < deadline, `no recovery: ${what}`);
+  }
+
+  #whole(): Promise<void> {
+    return this.#until("every broker is ready", () =>
+      this.#machines.every(({ process }) => process && process.engine.notReadyReason() === undefined),
+    );
+  }
+
+  /** Every replica must hold what was promised, so each leads in turn. */
+  async #verify(client: Client, workload: Workload): Promise<void> {
+    const { name, num_replicas: replicas } = workload.config;
+    const group = async () => (await client.insist(`$JS.API.STREAM.INFO.${name}`)).cluster;
+    let holders: string[] = [];
+    await this.#until(`${name} has all its replicas`, async () => {
+      const { leader, replicas: followers = [] } = await group();
+      holders = [leader, ...followers.filter((each: any) => each.current).map((each: any) => each.name)];
+      return holders.length === replicas && followers.length === holders.length - 1;
+    });
+    let first: unknown;
+    for (const preferred of holders) {
+      await this.#until(`${preferred} leads ${name}`, async () => {
+        await client.json(`$JS.API.STREAM.LEADER.STEPDOWN.${name}`, { placement: { preferred } });
+        return (await group()).leader === preferred;
+      });
+      const seen = await workload.verify(client);
+      assert.deepEqual(seen, (first ??= seen), `${preferred} has another ${name} than ${holders[0]}`);
+    }
+    await client.insist(`${name}${workload instanceof Journal || workload instanceof Registers ? ".9" : ""}`, "last");
+  }
+}
