@@ -118,7 +118,7 @@ export class Administration {
     const { id, config } = consumer;
     if (request.sequence > 0) yield* this.#checkResetTo(request.sequence, config);
     const sequence = request.sequence || consumer.ackFloor.streamSequence + 1;
-    const selector = yield* pointAt(sequence, config, this.#lookups);
+    const selector = yield* pointAt(sequence, config, this.#context, this.#lookups);
     writeRepositioning(journalOf(this.#context, consumer), { id, selector, afresh: true });
     sender.redeliveries.clear();
     yield* this.#releaseInterest();
@@ -136,7 +136,7 @@ export class Administration {
   *#create(config: ConsumerConfig): Work {
     const context = this.#context;
     const { contents, consumers } = context;
-    const selector = yield* startingPoint(config, contents, this.#lookups);
+    const selector = yield* startingPoint(config, context, this.#lookups);
     // Its client makes it anew after a gap, and the stream keeps nothing for its sake.
     const volatile =
       !config.durable && config.memoryStorage && config.ackPolicy === "none" && contents.config.retention === "limits";
@@ -156,7 +156,9 @@ export class Administration {
     const moved = config.deliverSubject !== before.deliverSubject;
     if (moved && audience instanceof Push && audience.bind()) throw new BrokerError("consumerNameInUse");
     const refiltered = !isDeepStrictEqual(config.filters, before.filters);
-    const selector = refiltered ? yield* pointAt(consumer.selector.cursor + 1, config, this.#lookups) : undefined;
+    const selector = refiltered
+      ? yield* pointAt(consumer.selector.cursor + 1, config, this.#context, this.#lookups)
+      : undefined;
     this.#configure(sender, config);
     if (moved) sender.redeliveries.resendAll();
     if (!selector) return;

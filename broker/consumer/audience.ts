@@ -1,4 +1,6 @@
 import type { Delivery, Notice } from "../model/outputs.ts";
+import type { StreamConfig } from "../model/stream-config.ts";
+import { filterContains } from "../model/subjects.ts";
 import type { Consumer } from "./consumer.ts";
 
 /** Why an audience's deliveries end. */
@@ -30,4 +32,9 @@ export function heartbeatOf(consumer: Consumer, stalledOn: string): Notice {
     streamSequence: selector.cursor,
     stalledOn,
   };
+}
+
+/** Deliveries reach neither the API, where they would act as requests, nor their own stream, which they would feed. */
+export function mayCapture(target: string, { subjects }: StreamConfig): boolean {
+  return !/^\$(JS|SYS)\./.test(target) && !subjects.some((subject) => filterContains(subject, target));
 }

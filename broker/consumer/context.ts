@@ -12,7 +12,9 @@ export interface ConsumerContext extends Context {
   readonly scratch: Journal;
   /** False while too much waits for commit. */
   readonly mayDeliver: boolean;
+  /** A client, or a stream that captures the target. */
   hasListener(target: Slice): boolean;
+  isCaptured(target: Slice): boolean;
   hasExactListener(subject: string, queue: string): boolean;
   /** Returns the function that ends it. */
   watchExact(subject: string, changed: () => void): () => void;

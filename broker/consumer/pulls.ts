@@ -10,12 +10,16 @@ import { meetsThreshold, refusalOfPull } from "./pull-rules.ts";
 
 interface Pull extends Unfilled {
   readonly reply: Slice;
-  readonly request: PullRequest;
+  /** Shared between pulls with the same body. */
+  readonly request: Readonly<PullRequest>;
+  /** The one that it came with, or that it was given. */
+  pinId: string;
   readonly expiresMicros: number;
   heartbeatMicros: number;
   /** The last run in which its client was seen to listen, and whether the way there was clear. */
   checkedRun: number;
   congested: boolean;
+  captured: boolean;
 }
 
 /** The pulls that wait on one consumer. They take turns, a message each, within their priority. */
@@ -62,12 +66,14 @@ export class Pulls implements Audience {
     this.#enqueue({
       reply,
       request,
+      pinId: request.pinId,
       messages: request.batch,
       bytes: request.maxBytes,
       expiresMicros: request.expiresNs > 0 ? nowMicros + nanosToMicros(request.expiresNs) : Infinity,
       heartbeatMicros: this.#nextHeartbeat(request),
       checkedRun: -1,
       congested: false,
+      captured: false,
     });
   }
 
@@ -162,10 +168,10 @@ export class Pulls implements Audience {
     if (pull.checkedRun !== this.#run) {
       if (!context.hasListener(reply)) return "gone";
       pull.checkedRun = this.#run;
+      pull.captured = context.isCaptured(reply);
       pull.congested = context.isCongested(reply, this.#wake);
     }
-    if (request.pinId !== this.pin.id)
-      return request.pinId === "" ? "skip" : { kind: "pinLost", unfilled: unfilled(pull) };
+    if (pull.pinId !== this.pin.id) return pull.pinId === "" ? "skip" : { kind: "pinLost", unfilled: unfilled(pull) };
     if (pull.congested || !meetsThreshold(request, delivery.pending + 1, unacked.size)) return "skip";
     if (request.maxBytes > 0) {
       const cost = context.outputs.costOf(delivery);
@@ -174,9 +180,10 @@ export class Pulls implements Audience {
     }
     if (config.priorityPolicy === "pinnedClient" && this.pin.id === "") {
       this.pin.assign(request.group);
-      request.pinId = this.pin.id;
+      pull.pinId = this.pin.id;
     }
     delivery.target.set(reply.region, reply.start, reply.end);
+    delivery.captured = pull.captured;
     delivery.pinId.set(this.pin.bytes.region, this.pin.bytes.start, this.pin.bytes.end);
     return "take";
   }

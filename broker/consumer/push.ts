@@ -20,6 +20,7 @@ export class Push implements Audience {
   #target = new Slice();
   #unwatch: (() => void) | undefined;
   #congested = false;
+  #captured = false;
   #lastActiveMicros: number;
   #heartbeatMicros = Infinity;
   #windowBytes = FIRST_WINDOW_BYTES;
@@ -57,10 +58,12 @@ export class Push implements Audience {
 
   open(): void {
     this.#congested = this.bind() && this.#context.isCongested(this.#target, this.#wake);
+    this.#captured = this.bound && this.#context.isCaptured(this.#target);
   }
 
   choose(delivery: Delivery): boolean {
     delivery.target.set(this.#target.region, this.#target.start, this.#target.end);
+    delivery.captured = this.#captured;
     delivery.pinId.clear();
     return true;
   }

@@ -115,11 +115,16 @@ export class HeldOutputs implements StreamSink {
     bytes.f64(delivery.consumerSequence);
     bytes.f64(delivery.pending);
     bytes.u8(delivery.headersOnly ? 1 : 0);
+    bytes.u8(delivery.captured ? 1 : 0);
     this.deliveredTotal++;
   }
 
   costOf(delivery: Delivery): number {
     return this.#sink.costOf(delivery);
+  }
+
+  isBacklogged(target: Slice, cleared: () => void): boolean {
+    return this.#sink.isBacklogged(target, cleared);
   }
 
   found(reply: Slice, message: StoredMessage, bodyOnly: boolean, pending: number, previousSequence: number): void {
@@ -216,6 +221,7 @@ export class HeldOutputs implements StreamSink {
     delivery.consumerSequence = reader.f64();
     delivery.pending = reader.f64();
     delivery.headersOnly = reader.u8() === 1;
+    delivery.captured = reader.u8() === 1;
     this.#sink.delivered(delivery);
   }
 }

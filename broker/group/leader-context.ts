@@ -1,3 +1,4 @@
+import { mayCapture } from "../consumer/audience.ts";
 import type { ConsumerSet } from "../consumer/consumer-set.ts";
 import type { ConsumerContext } from "../consumer/context.ts";
 import type { Host } from "../host/host.ts";
@@ -91,11 +92,17 @@ export class LeaderContext implements ConsumerContext {
   }
 
   hasListener(target: Slice): boolean {
-    return this.#around.space.hasListener(target);
+    return this.#around.space.hasListener(target) || this.isCaptured(target);
+  }
+
+  isCaptured(target: Slice): boolean {
+    return this.#around.space.hasService(target) && mayCapture(target.text(), this.contents.config);
   }
 
   hasExactListener(subject: string, queue: string): boolean {
-    return this.#around.space.hasExactListener(subject, queue);
+    const { space } = this.#around;
+    if (space.hasExactListener(subject, queue)) return true;
+    return queue === "" && space.hasExactService(subject) && mayCapture(subject, this.contents.config);
   }
 
   watchExact(subject: string, changed: () => void): () => void {
@@ -105,7 +112,7 @@ export class LeaderContext implements ConsumerContext {
   isCongested(target: Slice, cleared: () => void): boolean {
     const gate = this.#around.space.congestion(target);
     gate?.whenOpen(cleared);
-    return gate !== undefined;
+    return gate !== undefined || this.outputs.isBacklogged(target, cleared);
   }
 
   describeGroup(): GroupInfo {

@@ -6,6 +6,7 @@ import type { Delivery, Notice, Receipt, SinkFactory, StreamEvent, StreamSink } 
 import type { SubjectSpace, SubjectSpaces } from "../routing/subject-space.ts";
 import { AckSubjectWriter } from "./ack-subject.ts";
 import { advisoryOf } from "./advisories.ts";
+import { Captures } from "./captures.ts";
 import { headerName, HeaderWriter } from "./header-writer.ts";
 import { writeError } from "./info-json.ts";
 import type { JetStreamOptions } from "./options.ts";
@@ -35,6 +36,7 @@ class JetStreamSink implements StreamSink {
   readonly #origin: { stream: string; domain: string | undefined };
   readonly #headers: HeaderWriter;
   readonly #outlet: Outlet;
+  readonly #captures: Captures;
   readonly #ackSubjects: AckSubjectWriter;
   readonly #message = new Message();
   readonly #pubAck = new ByteWriter();
@@ -47,6 +49,7 @@ class JetStreamSink implements StreamSink {
     this.#origin = { stream, domain: options.domain || undefined };
     this.#headers = headers;
     this.#outlet = new Outlet(space, options);
+    this.#captures = new Captures(space);
     this.#ackSubjects = new AckSubjectWriter(stream);
     this.#pubAck.bytes(Buffer.from(`${JSON.stringify(this.#origin).slice(0, -1)},"seq":`));
     this.#pubAckPrefixLength = this.#pubAck.length;
@@ -89,7 +92,12 @@ class JetStreamSink implements StreamSink {
       point(message.payload, stored.payload);
       message.headerLength = stored.headerLength;
     }
-    this.#space.deliver(delivery.target, message);
+    if (delivery.captured) this.#captures.deliver(delivery.target, message);
+    else this.#space.deliver(delivery.target, message);
+  }
+
+  isBacklogged(target: Slice, cleared: () => void): boolean {
+    return this.#captures.isBacklogged(target, cleared);
   }
 
   costOf(delivery: Delivery): number {
@@ -160,6 +168,7 @@ class JetStreamSink implements StreamSink {
         return {
           ...this.#origin,
           seq: receipt.sequence,
+          duplicate: receipt.duplicate || undefined,
           val: receipt.value,
           batch: receipt.batchId,
           count: receipt.count,

@@ -8,6 +8,8 @@ import { MessageRecord } from "./records.ts";
 /** A message on its way to a consumer's client. Instances are reused. */
 export class Delivery {
   readonly target: Slice = new Slice();
+  /** Whether another stream takes the target, and so stores the delivery. */
+  captured = false;
   readonly consumer: Slice = new Slice();
   readonly message: MessageRecord = new MessageRecord();
   /** 1 the first time. */
@@ -67,7 +69,7 @@ export type StreamEvent =
 export type Receipt =
   | { kind: "counter"; sequence: number; value: string }
   /** `value` is set when the batch's last message was a counter's. */
-  | { kind: "batch"; sequence: number; batchId: string; count: number; value?: string }
+  | { kind: "batch"; sequence: number; batchId: string; count: number; value?: string; duplicate?: boolean }
   /** Of a fast batch: `every` is how many messages the publisher may send per answer. */
   | { kind: "batchProgress"; batchSequence: number; every: number }
   | { kind: "batchGap"; expected: number; received: number }
@@ -86,6 +88,8 @@ export interface StreamSink {
   delivered(delivery: Delivery): void;
   /** What a delivery counts against a pull's byte limit and a flow control window. */
   costOf(delivery: Delivery): number;
+  /** If the stream that captures deliveries to the target has fallen behind, says so and calls back when it has not. */
+  isBacklogged(target: Slice, cleared: () => void): boolean;
   /** The answer to a direct get. `pending` is -1 outside a batch. */
   found(reply: Slice, message: StoredMessage, bodyOnly: boolean, pending: number, previousSequence: number): void;
   republished(subject: Slice, message: StoredMessage, previousSequence: number, headersOnly: boolean): void;

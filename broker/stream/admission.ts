@@ -3,6 +3,7 @@ import { BrokerError } from "../model/errors.ts";
 import type { Message } from "../model/message.ts";
 import { MessageRecord, RemovalReason } from "../model/records.ts";
 import { compileTransform, type SubjectTransform } from "../model/subject-transform.ts";
+import { Answers, type Verdicts } from "./answers.ts";
 import { AtomicBatches } from "./atomic-batches.ts";
 import { Candidate } from "./candidate.ts";
 import { NOTHING_STAGED, refusalOf } from "./capacity.ts";
@@ -10,6 +11,8 @@ import type { Changes } from "./changes.ts";
 import { Conditions } from "./conditions.ts";
 import type { Contents } from "./contents.ts";
 import { repeat, type Context, type Work } from "./context.ts";
+import { isFastBatchReply } from "./fast-batch-reply.ts";
+import { FastBatches } from "./fast-batches.ts";
 import { scanHeaders } from "./headers.ts";
 import type { Lookups } from "./lookups.ts";
 import type { Retention } from "./retention.ts";
@@ -22,6 +25,8 @@ export class Admission {
   readonly #changes: Changes;
   readonly #lookups: Lookups;
   readonly #retention: Retention;
+  readonly #answers: Answers;
+  readonly #fastBatches: FastBatches;
   readonly #record = new MessageRecord();
   #transform: SubjectTransform | undefined;
   #republishTo: SubjectTransform | undefined;
@@ -33,6 +38,8 @@ export class Admission {
     this.#lookups = lookups;
     this.#retention = retention;
     this.batches = new AtomicBatches(context);
+    this.#answers = new Answers(context);
+    this.#fastBatches = new FastBatches(context, this.#answers);
   }
 
   configChanged(): void {
@@ -46,25 +53,34 @@ export class Admission {
     const contents = this.#contents;
     const { config, subjects } = contents;
     const { payload, headerLength, reply } = message;
+    const fast = isFastBatchReply(reply);
+    if (fast && !this.#fastBatches.admit(reply)) return undefined;
+    const verdicts: Verdicts = fast ? this.#fastBatches : this.#answers;
     const subject = this.#transform?.(message.subject) ?? message.subject;
     const record = this.#record;
     if (scanHeaders(payload, headerLength, record.id) || config.allowCounters)
-      return this.#decide(new Candidate(subject, message));
+      return this.#decide(new Candidate(subject, message), verdicts);
 
-    const original = this.#originalOf(record.id);
-    if (original !== 0) return this.#acknowledge(reply, original, true);
+    const original = config.sealed ? 0 : this.#originalOf(record.id);
+    if (original !== 0) {
+      verdicts.stored(reply, original, true);
+      return undefined;
+    }
     record.subject.set(subject.region, subject.start, subject.end);
     record.payload.set(payload.region, payload.start, payload.end);
     record.headerLength = headerLength;
     const row = subjects.find(subject);
     const refusal = refusalOf(this.#context, record, row, NOTHING_STAGED);
-    if (refusal) return this.#refuse(reply, refusal);
+    if (refusal) {
+      verdicts.refused(reply, refusal);
+      return undefined;
+    }
 
     const overflows =
       row >= 0 && config.maxMessagesPerSubject > 0 && subjects.count(row) >= config.maxMessagesPerSubject;
     const replacedBytes = overflows && subjects.count(row) === 1 ? subjects.lastBytes(row) : 0;
     const kept = this.#store(record, row);
-    this.#acknowledge(reply, record.sequence, false);
+    verdicts.stored(reply, record.sequence, false);
     if (kept && replacedBytes > 0) {
       this.#changes.removeUnread(record.previousSequence, 0, subject, replacedBytes, RemovalReason.subjectLimit);
     } else if (overflows) {
@@ -73,19 +89,29 @@ export class Admission {
     return this.#retention.trimOldest() === 0 ? undefined : this.#tidy([], []);
   }
 
-  *#decide(candidate: Candidate): Work {
-    const { reply } = candidate;
-    const batchId = Slice.ofByteString(candidate.headers.get("Nats-Batch-Id")).text();
-    const original = batchId === "" ? this.#originalOf(candidate.id) : 0;
-    if (original !== 0) return this.#acknowledge(reply, original, true);
+  *#decide(candidate: Candidate, verdicts: Verdicts): Work {
+    const { reply, headers } = candidate;
+    const fast = verdicts === this.#fastBatches;
+    const batchId = fast ? "" : Slice.ofByteString(headers.get("Nats-Batch-Id")).text();
+    const original = batchId === "" && !this.#contents.config.sealed ? this.#originalOf(candidate.id) : 0;
+    if (original !== 0) return verdicts.stored(reply, original, true);
+    let rest: Work;
     try {
+      if (fast) candidate.checkApiLevel();
       const candidates = batchId === "" ? [candidate] : this.batches.add(batchId, candidate);
-      if (candidates) yield* this.#storeAll(candidates, yield* this.#check(candidates), reply, batchId);
-      else if (this.#answers(reply)) this.#context.outputs.confirmed(reply);
+      if (!candidates) return this.#answers.confirmed(reply);
+      rest = this.#storeAll(candidates, yield* this.#check(candidates));
+      const sequence = this.#contents.lastSequence;
+      const { length: count } = candidates;
+      const { count: value } = candidates[count - 1];
+      if (batchId !== "") this.#answers.receipt(reply, { kind: "batch", sequence, batchId, count, value });
+      else if (value === undefined) verdicts.stored(reply, sequence, false);
+      else verdicts.counted(reply, sequence, value);
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
-      this.#refuse(reply, error);
+      return verdicts.refused(reply, error);
     }
+    yield* rest;
   }
 
   *#check(candidates: readonly Candidate[]): Work<MessageRecord[]> {
@@ -116,8 +142,8 @@ export class Admission {
     return records;
   }
 
-  /** Stores without waiting in between, so that all land in one entry. */
-  *#storeAll(candidates: readonly Candidate[], records: readonly MessageRecord[], reply: Slice, batchId: string): Work {
+  /** Stores without waiting in between, so that all land in one entry. Returns the removals that follow. */
+  #storeAll(candidates: readonly Candidate[], records: readonly MessageRecord[]): Work {
     const contents = this.#contents;
     const rollups: [ByteString, number][] = [];
     for (const [position, record] of records.entries()) {
@@ -127,17 +153,8 @@ export class Admission {
       const kept = this.#store(record, contents.subjects.find(record.subject));
       if (kept && rollup === "sub") rollups.push([record.subject.byteString(), record.sequence]);
     }
-    const sequence = contents.lastSequence;
-    const value = candidates[candidates.length - 1].count;
-    if (batchId === "" && value === undefined) {
-      this.#acknowledge(reply, sequence, false);
-    } else if (this.#answers(reply)) {
-      const { outputs } = this.#context;
-      if (batchId !== "") outputs.receipt(reply, { kind: "batch", sequence, batchId, count: records.length, value });
-      else outputs.receipt(reply, { kind: "counter", sequence, value: value as string });
-    }
     const rows = records.map((record) => contents.subjects.find(record.subject));
-    yield* this.#tidy(
+    return this.#tidy(
       rows.filter((row) => row >= 0),
       rollups,
     );
@@ -173,17 +190,5 @@ export class Admission {
   #originalOf(id: Slice): number {
     const { ids, duplicateWindowMicros } = this.#contents;
     return id.length === 0 ? 0 : ids.find(id, this.#changes.nextTimeMicros - duplicateWindowMicros);
-  }
-
-  #answers(reply: Slice): boolean {
-    return reply.length > 0 && !this.#contents.config.noAck;
-  }
-
-  #acknowledge(reply: Slice, sequence: number, duplicate: boolean): undefined {
-    if (this.#answers(reply)) this.#context.outputs.stored(reply, sequence, duplicate);
-  }
-
-  #refuse(reply: Slice, error: BrokerError): undefined {
-    if (this.#answers(reply)) this.#context.outputs.refused(reply, error);
   }
 }

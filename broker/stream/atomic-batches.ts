@@ -52,6 +52,11 @@ export class AtomicBatches {
       this.#refuse(id, new BrokerError("atomicTooLarge", MAX_BATCH_MESSAGES), "large");
     const batch = this.#open.get(id) ?? this.#begin(id, sequence);
     if (!["", "1", "eob"].includes(commit)) this.#refuse(id, new BrokerError("atomicCommitInvalid"));
+    try {
+      candidate.checkApiLevel();
+    } catch (error) {
+      this.#refuse(id, error as BrokerError, "unsupported");
+    }
     if (sequence !== batch.candidates.length + 1 || (sequence === 1 && !stored)) {
       this.#refuse(id, new BrokerError("atomicIncomplete"), "incomplete");
     }

@@ -1,7 +1,11 @@
 import { Slice } from "../model/bytes.ts";
+import { API_LEVEL } from "../model/compatibility.ts";
+import { BrokerError } from "../model/errors.ts";
 import type { Message } from "../model/message.ts";
 import { MessageRecord } from "../model/records.ts";
 import { Headers, scanHeaders } from "./headers.ts";
+
+const REQUIRED_LEVEL = "Nats-Required-Api-Level";
 
 /** A publish with headers that the stream must act on. It owns its bytes, since deciding on it may have to wait. */
 export class Candidate {
@@ -28,6 +32,14 @@ export class Candidate {
 
   get rollup(): string {
     return this.headers.get("Nats-Rollup").toLowerCase();
+  }
+
+  /** A part of a batch may ask for an API level, in a header that is not stored. */
+  checkApiLevel(): void {
+    const level = this.headers.sequence(REQUIRED_LEVEL);
+    if (level === undefined) return;
+    if (level < 0 || level > API_LEVEL) throw new BrokerError("apiLevelTooLow");
+    this.headers.set(REQUIRED_LEVEL, "");
   }
 
   toRecord(): MessageRecord {

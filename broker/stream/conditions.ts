@@ -21,6 +21,7 @@ const NOT_WITH_COUNTERS = [
   EXPECTED_SUBJECT_SEQUENCE,
   EXPECTED_SUBJECT,
 ];
+const SCHEDULING = ["Nats-Schedule", "Nats-Schedule-Next", "Nats-Scheduler"];
 /** Converting digits costs more than their number, so a counter is bounded. */
 const WHOLE_NUMBER = /^[+-]?\d{1,4096}$/;
 
@@ -43,7 +44,7 @@ export class Conditions {
     const stream = headers.get(EXPECTED_STREAM);
     if (stream !== "" && Slice.ofByteString(stream).text() !== config.name) throw new BrokerError("wrongStream");
     this.#checkTtl(candidate);
-    if (headers.get("Nats-Schedule") !== "") throw new BrokerError("schedulesDisabled");
+    if (SCHEDULING.some((name) => headers.get(name) !== "")) throw new BrokerError("schedulesDisabled");
     yield* this.#checkLastOfSubject(candidate);
     this.#checkLast(candidate);
     this.#checkRollup(candidate);

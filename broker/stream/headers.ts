@@ -54,9 +54,11 @@ export class Headers {
     return /^\d{1,16}$/.test(text) ? Number(text) : -1;
   }
 
+  /** An empty value removes the header. */
   set(name: string, value: ByteString): void {
     const lines = this.block.split("\r\n").filter((line) => line !== "" && !line.startsWith(`${name}:`));
-    this.block = [...lines, `${name}: ${value}`, "", ""].join("\r\n");
+    if (value !== "") lines.push(`${name}: ${value}`);
+    this.block = lines.length > 1 ? [...lines, "", ""].join("\r\n") : "";
     this.#values.set(name, value);
   }
 }

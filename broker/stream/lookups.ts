@@ -2,12 +2,18 @@ import { Slice } from "../model/bytes.ts";
 import { MessageRecord } from "../model/records.ts";
 import type { Contents } from "./contents.ts";
 import { load, STEPS_PER_TURN, type Context, type Work } from "./context.ts";
+import { SequenceSet } from "./sequence-set.ts";
 import type { SubjectFilter } from "./subject-filter.ts";
+import { rowsMatching } from "./subject-search.ts";
 
 /** A subject with no more messages than this is searched along its chain, and a busier one along the stream. */
 const MAX_CHAIN_WALK = 128;
 /** A match is usually near. Past this many messages, the table of subjects says where to look. */
 const NEARBY_MESSAGES = 256;
+/** Each may go to the disk, while the stream waits. */
+const MAX_LISTING_READS = 512;
+/** A megabyte. */
+const MAX_LISTING_PAGES = 2048;
 
 /** Finds messages by subject and by time. Subjects go by their rows in the table, and 0 means no message. */
 export class Lookups {
@@ -20,16 +26,8 @@ export class Lookups {
     this.#contents = context.contents;
   }
 
-  *rowsMatching(filter: SubjectFilter): Work<number[]> {
-    const { subjects } = this.#contents;
-    if (filter.literal) return filter.patterns.map((subject) => subjects.find(subject)).filter((row) => row >= 0);
-    const rows: number[] = [];
-    const subject = new Slice();
-    for (let row = 0; row < subjects.rowLimit; row++) {
-      if (subjects.count(row) > 0 && filter.matches(subjects.key(row, subject))) rows.push(row);
-      if (row % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;
-    }
-    return rows;
+  rowsMatching(filter: SubjectFilter): Work<number[]> {
+    return rowsMatching(this.#contents.subjects, filter);
   }
 
   *lastOf(row: number): Work<number> {
@@ -75,7 +73,7 @@ export class Lookups {
   *next(filter: SubjectFilter, from: number): Work<number> {
     const { subjects, live } = this.#contents;
     if (filter.takesAll) return live.next(from);
-    if (filter.literal && filter.patterns.length === 1) {
+    if (filter.literals.length === 1 && filter.wildcards.length === 0) {
       const row = subjects.find(filter.patterns[0]);
       if (row < 0) return 0;
       return from <= subjects.first(row) ? yield* this.firstOf(row) : yield* this.#nextOf(row, from);
@@ -83,23 +81,37 @@ export class Lookups {
     for (let sequence = live.next(from), steps = 1; sequence !== 0; steps++) {
       if (filter.matches((yield* load(this.#context, sequence, this.#message)).subject)) return sequence;
       const rows = steps === NEARBY_MESSAGES ? yield* this.rowsMatching(filter) : undefined;
-      sequence = live.next(rows ? this.#lowerBound(rows, sequence + 1) : sequence + 1);
+      const listed = rows && (yield* this.list(rows, sequence + 1));
+      if (listed) return listed.next(0);
+      sequence = live.next(rows ? this.lowerBound(rows, sequence + 1) : sequence + 1);
     }
     return 0;
   }
 
-  /** How many matches there are at or after a sequence, and a sequence before which there is none. */
-  *count(filter: SubjectFilter, from: number): Work<{ count: number; bound: number }> {
-    const { subjects, live } = this.#contents;
-    if (filter.takesAll) return { count: live.countFrom(from), bound: from };
-    const rows = yield* this.rowsMatching(filter);
-    let count = 0;
-    for (const [step, row] of rows.entries()) {
-      if (subjects.first(row) >= from || from <= live.next(0)) count += subjects.count(row);
-      else if (subjects.last(row) >= from) count += yield* this.#countBack(row, from);
+  /** These subjects' messages at or after a sequence, unless listing them takes many reads or much memory. */
+  *list(rows: readonly number[], from: number): Work<SequenceSet | undefined> {
+    const { subjects } = this.#contents;
+    const later = rows.filter((row) => subjects.last(row) >= from);
+    if (later.reduce((reads, row) => reads + subjects.count(row) - 1, 0) > MAX_LISTING_READS) return undefined;
+    const listed = new SequenceSet();
+    for (const [step, row] of later.entries()) {
+      let left = subjects.count(row);
+      for (let sequence = yield* this.lastOf(row); sequence >= from; sequence = yield* this.before(row, sequence)) {
+        listed.add(sequence);
+        if (--left === 0) break;
+      }
+      if (listed.pageCount > MAX_LISTING_PAGES) return undefined;
       if (step % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;
     }
-    return { count, bound: this.#lowerBound(rows, from) };
+    return listed;
+  }
+
+  /** These subjects have no message between `from` and the result. */
+  lowerBound(rows: readonly number[], from: number): number {
+    const { subjects, lastSequence } = this.#contents;
+    let bound = lastSequence + 1;
+    for (const row of rows) if (subjects.last(row) >= from) bound = Math.min(bound, subjects.first(row));
+    return Math.max(bound, from);
   }
 
   /** A sequence that divides the messages before a time from the others. */
@@ -115,21 +127,6 @@ export class Lookups {
       else high = middle;
     }
     return live.next(low) || lastSequence + 1;
-  }
-
-  #lowerBound(rows: readonly number[], from: number): number {
-    const { subjects, lastSequence } = this.#contents;
-    let bound = lastSequence + 1;
-    for (const row of rows) if (subjects.last(row) >= from) bound = Math.min(bound, subjects.first(row));
-    return Math.max(bound, from);
-  }
-
-  *#countBack(row: number, from: number): Work<number> {
-    const total = this.#contents.subjects.count(row);
-    let count = 0;
-    let sequence = yield* this.lastOf(row);
-    while (sequence >= from && ++count < total) sequence = yield* this.before(row, sequence);
-    return count;
   }
 
   *#nextOf(row: number, from: number): Work<number> {

@@ -2,8 +2,9 @@ import type { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { MessageRecord } from "../model/records.ts";
 import type { DirectQuery, MessageCopy, MessageQuery } from "../model/requests.ts";
-import { load, type Context, type Work } from "./context.ts";
+import { load, STEPS_PER_TURN, type Context, type Work } from "./context.ts";
 import type { Lookups } from "./lookups.ts";
+import { findMatches, matchAfter } from "./matches.ts";
 import { SubjectFilter } from "./subject-filter.ts";
 
 const MAX_LAST_OF_EACH = 1024;
@@ -60,10 +61,10 @@ export class Reads {
 
   *#batch(query: Query<"batch">, reply: Slice, bodyOnly: boolean): Work {
     const filter = new SubjectFilter([query.filter]);
-    const { count, bound } = yield* this.#lookups.count(filter, yield* this.#start(query));
-    if (count === 0) return this.#context.outputs.notice(reply, { kind: "messageNotFound" });
-    const next = (previous: number): Work<number> => this.#lookups.next(filter, Math.max(bound, previous + 1));
-    yield* this.#send(query, reply, bodyOnly, count, 0, next);
+    const matches = yield* findMatches(this.#context, this.#lookups, filter, yield* this.#start(query));
+    if (matches.count === 0) return this.#context.outputs.notice(reply, { kind: "messageNotFound" });
+    const next = (previous: number): Work<number> => matchAfter(this.#context, filter, matches, previous);
+    yield* this.#send(query, reply, bodyOnly, matches.count, 0, next);
   }
 
   *#lastOfEach(query: Query<"lastOfEach">, reply: Slice, bodyOnly: boolean): Work {
@@ -73,7 +74,8 @@ export class Reads {
         ? (yield* this.#lookups.atTime(query.upToTimeMicros)) - 1
         : query.upToSequence || contents.lastSequence;
     const sequences: number[] = [];
-    for (const row of yield* this.#lookups.rowsMatching(new SubjectFilter(query.filters))) {
+    for (const [step, row] of (yield* this.#lookups.rowsMatching(new SubjectFilter(query.filters))).entries()) {
+      if (step % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;
       const sequence = yield* this.#lookups.lastUpTo(row, upTo);
       if (sequence !== 0 && sequences.push(sequence) > MAX_LAST_OF_EACH)
         return outputs.notice(reply, { kind: "tooManyResults" });

@@ -6,6 +6,7 @@ import type { Changes } from "./changes.ts";
 import type { Contents, Duties } from "./contents.ts";
 import { load, repeat, STEPS_PER_TURN, type Context, type Work } from "./context.ts";
 import type { Lookups } from "./lookups.ts";
+import { findMatches, matchAfter } from "./matches.ts";
 import { SubjectFilter } from "./subject-filter.ts";
 
 /** Decides which messages go because of limits, rollups, lost interest and requests. */
@@ -93,9 +94,9 @@ export class Retention {
       this.#changes.removeAll(RemovalReason.purged);
       return before;
     }
-    let sequence = 0;
-    for (let left = (yield* this.#lookups.count(filter, 0)).count - keep; left > 0; left--) {
-      sequence = yield* this.#lookups.next(filter, sequence + 1);
+    const matches = yield* findMatches(this.#context, this.#lookups, filter, 0);
+    for (let left = matches.count - keep, sequence = 0; left > 0; left--) {
+      sequence = yield* matchAfter(this.#context, filter, matches, sequence);
       if (sequence >= below) break;
       yield* this.#remove(sequence, RemovalReason.purged);
     }

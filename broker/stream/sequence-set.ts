@@ -56,6 +56,10 @@ export class SequenceSet {
     return set;
   }
 
+  get pageCount(): number {
+    return this.#pages.length;
+  }
+
   toBytes(): Buffer {
     const bytes = Buffer.allocUnsafe(this.#pages.length * SAVED_PAGE_BYTES);
     for (const [position, page] of this.#pages.entries()) {

@@ -4,14 +4,18 @@ import { hasWildcard, subjectMatches } from "../model/subjects.ts";
 /** The subjects that match any of some filters, or all subjects if there are none. */
 export class SubjectFilter {
   readonly takesAll: boolean;
-  /** Whether it names its subjects outright. */
-  readonly literal: boolean;
+  /** The literals, then the wildcards. */
   readonly patterns: readonly Slice[];
+  /** Those that name a subject outright. */
+  readonly literals: readonly Slice[];
+  readonly wildcards: readonly Slice[];
 
   constructor(filters: readonly string[]) {
     this.takesAll = filters.length === 0 || filters.some((filter) => filter === "" || filter === ">");
-    this.literal = !this.takesAll && !filters.some(hasWildcard);
-    this.patterns = this.takesAll ? [] : [...new Set(filters)].map((filter) => Slice.ofText(filter));
+    const distinct = this.takesAll ? [] : [...new Set(filters)];
+    this.literals = distinct.filter((filter) => !hasWildcard(filter)).map((filter) => Slice.ofText(filter));
+    this.wildcards = distinct.filter(hasWildcard).map((filter) => Slice.ofText(filter));
+    this.patterns = [...this.literals, ...this.wildcards];
   }
 
   matches(subject: Slice): boolean {

@@ -1,6 +1,8 @@
 import type { RemovalRecord } from "../model/records.ts";
 import type { Slice } from "../model/bytes.ts";
+import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import { ByteTable } from "./byte-table.ts";
+import { TokenPrints } from "./token-prints.ts";
 
 const COUNT = 0;
 const FIRST = 1;
@@ -13,6 +15,8 @@ const WIDTH = 4;
  * is exact if that message is still there. `Lookups` finds the exact ones.
  */
 export class SubjectTable extends ByteTable {
+  readonly prints: TokenPrints = new TokenPrints();
+
   constructor(seed: number) {
     super(WIDTH, seed);
   }
@@ -43,9 +47,13 @@ export class SubjectTable extends ByteTable {
   }
 
   stored(subject: Slice, sequence: number, bytes: number): void {
-    const at = this.findOrAdd(subject) * WIDTH;
+    const row = this.findOrAdd(subject);
+    const at = row * WIDTH;
     const values = this.values;
-    if (values[at + COUNT]++ === 0) values[at + FIRST] = sequence;
+    if (values[at + COUNT]++ === 0) {
+      values[at + FIRST] = sequence;
+      this.prints.set(row, subject);
+    }
     values[at + LAST] = sequence;
     values[at + LAST_BYTES] = bytes;
   }
@@ -62,5 +70,15 @@ export class SubjectTable extends ByteTable {
     } else if (values[at + COUNT] === 1 && values[at + LAST_BYTES] > 0) {
       values[at + FIRST] = values[at + LAST];
     }
+  }
+
+  override save(writer: SectionWriter): void {
+    super.save(writer);
+    this.prints.save(writer, this.rowLimit);
+  }
+
+  override load(reader: SectionReader): void {
+    super.load(reader);
+    this.prints.load(reader);
   }
 }

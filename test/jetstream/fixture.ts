@@ -12,7 +12,7 @@ import {
   type StreamState,
 } from "@nats-io/jetstream";
 import { createInbox, headers, type Msg, type MsgHdrs, type NatsConnection } from "@nats-io/transport-node";
-import { afterAll, afterEach, beforeAll, expect } from "vitest";
+import { afterAll, afterEach, assert, beforeAll, expect } from "vitest";
 import { eventually, startTestCluster, type BrokerOptions, type TestCluster } from "../support/brokers.ts";
 
 export const MILLISECOND = 1e6;
@@ -81,7 +81,7 @@ export class Fixture {
     const consumer = await this.js.consumers.get("S", name);
     const messages: JsMsg[] = [];
     for await (const message of await consumer.fetch({ max_messages: count, expires: 20_000 })) messages.push(message);
-    expect(messages).toHaveLength(count);
+    assert.lengthOf(messages, count);
     return messages;
   }
 
@@ -109,7 +109,10 @@ export class Fixture {
   async leader(stream = "S"): Promise<string> {
     return eventually(async () => {
       const { cluster } = await this.jsm.streams.info(stream);
-      expect(cluster?.replicas?.filter((replica) => !replica.current)).toEqual([]);
+      assert.deepEqual(
+        cluster?.replicas?.filter((replica) => !replica.current),
+        [],
+      );
       return cluster!.leader!;
     });
   }
@@ -119,8 +122,8 @@ export class Fixture {
     const before = await this.leader(stream);
     if (before === preferred) return;
     const answer = await this.request(`$JS.API.STREAM.LEADER.STEPDOWN.${stream}`, { placement: { preferred } });
-    expect(answer).toMatchObject({ success: true });
-    await eventually(async () => expect(await this.leader(stream)).not.toBe(before));
+    assert.isTrue(answer.success, JSON.stringify(answer));
+    await eventually(async () => assert.notEqual(await this.leader(stream), before));
   }
 
   async restart(stream = "S"): Promise<void> {

@@ -4,7 +4,9 @@ import { expectArrivals, Fixture, MILLISECOND, SECOND, summaries } from "./fixtu
 
 const f = new Fixture();
 
-beforeEach(async () => void (await f.addStream()));
+beforeEach(async () => {
+  await f.addStream();
+});
 
 const waiting = (count: number) => eventually(async () => expect((await f.consumer()).num_waiting).toBe(count));
 
@@ -112,6 +114,24 @@ test("a pinned client gets every message until it is unpinned", async () => {
   await f.publish("d");
   await expectArrivals(standby, ["d"]);
   await expectArrivals(f.pull({ batch: 1, group: "g", id }), ["423 Nats-Pin-Id mismatch"]);
+});
+
+test("a pin does not stick to later pulls that have the same body", async () => {
+  await f.addConsumer({ priority_policy: "pinned_client", priority_groups: ["g"] });
+  await f.publish("a", "b");
+  for (const broker of f.cluster.brokers) {
+    const client = await broker.connect();
+    await client
+      .request("$JS.API.CONSUMER.MSG.NEXT.S.C", '{"group":"g"}', { timeout: 10_000, noMux: true })
+      .then((m) => m.respond("-NAK"));
+    const other = client.subscribe("other");
+    client.publish("$JS.API.CONSUMER.MSG.NEXT.S.C", '{"group":"g"}', { reply: "other" });
+    await waiting(1);
+    expect(other.getReceived()).toBe(0);
+    await client.close();
+    await waiting(0);
+    await f.jsm.consumers.unpin("S", "C", "g");
+  }
 });
 
 test("a pinned client that stops pulling loses its pin", async () => {

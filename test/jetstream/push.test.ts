@@ -4,7 +4,9 @@ import { expectArrivals, Fixture, headersOf, MILLISECOND, summaries } from "./fi
 
 const f = new Fixture();
 
-beforeEach(async () => void (await f.addStream()));
+beforeEach(async () => {
+  await f.addStream();
+});
 
 test("a push consumer waits for a literal subscription, and delivers under the stored subject", async () => {
   await f.publish("a");
@@ -115,4 +117,37 @@ test("an ephemeral push consumer goes when its subscriber does", async () => {
   const { name } = await f.jsm.consumers.add("S", config);
   subscription.unsubscribe();
   await eventually(() => expect(f.consumer(name)).rejects.toMatchObject({ code: 10014 }));
+});
+
+const copiedSubjects = async () => (await f.jsm.streams.info("T", { subjects_filter: ">" })).state.subjects;
+
+test("a stream on the deliver subject binds the consumer, and stores deliveries under their own subjects", async () => {
+  await f.addConsumer({ deliver_subject: "out", ack_policy: "none" });
+  await f.publish("a");
+  await f.addStream({ name: "T", subjects: ["out"] });
+  let count = 0;
+  await f.expectLasting(async () => {
+    await f.publish("b");
+    count++;
+    await eventually(async () => expect(await copiedSubjects()).toEqual({ "s.a": 1, "s.b": count }));
+  });
+});
+
+test("a stream that takes the deliver subject by a wildcard stores only what a client is sent", async () => {
+  await f.addStream({ name: "T", subjects: ["out.*"] });
+  await f.addConsumer({ deliver_subject: "out.1" });
+  await f.publish("a");
+  expect((await f.consumer()).num_pending).toBe(1);
+  await expectArrivals(f.listen("out.1"), ["a"]);
+  await eventually(async () => expect(await copiedSubjects()).toEqual({ "s.a": 1 }));
+});
+
+test("a delivery is never taken as a request to the API, nor stored in its own stream", async () => {
+  await f.addConsumer({ deliver_subject: "$JS.API.STREAM.PURGE.S" });
+  await f.addConsumer({ durable_name: "D" });
+  await f.publish("a");
+  const received = [f.listen("$JS.API.STREAM.PURGE.S"), f.listen("s.inbox")];
+  f.nc.publish("$JS.API.CONSUMER.MSG.NEXT.S.D", "5", { reply: "s.inbox" });
+  for (const messages of received) await expectArrivals(messages, ["a"]);
+  expect(await f.storedSequences()).toEqual([1]);
 });

@@ -154,6 +154,14 @@ test("stored messages are republished with their origin", async () => {
   expect(copies[1].subject).toBe("copy.1");
 });
 
+test("another stream stores what is republished to its subject", async () => {
+  await f.addStream({ republish: { src: "s.>", dest: "copy.>" } });
+  await f.addStream({ name: "T", subjects: ["copy.>"] });
+  await f.publish("a");
+  const copy = await eventually(async () => (await f.jsm.streams.getMessage("T", { seq: 1 }))!.header);
+  expect(copy.get("Nats-Subject")).toBe("s.a");
+});
+
 test("republishing only headers gives the body's size", async () => {
   await f.addStream({ republish: { src: ">", dest: "copy.>", headers_only: true } });
   const copies = f.listen("copy.>");
