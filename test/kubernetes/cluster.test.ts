@@ -1,6 +1,9 @@
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
+import { installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace } from "./support/namespace.ts";
+
+beforeAll(installQuickOperator);
 
 describe("a BrokerCluster", () => {
   const namespace = useNamespace("cluster");

@@ -1,8 +1,9 @@
 import { jetstream, jetstreamManager, type JetStreamClient } from "@nats-io/jetstream";
 import { headers, type NatsConnection } from "@nats-io/transport-node";
 import { expect, test, vi } from "vitest";
+import { helmChart } from "./support/install.ts";
 import { useNamespace } from "./support/namespace.ts";
-import { run } from "./support/programs.ts";
+import { OPERATOR_NAMESPACE, RELEASE } from "./support/programs.ts";
 
 const MESSAGES = 100_000;
 const IN_FLIGHT = 256;
@@ -10,11 +11,11 @@ const BROKERS = ["millrace-default-0", "millrace-default-1", "millrace-default-2
 
 const namespace = useNamespace("main");
 
-/** Publishes each number until it is acknowledged, and records it under its stream sequence. */
-async function publishAll(client: JetStreamClient, acknowledged: Map<number, number>): Promise<void> {
-  let next = 0;
+/** Publishes the next numbers, each until it is acknowledged, and records them under their stream sequences. */
+async function publishUpTo(end: number, client: JetStreamClient, acknowledged: Map<number, number>): Promise<void> {
+  let next = acknowledged.size;
   async function publisher(): Promise<void> {
-    for (let number = next++; number < MESSAGES; number = next++) {
+    for (let number = next++; number < end; number = next++) {
       const attempt = () => {
         const options = { msgID: `course-${number}`, headers: headers(), timeout: 3000 };
         options.headers.set("Course", String(number));
@@ -41,9 +42,11 @@ function collectPushed(connection: NatsConnection): Map<number, { course: number
   return pushed;
 }
 
-test("a Stream alone brings up three brokers that serve it", async () => {
+test("after helm install, a Stream alone brings up three brokers that serve it", async () => {
+  await helmChart("install");
   await namespace.kubectl("apply", "-f", "examples/courses.yaml");
-  await namespace.waitReady("stream/courses");
+  // kubectl gives up after 30 s, which a busy machine may need more than once.
+  await expect.poll(() => namespace.kubectl("wait", "--for=condition=Ready", "stream/courses")).toContain("met");
 
   const pods = (await namespace.get("pods")).items;
   expect(pods.map((pod) => [pod.metadata.name, pod.status.containerStatuses[0].ready])).toEqual(
@@ -53,6 +56,15 @@ test("a Stream alone brings up three brokers that serve it", async () => {
   expect(await namespace.kubectl("get", "streams")).toMatch(
     /courses +True +Serving +COURSES +millrace-default-\d +3\/3/,
   );
+});
+
+test("the cluster has its claims, Services, disruption budget and Secrets", async () => {
+  expect(await namespace.names("pvc")).toEqual(BROKERS.map((name) => `data-${name}`));
+  expect(await namespace.names("services")).toEqual(["millrace-default", "millrace-default-headless"]);
+  expect(await namespace.names("secrets")).toEqual(
+    ["admin", "client", "peer"].map((role) => `millrace-default-${role}`),
+  );
+  await expect.poll(() => namespace.get("pdb/millrace-default")).toMatchObject({ status: { disruptionsAllowed: 1 } });
 });
 
 test("the brokers may no longer found a cluster, and nobody has been restarted for that", async () => {
@@ -68,38 +80,38 @@ test("the command line in a broker's pod finds the credentials by itself", async
   expect(await namespace.kubectl("exec", BROKERS[0], "--", "millrace", "stream", "ls")).toContain("COURSES");
 });
 
-test("while nothing happens, the operator writes nothing", async () => {
-  async function requests(pattern: RegExp): Promise<number> {
-    const metrics = (await run("kubectl", ["get", "--raw", "/metrics"])).split("\n");
-    const lines = metrics.filter((line) => line.startsWith("apiserver_request_total{") && pattern.test(line));
-    return lines.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
-  }
-  const writes =
-    /group="millrace.dev".*verb="(PUT|PATCH|POST)"|"(statefulsets|services|configmaps|poddisruptionbudgets)".*"APPLY"/;
-  const clusterChecks = /resource="poddisruptionbudgets".*verb="GET"/;
-  async function writesOverTwoResyncs(): Promise<number> {
-    const [written, checked] = [await requests(writes), await requests(clusterChecks)];
-    await expect.poll(() => requests(clusterChecks), { interval: 1000 }).toBeGreaterThan(checked + 2);
-    return (await requests(writes)) - written;
-  }
-  // Other tests' namespaces may still be on their way out.
-  await expect.poll(writesOverTwoResyncs).toBe(0);
+test("the operator may not read Secrets in bulk, change them, or touch pods", async () => {
+  const operator = `system:serviceaccount:${OPERATOR_NAMESPACE}:${RELEASE}-operator`;
+  const may = (request: string) =>
+    namespace.kubectl("auth", "can-i", ...request.split(" "), "--as", operator).then(Boolean, () => false);
+  const requests = [
+    "get secrets",
+    "list secrets",
+    "patch secrets",
+    "create pods",
+    "delete pods",
+    "delete statefulsets",
+  ];
+  expect(await Promise.all(requests.map(may))).toEqual([true, false, false, false, false, false]);
 });
 
 test("no acknowledged message is lost when the leader's pod is deleted by force", async () => {
   const connection = await namespace.connect();
   const client = jetstream(connection);
+  const manager = await jetstreamManager(connection);
   const pushed = collectPushed(connection);
   const acknowledged = new Map<number, number>();
 
-  async function deleteLeader(): Promise<number> {
-    await expect.poll(() => acknowledged.size, { interval: 20 }).toBeGreaterThan(MESSAGES / 5);
-    const { cluster } = await (await jetstreamManager(connection)).streams.info("COURSES");
-    await namespace.kubectl("delete", "pod", cluster!.leader!, "--force", "--grace-period=0");
-    return acknowledged.size;
+  async function deleteLeader(): Promise<void> {
+    await expect.poll(() => acknowledged.size, { interval: 20 }).toBeGreaterThan(MESSAGES / 10);
+    const leader = await vi.waitUntil(async () => (await manager.streams.info("COURSES")).cluster?.leader, 60_000);
+    await namespace.kubectl("delete", "pod", leader, "--force", "--grace-period=0");
+    // kubectl returns before the process ends. Its successor is ready only once it has the volume to itself.
+    await expect.poll(() => namespace.condition(`pod/${leader}`), { interval: 1000 }).toMatchObject({ status: "True" });
   }
-  const [acknowledgedBefore] = await Promise.all([deleteLeader(), publishAll(client, acknowledged)]);
-  expect(acknowledgedBefore).toBeLessThan(MESSAGES);
+  // The last tenth is held back, so that however fast the machine is, the publishing outlasts the pod.
+  await Promise.all([deleteLeader(), publishUpTo(MESSAGES * 0.9, client, acknowledged)]);
+  await publishUpTo(MESSAGES, client, acknowledged);
   expect(acknowledged.size).toBe(MESSAGES);
   const inOrder = [...acknowledged].sort(([left], [right]) => left - right);
 

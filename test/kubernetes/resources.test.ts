@@ -2,8 +2,12 @@ import { jetstream, jetstreamManager, type JetStreamClient, type JetStreamManage
 import { Kvm } from "@nats-io/kv";
 import { Objm } from "@nats-io/obj";
 import { nanos } from "@nats-io/transport-node";
-import { describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
+import { installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace, withOperatorStopped } from "./support/namespace.ts";
+import { run } from "./support/programs.ts";
+
+beforeAll(installQuickOperator);
 
 const namespace = useNamespace("resources");
 let client: JetStreamClient;
@@ -177,6 +181,40 @@ test("the official client opens the buckets of a KeyValue and an ObjectStore", a
   const blob = new Uint8Array(300_000).fill(7);
   await uploads.putBlob({ name: "blob" }, blob);
   expect(Buffer.compare((await uploads.getBlob("blob"))!, blob)).toBe(0);
+});
+
+test("a bucket follows its resource's edits and deletion policy", async () => {
+  await applyReady(
+    resource("KeyValue", "settings", { history: 1, deletionPolicy: "Delete" }),
+    resource("ObjectStore", "uploads", { description: "edited" }),
+  );
+  const settings = await new Kvm(client).open("settings");
+  expect(await settings.status()).toMatchObject({ history: 1, maxValueSize: -1 });
+  expect((await settings.get("colour"))?.string()).toBe("green");
+
+  await namespace.kubectl("delete", "keyvalue/settings", "objectstore/uploads");
+  await expect.poll(streamNames).not.toContain("KV_settings");
+  const uploads = await new Objm(client).open("uploads");
+  expect(await uploads.status()).toMatchObject({ description: "edited" });
+  expect(await uploads.info("blob")).toMatchObject({ size: 300_000 });
+});
+
+test("while nothing happens, the operator writes nothing", async () => {
+  async function requests(pattern: RegExp): Promise<number> {
+    const metrics = (await run("kubectl", ["get", "--raw", "/metrics"])).split("\n");
+    const lines = metrics.filter((line) => line.startsWith("apiserver_request_total{") && pattern.test(line));
+    return lines.reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
+  }
+  const writes =
+    /group="millrace.dev".*verb="(PUT|PATCH|POST)"|"(statefulsets|services|configmaps|poddisruptionbudgets)".*"APPLY"/;
+  const clusterChecks = /resource="poddisruptionbudgets".*verb="GET"/;
+  async function writesOverTwoResyncs(): Promise<number> {
+    const [written, checked] = [await requests(writes), await requests(clusterChecks)];
+    await expect.poll(() => requests(clusterChecks), { interval: 1000 }).toBeGreaterThan(checked + 2);
+    return (await requests(writes)) - written;
+  }
+  // Other tests' namespaces may still be on their way out.
+  await expect.poll(writesOverTwoResyncs).toBe(0);
 });
 
 test("deleting the namespace does not hang on a finalizer", async () => {

@@ -1,6 +1,9 @@
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { WRONG_RESOURCES } from "../crds/wrong-resources.ts";
+import { installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace } from "./support/namespace.ts";
+
+beforeAll(installQuickOperator);
 
 const namespace = useNamespace("validation");
 const DRY_RUN = "--dry-run=server";
@@ -11,6 +14,10 @@ const CONSUMER = { cluster: "absent", streamName: "S" };
 
 test("the examples are accepted", async () => {
   expect(await namespace.kubectl("apply", "-f", "examples", DRY_RUN)).toContain("stream.millrace.dev/courses created");
+});
+
+test("kubectl explain describes a field", async () => {
+  await expect.poll(() => namespace.kubectl("explain", "streams.spec.maxAge")).toContain("How long a message is kept");
 });
 
 test.each(WRONG_RESOURCES)("a %s with %j is refused, naming %s", async (kind, spec, field) => {
