@@ -43,6 +43,7 @@ export class ConsumerSet {
     for (let position = this.#concernedBy(subject) - 1; position >= 0; position--) {
       const consumer = this.#found[position];
       if (!consumer.refiltered || consumer.filter.matches(subject)) consumer.selector.removed(sequence);
+      consumer.sender?.removed(sequence);
       consumer.forget(sequence);
     }
   }

@@ -1,6 +1,7 @@
 import { Slice } from "../model/bytes.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
 import type { ConsumerPosition } from "../model/info.ts";
+import type { DeliveryRef } from "../model/outputs.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import { SequenceSet } from "../stream/sequence-set.ts";
 import { SubjectFilter } from "../stream/subject-filter.ts";
@@ -36,8 +37,8 @@ export class Consumer {
   deliveredCount = 0;
   lastDeliveryMicros = 0;
   ackFloor: ConsumerPosition = { consumerSequence: 0, streamSequence: 0, lastActiveMicros: 0 };
-  /** On the leader, what to wake when the consumer may have something to send. */
-  sender: { wake(): void } | undefined;
+  /** On the leader, what to wake when the consumer may have something to send, and to tell of a lost message. */
+  sender: { wake(): void; removed(sequence: number): void } | undefined;
   /** For `ConsumerSet`, to visit it once however many of its filters match. */
   visit = 0;
 
@@ -101,6 +102,17 @@ export class Consumer {
   /** Whether it was delivered and has not been acked. */
   awaits(sequence: number): boolean {
     return this.unacked.find(sequence) >= 0 || this.exhausted.has(sequence);
+  }
+
+  /** Of a row of `unacked`. */
+  deliveryAt(row: number): DeliveryRef {
+    const { config, unacked } = this;
+    return {
+      consumer: config.name,
+      streamSequence: unacked.sequence(row),
+      consumerSequence: unacked.consumerSequence(row),
+      deliveries: unacked.deliveries(row),
+    };
   }
 
   delivered(sequence: number, deliveries: number, timeMicros: number): void {

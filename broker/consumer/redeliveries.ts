@@ -1,5 +1,4 @@
 import { nanosToMicros } from "../model/nanos.ts";
-import type { DeliveryRef } from "../model/outputs.ts";
 import { RecordType } from "../model/records.ts";
 import { SequenceSet } from "../stream/sequence-set.ts";
 import type { Consumer } from "./consumer.ts";
@@ -104,12 +103,7 @@ export class Redeliveries {
     const deliveries = unacked.deliveries(row);
     if (config.maxDeliver <= 0 || deliveries < config.maxDeliver) return this.#due.add(streamSequence);
     const { journal, outputs, nowMicros } = this.#context;
-    const ref: DeliveryRef = {
-      consumer: config.name,
-      streamSequence,
-      consumerSequence: unacked.consumerSequence(row),
-      deliveries,
-    };
+    const ref = this.#consumer.deliveryAt(row);
     writeStep(journal, RecordType.settled, Outcome.exhausted, id, 0, streamSequence, nowMicros);
     outputs.event({ kind: "exhausted", ...ref });
   }

@@ -65,6 +65,14 @@ export class Sender {
     this.#scheduler.enqueue(this);
   }
 
+  /** A message that leaves the stream before its ack is announced as terminated. */
+  removed(sequence: number): void {
+    const row = this.consumer.unacked.find(sequence);
+    if (row < 0) return;
+    const reason = "Unacknowledged message was deleted";
+    this.#context.outputs.event({ kind: "terminated", reason, ...this.consumer.deliveryAt(row) });
+  }
+
   configChanged(): void {
     const { pauseUntil, sampleFrequency } = this.consumer.config;
     this.pausedUntilMicros = parseTimeMicros(pauseUntil) ?? 0;

@@ -13,6 +13,7 @@ import { Lookups } from "../stream/lookups.ts";
 import { Reads } from "../stream/reads.ts";
 import { Retention } from "../stream/retention.ts";
 import { reportState } from "../stream/state-report.ts";
+import { listSubjects } from "../stream/subject-listing.ts";
 import type { LeaderContext } from "./leader-context.ts";
 
 /** A step-down changes who decides, and nothing in the stream. */
@@ -27,7 +28,6 @@ export class StreamDeciders {
   readonly expiry: Expiry;
   readonly dispatcher: Dispatcher;
   readonly #context: LeaderContext;
-  readonly #lookups: Lookups;
   readonly #retention: Retention;
   readonly #reads: Reads;
   readonly #handlers: Handlers;
@@ -40,7 +40,7 @@ export class StreamDeciders {
       context.outputs.event({ kind: "streamCreated" });
     }
     this.#context = context;
-    const lookups = (this.#lookups = new Lookups(context));
+    const lookups = new Lookups(context);
     const retention = (this.#retention = new Retention(context, changes, lookups));
     this.#reads = new Reads(context, lookups);
     this.admission = new Admission(context, changes, lookups, retention);
@@ -82,6 +82,7 @@ export class StreamDeciders {
     };
     return {
       info: (query) => this.#info(query),
+      listSubjects: (query) => listSubjects(this.#context.contents.subjects, query),
       configure: (definition) => this.#configure(definition),
       getMessage: (query) => this.#reads.copyOf(query),
       *purge(request) {
@@ -105,7 +106,7 @@ export class StreamDeciders {
   *#info(query: StreamInfoQuery): Work<StreamInfo> {
     const context = this.#context;
     const { config, createdMicros } = context.contents.definition as StreamDefinition;
-    const state = yield* reportState(context, this.#lookups, query);
+    const state = yield* reportState(context, query);
     const consumerCount = context.consumers.byName.size;
     return { config, createdMicros, state: { ...state, consumerCount }, group: context.describeGroup() };
   }

@@ -1,6 +1,8 @@
 import type { BrokerError } from "../model/errors.ts";
 import type { ConsumerInfo, ConsumerPosition, GroupInfo, StreamInfo, StreamState } from "../model/info.ts";
+import { RawJson } from "../model/json.ts";
 import { msToNanos } from "../model/nanos.ts";
+import type { SubjectPage } from "../model/requests.ts";
 import { formatTimeMicros } from "../model/time-text.ts";
 import { writeConsumerConfig } from "./consumer-config-json.ts";
 import type { JetStreamOptions } from "./options.ts";
@@ -16,18 +18,18 @@ export function writeError(error: BrokerError): object {
   return { code: error.status, err_code: error.code, description: error.message };
 }
 
-export function writeStreamInfo(info: StreamInfo, options: JetStreamOptions): object {
+export function writeStreamInfo(info: StreamInfo, options: JetStreamOptions, subjects?: SubjectPage): object {
   return {
     config: writeStreamConfig(info.config),
     created: formatTimeMicros(info.createdMicros),
-    state: writeStreamState(info.state),
+    state: writeStreamState(info.state, subjects),
     domain: options.domain || undefined,
     cluster: options.clusterName ? writeGroup(info.group, options) : { leader: info.group.leader },
     ts: writeNow(options),
   };
 }
 
-export function writeStreamState(state: StreamState): object {
+export function writeStreamState(state: StreamState, subjects?: SubjectPage): object {
   return {
     messages: state.messages,
     bytes: state.bytes,
@@ -36,7 +38,7 @@ export function writeStreamState(state: StreamState): object {
     last_seq: state.lastSequence,
     last_ts: writeTime(state.lastTimeMicros) ?? NEVER,
     num_subjects: state.subjectCount || undefined,
-    subjects: state.subjects?.page.length ? Object.fromEntries(state.subjects.page) : undefined,
+    subjects: subjects?.countsJson ? new RawJson(subjects.countsJson) : undefined,
     num_deleted: state.deletedCount || undefined,
     deleted: state.deleted?.length ? state.deleted : undefined,
     consumer_count: state.consumerCount,

@@ -61,10 +61,14 @@ async function remove({ streams, names: [name], body }: ApiRequest): Promise<obj
 
 async function describe({ streams, options, names: [name], body }: ApiRequest): Promise<object> {
   const { offset = 0, listDeleted, filter } = decodeOptional(INFO_REQUEST, body);
-  const subjects = filter ? { filter, offset: Math.max(offset, 0), limit: SUBJECTS_PER_PAGE } : undefined;
-  const info = await streams.call(name, "info", { listDeleted, subjects });
-  const total = info.state.subjects?.total ?? 0;
-  return { ...pageOf(total, offset, total > 0 ? SUBJECTS_PER_PAGE : 0), ...writeStreamInfo(info, options) };
+  const [info, subjects] = await Promise.all([
+    streams.call(name, "info", { listDeleted }),
+    filter
+      ? streams.call(name, "listSubjects", { filter, offset: Math.max(offset, 0), limit: SUBJECTS_PER_PAGE })
+      : undefined,
+  ]);
+  const total = subjects?.total ?? 0;
+  return { ...pageOf(total, offset, total > 0 ? SUBJECTS_PER_PAGE : 0), ...writeStreamInfo(info, options, subjects) };
 }
 
 async function pageOfNames({ streams, body }: ApiRequest, limit: number): Promise<{ page: object; names: string[] }> {

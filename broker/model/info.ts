@@ -22,8 +22,6 @@ export interface StreamState {
   consumerCount: number;
   /** Only when the query asks. */
   deleted?: number[];
-  /** Only when the query asks: one page in subject order, and how many match in all. */
-  subjects?: { total: number; page: [subject: string, messages: number][] };
 }
 
 export interface StreamInfo {

@@ -6,7 +6,19 @@ import type { StreamDefinition } from "./stream-config.ts";
 
 export interface StreamInfoQuery {
   listDeleted?: boolean;
-  subjects?: { filter: string; offset: number; limit: number };
+}
+
+export interface SubjectQuery {
+  filter: string;
+  offset: number;
+  limit: number;
+}
+
+export interface SubjectPage {
+  /** How many match in all. */
+  total: number;
+  /** An object of message counts by subject, or empty. It is text, since writing a full page at once would block. */
+  countsJson: string;
 }
 
 export interface PurgeRequest {
@@ -52,6 +64,7 @@ export interface Page<Item> {
 /** What a stream's leader answers. Requests and replies cross between brokers as JSON. */
 export interface StreamCalls {
   info: { request: StreamInfoQuery; reply: StreamInfo };
+  listSubjects: { request: SubjectQuery; reply: SubjectPage };
   /** Changes nothing if the stream already has this revision or a later one. */
   configure: { request: StreamDefinition; reply: StreamInfo };
   purge: { request: PurgeRequest; reply: { purged: number } };

@@ -10,7 +10,7 @@ import { NOTHING_STAGED, refusalOf } from "./capacity.ts";
 import type { Changes } from "./changes.ts";
 import { Conditions } from "./conditions.ts";
 import type { Contents } from "./contents.ts";
-import { repeat, type Context, type Work } from "./context.ts";
+import { load, repeat, type Context, type Work } from "./context.ts";
 import { isFastBatchReply } from "./fast-batch-reply.ts";
 import { FastBatches } from "./fast-batches.ts";
 import { scanHeaders } from "./headers.ts";
@@ -70,15 +70,16 @@ export class Admission {
     record.payload.set(payload.region, payload.start, payload.end);
     record.headerLength = headerLength;
     const row = subjects.find(subject);
-    const refusal = refusalOf(this.#context, record, row, NOTHING_STAGED);
+    const overflows = this.#isFull(row);
+    const replacedBytes = overflows && subjects.count(row) === 1 ? subjects.lastBytes(row) : 0;
+    const refusal = refusalOf(this.#context, record, row, NOTHING_STAGED, replacedBytes, false);
+    // It may fit after all, which only the subject's oldest message can tell.
+    if (refusal && overflows && replacedBytes === 0) return this.#decide(new Candidate(subject, message), verdicts);
     if (refusal) {
       verdicts.refused(reply, refusal);
       return undefined;
     }
 
-    const overflows =
-      row >= 0 && config.maxMessagesPerSubject > 0 && subjects.count(row) >= config.maxMessagesPerSubject;
-    const replacedBytes = overflows && subjects.count(row) === 1 ? subjects.lastBytes(row) : 0;
     const kept = this.#store(record, row);
     verdicts.stored(reply, record.sequence, false);
     if (kept && replacedBytes > 0) {
@@ -129,17 +130,27 @@ export class Admission {
       yield* conditions.check(candidate);
       const record = candidate.toRecord();
       const onSubject = onSubjects.get(subject.byteString()) ?? 0;
-      const refusal = refusalOf(this.#context, record, contents.subjects.find(subject), {
-        messages: records.length,
-        bytes,
-        onSubject,
-      });
+      const row = contents.subjects.find(subject);
+      const staged = { messages: records.length, bytes, onSubject };
+      const displacedBytes = onSubject === 0 ? yield* this.#displacedBytes(row) : 0;
+      const refusal = refusalOf(this.#context, record, row, staged, displacedBytes, candidate.rollup !== "");
       if (refusal) throw refusal;
       onSubjects.set(subject.byteString(), onSubject + 1);
       bytes += contents.sizeOf(record);
       records.push(record);
     }
     return records;
+  }
+
+  #isFull(row: number): boolean {
+    const { config, subjects } = this.#contents;
+    return row >= 0 && config.maxMessagesPerSubject > 0 && subjects.count(row) >= config.maxMessagesPerSubject;
+  }
+
+  *#displacedBytes(row: number): Work<number> {
+    const { discard, maxBytes } = this.#contents.config;
+    if (discard === "old" || maxBytes <= 0 || !this.#isFull(row)) return 0;
+    return this.#contents.sizeOf(yield* load(this.#context, yield* this.#lookups.firstOf(row), new MessageRecord()));
   }
 
   /** Stores without waiting in between, so that all land in one entry. Returns the removals that follow. */
@@ -164,6 +175,10 @@ export class Admission {
   #store(record: MessageRecord, row: number): boolean {
     const { config } = this.#contents;
     this.#changes.store(record, row);
+    if (config.retention === "interest" && !this.#context.isNeeded(record.sequence, record.subject)) {
+      this.#changes.remove(record, RemovalReason.unwanted);
+      return false;
+    }
     const target = this.#republishTo?.(record.subject);
     if (target)
       this.#context.outputs.republished(
@@ -172,9 +187,7 @@ export class Admission {
         record.previousSequence,
         config.republish?.headersOnly ?? false,
       );
-    if (config.retention !== "interest" || this.#context.isNeeded(record.sequence, record.subject)) return true;
-    this.#changes.remove(record, RemovalReason.unwanted);
-    return false;
+    return true;
   }
 
   #tidy(rows: readonly number[], rollups: [ByteString, number][]): Work {

@@ -80,6 +80,18 @@ export class ByteTable {
     return into.set(this.#arena.region, start, start + this.#keys[row * KEY_FIELDS + 1]);
   }
 
+  /** Negative if the first row's key comes before the other's, by their bytes. */
+  compareKeys(one: number, other: number): number {
+    const keys = this.#keys;
+    const bytes = this.#arena.region.bytes;
+    const left = keys[one * KEY_FIELDS];
+    const right = keys[other * KEY_FIELDS];
+    const shared = Math.min(keys[one * KEY_FIELDS + 1], keys[other * KEY_FIELDS + 1]);
+    for (let at = 0; at < shared; at++)
+      if (bytes[left + at] !== bytes[right + at]) return bytes[left + at] - bytes[right + at];
+    return keys[one * KEY_FIELDS + 1] - keys[other * KEY_FIELDS + 1];
+  }
+
   save(writer: SectionWriter): void {
     writer.numbers([this.size, this.rowLimit, this.#seed, this.#garbageBytes, this.#firstFree]);
     writer.array(this.#slots, this.#slots.length);

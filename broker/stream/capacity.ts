@@ -22,12 +22,17 @@ const SUBJECT_FULL = new BrokerError("storeRefused", "maximum messages per subje
 const MESSAGES_FULL = new BrokerError("storeRefused", "maximum messages exceeded");
 const BYTES_FULL = new BrokerError("storeRefused", "maximum bytes exceeded");
 
-/** Why the stream cannot take a message of this size, whatever its headers say. `row` is its subject's, or -1. */
+/**
+ * Why the stream has no room for a message. `row` is its subject's, or -1, and `displacedBytes` is the size of the
+ * message that it would push out of a full subject, or 0.
+ */
 export function refusalOf(
   context: Context,
   message: StoredMessage,
   row: number,
   staged: Staged,
+  displacedBytes: number,
+  rollsUp: boolean,
 ): BrokerError | undefined {
   const { contents } = context;
   const { config, subjects } = contents;
@@ -41,10 +46,9 @@ export function refusalOf(
 
   const onSubject = (row < 0 ? 0 : subjects.count(row)) + staged.onSubject;
   const replaces = config.maxMessagesPerSubject > 0 && onSubject >= config.maxMessagesPerSubject;
-  if (replaces && config.discardNewPerSubject) return SUBJECT_FULL;
+  if (replaces && config.discardNewPerSubject && !rollsUp) return SUBJECT_FULL;
   if (!replaces && config.maxMessages > 0 && contents.live.size + staged.messages >= config.maxMessages)
     return MESSAGES_FULL;
-  const freed = replaces && row >= 0 ? subjects.lastBytes(row) : 0;
-  if (config.maxBytes > 0 && contents.bytes + staged.bytes + bytes - freed > config.maxBytes) return BYTES_FULL;
-  return undefined;
+  const grows = config.maxBytes > 0 && bytes > displacedBytes;
+  return grows && contents.bytes + staged.bytes + bytes > config.maxBytes ? BYTES_FULL : undefined;
 }
