@@ -7,6 +7,7 @@ const SPELLINGS: Readonly<Record<string, readonly string[]>> = {
   trace: ["trace_verbose", "trace_headers"],
   max_connections: ["max_conn"],
   max_subscriptions: ["max_subs"],
+  max_subscription_tokens: ["max_sub_tokens"],
   mappings: ["maps"],
   leafnodes: ["leaf"],
   "authorization.user": ["authorization.username"],

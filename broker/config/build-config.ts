@@ -1,8 +1,10 @@
+import { totalmem } from "node:os";
+import { getHeapStatistics } from "node:v8";
 import type { Address } from "../model/address.ts";
 import { ANY_PORT } from "./addresses.ts";
 import type { AdminConfig, ClientsConfig, ClusterConfig, Config, StreamsConfig, WebSocketConfig } from "./config.ts";
 import type { GivenSettings } from "./given-settings.ts";
-import type { Settings } from "./options.ts";
+import { MAX_SUBSCRIPTION_TOKENS, type Settings } from "./options.ts";
 import { refuse } from "./value.ts";
 
 const MIB = 1024 * 1024;
@@ -42,6 +44,8 @@ function withoutEffect(given: GivenSettings, fields: readonly (keyof Settings)[]
 
 function clients(given: GivenSettings): ClientsConfig {
   const { values } = given;
+  const maxPendingBytes = values.maxPendingBytes || 64 * MIB;
+  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   const config: ClientsConfig = {
     listen: listener(values.host, values.port || 4222),
     advertise: values.advertise,
@@ -50,7 +54,10 @@ function clients(given: GivenSettings): ClientsConfig {
     maxControlLineBytes: values.maxControlLineBytes || 4096,
     maxConnections: values.maxConnections || 65_536,
     maxSubscriptions: values.maxSubscriptions || Infinity,
-    maxPendingBytes: values.maxPendingBytes || 64 * MIB,
+    maxSubscriptionTokens: values.maxSubscriptionTokens || MAX_SUBSCRIPTION_TOKENS,
+    maxSubscriptionBytes: values.maxSubscriptionBytes || Math.floor(getHeapStatistics().heap_size_limit / 3),
+    maxPendingBytes,
+    maxBufferedBytes: values.maxBufferedBytes || Math.max(2 * maxPendingBytes, Math.floor(memoryBytes / 4)),
     pingIntervalMs: values.pingIntervalMs || 120_000,
     maxPingsUnanswered: values.maxPingsUnanswered || 2,
     authTimeoutMs: values.authTimeoutMs || 2000,
@@ -60,6 +67,10 @@ function clients(given: GivenSettings): ClientsConfig {
   };
   if (config.maxPayloadBytes > config.maxPendingBytes) {
     refuse(given.origin("maxPendingBytes"), `must be at least max_payload, which is ${config.maxPayloadBytes}`);
+  }
+  // A message that is half read may take twice its size.
+  if (config.maxBufferedBytes < 2 * config.maxPayloadBytes) {
+    refuse(given.origin("maxBufferedBytes"), `must be at least twice max_payload, which is ${config.maxPayloadBytes}`);
   }
   if (config.lameDuckGraceMs >= config.lameDuckDurationMs) {
     const field = values.lameDuckGraceMs ? "lameDuckGraceMs" : "lameDuckDurationMs";

@@ -37,8 +37,13 @@ export interface ClientsConfig {
   maxConnections: number;
   /** Of one connection; Infinity for no limit. */
   maxSubscriptions: number;
+  maxSubscriptionTokens: number;
+  /** What the subscriptions of all connections may take. */
+  maxSubscriptionBytes: number;
   /** A subscriber with more than this unsent is disconnected. */
   maxPendingBytes: number;
+  /** Past this much unsent and half read on all connections, those that hold the most are disconnected. */
+  maxBufferedBytes: number;
   pingIntervalMs: number;
   maxPingsUnanswered: number;
   authTimeoutMs: number;

@@ -7,6 +7,8 @@ import { refuse, type Value } from "./value.ts";
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
+/** The most that nats-server's option takes. */
+export const MAX_SUBSCRIPTION_TOKENS = 255;
 
 export type LogFormat = "pretty" | "json" | "nats";
 
@@ -33,7 +35,10 @@ export interface Settings {
   maxControlLineBytes: number;
   maxConnections: number;
   maxSubscriptions: number;
+  maxSubscriptionTokens: number;
+  maxSubscriptionBytes: number;
   maxPendingBytes: number;
+  maxBufferedBytes: number;
   pingIntervalMs: number;
   maxPingsUnanswered: number;
   writeDeadlineMs: number;
@@ -102,7 +107,10 @@ export const OPTIONS = {
   max_control_line: (value) => ({ maxControlLineBytes: size(value, { least: 0, most: MIB }) }),
   max_connections: (value) => ({ maxConnections: count(value) }),
   max_subscriptions: (value) => ({ maxSubscriptions: isUnlimited(value) ? 0 : count(value) }),
+  max_subscription_tokens: (value) => ({ maxSubscriptionTokens: tokenLimit(value) }),
+  max_subscription_memory: (value) => ({ maxSubscriptionBytes: size(value) }),
   max_pending: (value) => ({ maxPendingBytes: size(value) }),
+  max_buffered: (value) => ({ maxBufferedBytes: size(value) }),
   ping_interval: (value) => ({ pingIntervalMs: durationMs(value) }),
   ping_max: (value) => ({ maxPingsUnanswered: count(value) }),
   write_deadline: (value) => ({ writeDeadlineMs: durationMs(value) }),
@@ -149,6 +157,10 @@ export type OptionPath = keyof typeof OPTIONS;
 
 function isUnlimited(value: Value): boolean {
   return value.kind === "scalar" && value.text === "-1";
+}
+
+function tokenLimit(value: Value): number {
+  return count(value) <= MAX_SUBSCRIPTION_TOKENS ? count(value) : expected(value, `at most ${MAX_SUBSCRIPTION_TOKENS}`);
 }
 
 function listening(value: Value, assign: (host: string, port: number) => Partial<Settings>): Partial<Settings> {

@@ -37,7 +37,6 @@ const IGNORED: Reasons = [
   ["Millrace reopens its log on SIGUSR1 but does not rotate it", "", "logfile_max_num log_max_num"],
   ["log_format decides what a line holds", "", "logtime logtime_utc max_traced_msg_len"],
   ["Millrace serves HTTP under /", "", "http_base_path"],
-  ["Millrace has no such limit", "", "max_sub_tokens max_subscription_tokens"],
   ["Millrace keeps no metadata about itself", "", "server_metadata"],
   ["the top-level ping_interval covers WebSocket clients", "websocket", "ping_interval"],
   [TUNING, "", "prof_port prof_block_rate disable_sublist_cache no_sublist_cache no_fast_producer_stall write_timeout"],

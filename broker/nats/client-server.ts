@@ -3,6 +3,7 @@ import type { Channel, Listener, Network, Timer } from "../host/host.ts";
 import type { Address } from "../model/address.ts";
 import type { ClientReport, Endpoints, Transport } from "../model/connections.ts";
 import { Traffic } from "../routing/traffic.ts";
+import { BufferBudget } from "./buffer-budget.ts";
 import { Flusher } from "./outbox.ts";
 import { ClientCounters, type ClientLimits, type SessionContext } from "./session-context.ts";
 import { Session } from "./session.ts";
@@ -12,7 +13,7 @@ const MAX_CLOSED_REPORTS = 1024;
 /** A few clients need not be spread over the whole of lame-duck mode. */
 const MAX_DISMISSAL_GAP_MS = 1000;
 
-export type ClientServerOptions = Omit<SessionContext, "flusher" | "counters" | "endpoints">;
+export type ClientServerOptions = Omit<SessionContext, "flusher" | "buffers" | "counters" | "endpoints">;
 
 export interface ClientListener {
   transport: Transport;
@@ -25,6 +26,7 @@ export interface ClientListener {
 /** Serves the NATS protocol to the clients of its listeners. */
 export class ClientServer {
   readonly counters: ClientCounters = new ClientCounters();
+  readonly buffers: BufferBudget;
 
   readonly #context: SessionContext;
   readonly #sessions = new Set<Session>();
@@ -35,9 +37,12 @@ export class ClientServer {
   #dismissal: Timer | undefined;
 
   constructor(options: ClientServerOptions) {
+    const limits = { ...options.limits };
+    this.buffers = new BufferBudget(limits);
     this.#context = {
       ...options,
-      limits: { ...options.limits },
+      limits,
+      buffers: this.buffers,
       flusher: new Flusher(options.clock),
       counters: this.counters,
       endpoints: { tcp: [], websocket: [] },

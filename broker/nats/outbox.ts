@@ -1,11 +1,14 @@
 import type { Channel, Clock, Timer } from "../host/host.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import { Gate } from "../routing/gate.ts";
+import { Holding, type BufferBudget } from "./buffer-budget.ts";
 
 /** With this much unsent, streams stop delivering to the connection. */
 const CONGESTED_BYTES = 1024 * 1024;
 /** Output is cut into pieces of about this size, so that a large backlog is never copied to grow a buffer. */
 const PIECE_BYTES = 128 * 1024;
+/** Limits are checked each time that this much has been written, since one read can fan out to many connections. */
+const CHECK_BYTES = 16 * 1024;
 /** The channel is given this much at a time, so that a slow reader's progress shows before its whole backlog is sent. */
 const WINDOW_BYTES = 512 * 1024;
 /** Past this share of the limit, publishers are paused again and again, to let the subscriber catch up. */
@@ -37,10 +40,11 @@ export interface OutboxOptions {
   channel: Channel;
   clock: Clock;
   flusher: Flusher;
+  buffers: BufferBudget;
   /** Read at each use, so a reload reaches open connections. */
   limits: { maxPendingBytes: number; writeDeadlineMs: number };
   /** Called when the client is past one of the limits. It must close the outbox. */
-  tooSlow(exceeded: "Pending Bytes" | "Write Deadline"): void;
+  tooSlow(exceeded: "Pending Bytes" | "Write Deadline" | "Broker's Buffers"): void;
 }
 
 /** What waits to be sent to one client. Write to `writer`, then call `written`. */
@@ -52,8 +56,10 @@ export class Outbox {
   lastFlushMs = 0;
 
   readonly #options: OutboxOptions;
+  readonly #holding = new Holding(() => this.#options.tooSlow("Broker's Buffers"));
   #pieces: Buffer[] = [];
   #pieceBytes = 0;
+  #checkAtLength = CHECK_BYTES;
   #handedOverBytes = 0;
   #flushDue = false;
   #deadline: Timer | undefined;
@@ -73,8 +79,9 @@ export class Outbox {
       this.#flushDue = true;
       this.#options.flusher.add(this);
     }
-    if (this.writer.length < PIECE_BYTES) return;
-    this.#cutPiece();
+    if (this.writer.length < this.#checkAtLength) return;
+    this.#checkAtLength = this.writer.length + CHECK_BYTES;
+    if (this.writer.length >= PIECE_BYTES) this.#cutPiece();
     this.#checkBacklog();
   }
 
@@ -87,11 +94,13 @@ export class Outbox {
   flush(): void {
     this.#flushDue = false;
     if (this.#closed) return;
-    if (this.writer.length > 0) this.#cutPiece();
     const { channel, clock } = this.#options;
     this.lastFlushMs = clock.nowMs();
-    do this.#handOver(WINDOW_BYTES - channel.unsentBytes);
-    while (this.#pieces.length > 0 && channel.unsentBytes === 0);
+    do {
+      // Behind a backlog, small pieces would each cost more memory than their bytes. They wait for `drained`.
+      if (this.writer.length > 0 && channel.unsentBytes === 0) this.#cutPiece();
+      this.#handOver(WINDOW_BYTES - channel.unsentBytes);
+    } while (this.#pieceBytes + this.writer.length > 0 && channel.unsentBytes === 0);
     if (!this.#deadline && channel.unsentBytes > 0) this.#watchProgress();
     this.#checkBacklog();
     if (this.congestion.closed && this.pendingBytes < this.#congestedBytes() / 2) this.congestion.open();
@@ -109,6 +118,7 @@ export class Outbox {
     this.#pieces = [];
     this.#pieceBytes = 0;
     this.writer.take();
+    this.#options.buffers.set(this.#holding, 0);
     this.#deadline?.cancel();
     this.#stallTimer?.cancel();
     this.#options.clock.atTurnEnd(() => {
@@ -120,6 +130,7 @@ export class Outbox {
   #cutPiece(): void {
     this.#pieceBytes += this.writer.length;
     this.#pieces.push(this.writer.take());
+    this.#checkAtLength = CHECK_BYTES;
   }
 
   #handOver(budget: number): void {
@@ -150,10 +161,12 @@ export class Outbox {
   }
 
   #checkBacklog(): void {
-    const { limits, clock } = this.#options;
+    const { limits, clock, buffers } = this.#options;
     const { maxPendingBytes } = limits;
     const pendingBytes = this.pendingBytes;
     if (pendingBytes > maxPendingBytes) return this.#options.tooSlow("Pending Bytes");
+    buffers.set(this.#holding, pendingBytes);
+    if (this.#closed) return;
     if (pendingBytes >= this.#congestedBytes()) this.congestion.close();
     if (pendingBytes < maxPendingBytes * STALL_SHARE || this.stall.closed) return;
     this.stall.close();

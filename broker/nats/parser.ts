@@ -53,9 +53,15 @@ export class Parser {
     this.#limits = limits;
   }
 
+  /** The memory that an incomplete operation takes. */
+  get heldBytes(): number {
+    return this.#partial.region.bytes.length;
+  }
+
   /** Ignores all further input, including the rest of the current read. */
   stop(): void {
     this.#stopped = true;
+    this.#partial.take();
   }
 
   feed(bytes: Buffer): void {

@@ -3,6 +3,7 @@ import type { Authenticator } from "../auth/authenticator.ts";
 import type { Clock } from "../host/host.ts";
 import type { Endpoints } from "../model/connections.ts";
 import type { Router } from "../routing/router.ts";
+import type { BufferBudget } from "./buffer-budget.ts";
 import type { Flusher } from "./outbox.ts";
 import type { ParserLimits } from "./parser.ts";
 
@@ -22,7 +23,12 @@ export interface ClientLimits extends ParserLimits {
   maxConnections: number;
   /** Of one connection. */
   maxSubscriptions: number;
+  maxSubscriptionTokens: number;
+  /** Of all connections' subscriptions together. */
+  maxSubscriptionBytes: number;
   maxPendingBytes: number;
+  /** Of all connections together, in both directions. */
+  maxBufferedBytes: number;
   writeDeadlineMs: number;
   pingIntervalMs: number;
   maxPingsUnanswered: number;
@@ -33,6 +39,7 @@ export interface ClientLimits extends ParserLimits {
 export class ClientCounters {
   connections = 0;
   subscriptions = 0;
+  subscriptionBytes = 0;
   totalConnections = 0;
   slowConsumers = 0;
   staleConnections = 0;
@@ -46,6 +53,7 @@ export interface SessionContext {
   readonly description: ServerDescription;
   readonly limits: ClientLimits;
   readonly flusher: Flusher;
+  readonly buffers: BufferBudget;
   readonly counters: ClientCounters;
   authenticator: Authenticator;
   /** The brokers that clients are told of. */

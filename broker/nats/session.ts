@@ -4,11 +4,11 @@ import { formatAddress } from "../model/address.ts";
 import type { ByteString } from "../model/bytes.ts";
 import type { ClientReport, Transport } from "../model/connections.ts";
 import type { Message } from "../model/message.ts";
-import { isValidFilter } from "../model/subjects.ts";
 import type { AccountSpace } from "../routing/account-space.ts";
 import type { Gate } from "../routing/gate.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import { Traffic } from "../routing/traffic.ts";
+import { Holding } from "./buffer-budget.ts";
 import { DEFAULT_CONNECT_OPTIONS, parseConnect, type ConnectOptions } from "./connect-options.ts";
 import { encodeMessage, noRespondersTo } from "./encoder.ts";
 import { Keepalive } from "./keepalive.ts";
@@ -17,6 +17,7 @@ import { Parser, type Operations } from "./parser.ts";
 import { isLiteralSubject, isReservedReply } from "./publish-rules.ts";
 import { infoLine, type Arrival, type InfoNews } from "./server-info.ts";
 import type { SessionContext } from "./session-context.ts";
+import { subscriptionBytes, subscriptionRefusal } from "./subscription-rules.ts";
 import { Subscription, type SubscriptionOwner } from "./subscription.ts";
 import { Tracer } from "./tracer.ts";
 import { VIOLATIONS, type Violation } from "./violations.ts";
@@ -31,7 +32,9 @@ export class Session implements Operations, SubscriptionOwner {
   readonly #arrival: Arrival;
   readonly #parser: Parser;
   readonly #outbox: Outbox;
+  readonly #input = new Holding(() => this.violation("buffersFull"));
   readonly #subscriptions = new Map<ByteString, Subscription>();
+  #subscriptionBytes = 0;
   /** Reading is paused while there are any. */
   readonly #awaitedGates: Gate[] = [];
   readonly #startMs: number;
@@ -51,8 +54,15 @@ export class Session implements Operations, SubscriptionOwner {
     this.#arrival = arrival;
     this.#startMs = this.#lastReadMs = context.clock.nowMs();
     this.#parser = new Parser(this, context.limits);
-    const { clock, flusher, limits } = context;
-    this.#outbox = new Outbox({ channel, clock, flusher, limits, tooSlow: (limit) => this.#dropSlowConsumer(limit) });
+    const { clock, flusher, buffers, limits } = context;
+    this.#outbox = new Outbox({
+      channel,
+      clock,
+      flusher,
+      buffers,
+      limits,
+      tooSlow: (limit) => this.#dropSlowConsumer(limit),
+    });
     this.congestion = this.#outbox.congestion;
   }
 
@@ -147,15 +157,19 @@ export class Session implements Operations, SubscriptionOwner {
 
   subscribe(filter: ByteString, queue: ByteString, sid: ByteString): void {
     if (this.#subscriptions.has(sid)) return this.#confirm();
-    if (!isValidFilter(filter)) return this.#complain("Invalid Subject");
-    if (this.#subscriptions.size >= this.#context.limits.maxSubscriptions) {
-      return this.#complain("maximum subscriptions exceeded");
-    }
+    const { counters, limits } = this.#context;
+    const subscription = new Subscription(this, sid, filter, queue);
+    const use = {
+      count: this.#subscriptions.size,
+      ownBytes: this.#subscriptionBytes,
+      totalBytes: counters.subscriptionBytes,
+    };
+    const refusal = subscriptionRefusal(subscription, use, limits);
+    if (refusal) return this.#complain(refusal);
     this.#confirm();
     if (this.#closed) return;
-    const subscription = new Subscription(this, sid, filter, queue);
     this.#subscriptions.set(sid, subscription);
-    this.#context.counters.subscriptions++;
+    this.#count(subscription, 1);
     this.#space.subscribe(filter, queue, subscription);
   }
 
@@ -199,7 +213,7 @@ export class Session implements Operations, SubscriptionOwner {
     if (!subscription.active) return;
     subscription.active = false;
     this.#subscriptions.delete(subscription.sid);
-    this.#context.counters.subscriptions--;
+    this.#count(subscription, -1);
     this.#space.unsubscribe(subscription.filter, subscription.queue, subscription);
   }
 
@@ -222,6 +236,15 @@ export class Session implements Operations, SubscriptionOwner {
       this.#context.logger.error({ ...this.#describe(), err: error }, "Closing a client whose request hit a bug");
       this.end("Internal Error");
     }
+    if (!this.#closed) this.#context.buffers.set(this.#input, this.#parser.heldBytes);
+  }
+
+  #count(subscription: Subscription, change: 1 | -1): void {
+    const { counters } = this.#context;
+    const bytes = change * subscriptionBytes(subscription);
+    counters.subscriptions += change;
+    counters.subscriptionBytes += bytes;
+    this.#subscriptionBytes += bytes;
   }
 
   /** Undefined refuses the client, as does a change of account. */
@@ -281,6 +304,7 @@ export class Session implements Operations, SubscriptionOwner {
     if (this.#closed) return;
     this.#closed = { atMs: this.#context.clock.nowMs(), reason };
     this.#parser.stop();
+    this.#context.buffers.set(this.#input, 0);
     this.#authDeadline?.cancel();
     this.#keepalive?.stop();
     this.#outbox.close();

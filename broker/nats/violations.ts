@@ -12,6 +12,7 @@ export const VIOLATIONS = {
   unknownProtocol: ["invalid client protocol", "Bad Client Protocol Version"],
   noRespondersWithoutHeaders: ["no responders requires headers support", "No Responders Requires Headers"],
   tooManyConnections: ["maximum connections exceeded", "Maximum Connections Exceeded"],
+  buffersFull: ["", "Broker's Buffers Full"],
   malformedArguments: ["", "Protocol Violation"],
   malformedConnect: ["", "Protocol Violation"],
   headersNotNegotiated: ["", "Message Header Violation"],

@@ -1,17 +1,33 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
+import type { Duplex } from "node:stream";
+import type { Logger } from "pino";
 import { WebSocketServer, type WebSocket } from "ws";
 import type { WebSocketConfig } from "../config/config.ts";
 import type { Channel, ChannelHandler, Network } from "../host/host.ts";
-import type { Address } from "../model/address.ts";
+import { formatAddress, type Address } from "../model/address.ts";
+import { Holding, type BufferBudget } from "./buffer-budget.ts";
+import { VIOLATIONS } from "./violations.ts";
 
 /** How long an ended connection gets to take what is unsent and answer the close frame. */
 const LINGER_MS = 2000;
 const NORMAL_CLOSURE = 1000;
 
+export interface WebSocketOptions {
+  config: WebSocketConfig;
+  maxFrameBytes: number;
+  buffers: BufferBudget;
+  logger: Logger;
+}
+
 /** Listens for WebSocket clients. Frames mean nothing to the NATS protocol, so each connection is a plain channel. */
-export function webSocketNetwork(config: WebSocketConfig, maxFrameBytes: number): Pick<Network, "listen"> {
+export function webSocketNetwork({
+  config,
+  maxFrameBytes,
+  buffers,
+  logger,
+}: WebSocketOptions): Pick<Network, "listen"> {
   return {
     async listen({ host, port }, accept) {
       const sockets = new WebSocketServer({
@@ -30,7 +46,14 @@ export function webSocketNetwork(config: WebSocketConfig, maxFrameBytes: number)
       });
       server.on("upgrade", (request, socket, head) => {
         const remote = { host: request.socket.remoteAddress ?? "", port: request.socket.remotePort ?? 0 };
-        sockets.handleUpgrade(request, socket, head, (webSocket) => accept(new WebSocketChannel(webSocket, remote)));
+        sockets.handleUpgrade(request, socket, head, (webSocket) => {
+          chargeForFrames(socket, webSocket, buffers, () => {
+            const [, reason] = VIOLATIONS.buffersFull;
+            logger.warn({ remote: formatAddress(remote), reason }, "Closing a client connection");
+            webSocket.terminate();
+          });
+          accept(new WebSocketChannel(webSocket, remote));
+        });
       });
       await once(server.listen({ host, port }), "listening");
       // A failed accept, as when descriptors run out, costs that one connection.
@@ -42,6 +65,13 @@ export function webSocketNetwork(config: WebSocketConfig, maxFrameBytes: number)
       };
     },
   };
+}
+
+/** The library holds a frame until it is whole, and does not tell how much that is. */
+function chargeForFrames(socket: Duplex, webSocket: WebSocket, buffers: BufferBudget, evict: () => void): void {
+  const holding = new Holding(evict);
+  socket.prependListener("data", (bytes: Buffer) => buffers.set(holding, holding.bytes + bytes.length));
+  for (const event of ["message", "close"]) webSocket.on(event, () => buffers.set(holding, 0));
 }
 
 /** Only browsers send an origin, and only they cannot lie about it, so a client without one is let in. */

@@ -140,13 +140,13 @@ export class AccountSpace implements SubjectSpace {
 
   subscribe(filter: ByteString, queue: ByteString, subscriber: Subscriber): void {
     const interest = this.#interests.findOrAdd(filter, queue);
-    this.#change(interest, () => interest.subscribers.push(subscriber));
+    this.#change(interest, () => interest.add(subscriber));
   }
 
   unsubscribe(filter: ByteString, queue: ByteString, subscriber: Subscriber): void {
     const interest = this.#interests.find(filter, queue);
     if (!interest) return;
-    this.#change(interest, () => removeAt(interest.subscribers, interest.subscribers.lastIndexOf(subscriber)));
+    this.#change(interest, () => interest.remove(subscriber));
   }
 
   /** Replaces what the peer said before about that filter and queue group. */

@@ -1,6 +1,8 @@
 import type { ByteString } from "../model/bytes.ts";
 import type { Link, Service, Subscriber } from "./recipients.ts";
 
+const MAX_SEARCHED = 64;
+
 /** A queue group. It goes by its name alone, so members with different filters still share each message. */
 export class QueueGroup {
   readonly name: ByteString;
@@ -34,6 +36,8 @@ export class Interest {
   readonly subscribers: Subscriber[] = [];
   readonly services: Service[] = [];
   readonly remotes: RemoteInterest[] = [];
+  /** Where each subscriber is, once there are many. A search for each would make a mass departure quadratic. */
+  #positions: Map<Subscriber, number> | undefined;
 
   constructor(filter: ByteString, queue: QueueGroup | undefined) {
     this.filter = filter;
@@ -47,6 +51,21 @@ export class Interest {
 
   get announcedWeight(): number {
     return this.queue ? this.subscribers.length : Math.min(this.subscribers.length, 1);
+  }
+
+  add(subscriber: Subscriber): void {
+    const { subscribers } = this;
+    if (subscribers.length >= MAX_SEARCHED) this.#positions ??= new Map(subscribers.map((each, at) => [each, at]));
+    this.#positions?.set(subscriber, subscribers.length);
+    subscribers.push(subscriber);
+  }
+
+  remove(subscriber: Subscriber): void {
+    const { subscribers } = this;
+    const position = this.#positions ? (this.#positions.get(subscriber) ?? -1) : subscribers.indexOf(subscriber);
+    if (position === -1) return;
+    this.#positions?.set(subscribers[subscribers.length - 1], position).delete(subscriber);
+    removeAt(subscribers, position);
   }
 }
 

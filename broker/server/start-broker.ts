@@ -226,7 +226,9 @@ class RunningBroker implements Broker {
     if (websocket) {
       const { webSocketNetwork } = await import("../nats/websocket.ts");
       // A client may put all that it has to send into one frame.
-      const network = webSocketNetwork(websocket, Math.max(clients.maxPendingBytes, 2 * clients.maxPayloadBytes));
+      const maxFrameBytes = Math.max(clients.maxPendingBytes, 2 * clients.maxPayloadBytes);
+      const { buffers } = this.#clients;
+      const network = webSocketNetwork({ config: websocket, maxFrameBytes, buffers, logger: this.#logger });
       this.websocketAddress = await this.#listen({ ...websocket, transport: "websocket", network });
     }
     this.clientAddress = await this.#listen({ ...clients, transport: "tcp", network: systemHost.network });

@@ -22,6 +22,7 @@ test("every option reaches its place", async () => {
     listen: "[::1]:-1", client_advertise: nats.example:443
     authorization { token: t, timeout: 0.5 }
     max_payload: 1K, max_control_line: 1KB, max_connections: 3, max_subscriptions: 4, max_pending: 5Mi
+    max_sub_tokens: 8, max_subscription_memory: 9Mi, max_buffered: 10Mi
     ping_interval: 1m30s, ping_max: 6, write_deadline: "250ms", lame_duck_grace_period: 7, lame_duck_duration: 1d
     mappings { "a.*": "b.$1", c: [{ destination: d, weight: 30%, cluster: east }] }
     http: 127.0.0.1:8222, admin_token: admin
@@ -52,7 +53,10 @@ test("every option reaches its place", async () => {
         maxControlLineBytes: 1024,
         maxConnections: 3,
         maxSubscriptions: 4,
+        maxSubscriptionTokens: 8,
+        maxSubscriptionBytes: 9 * MIB,
         maxPendingBytes: 5 * MIB,
+        maxBufferedBytes: 10 * MIB,
         pingIntervalMs: 90_000,
         maxPingsUnanswered: 6,
         writeDeadlineMs: 250,

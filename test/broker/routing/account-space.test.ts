@@ -32,6 +32,21 @@ test("a publish reaches subscribers and then services; a delivery only subscribe
   expect(seen).toEqual(["client a.1", "service a.1", "client stored", "client a.3"]);
 });
 
+test("of many subscribers to one subject, exactly those that stay get a message", () => {
+  const space = newRouter().space("A");
+  const reached: number[] = [];
+  const crowd = Array.from({ length: 300 }, (_, number) => subscriber(() => reached.push(number)));
+  for (const member of crowd) space.subscribe("a", "", member);
+  const stays = (number: number) => number % 7 === 0;
+  // In an order that is neither that of their arrival nor its reverse, and twice each.
+  for (let step = 0; step < 600; step++) {
+    const number = (step * 131) % 300;
+    if (!stays(number)) space.unsubscribe("a", "", crowd[number]);
+  }
+  space.publish(messageTo("a"));
+  expect(reached.sort((left, right) => left - right)).toEqual([...crowd.keys()].filter(stays));
+});
+
 test("accounts share nothing", () => {
   const router = newRouter();
   router.space("A").subscribe(">", "", subscriber());
