@@ -20,7 +20,10 @@ import type { Asset, BrokerCluster, Live, Resource } from "./resources.ts";
 
 const CONCURRENT_STEPS = 16;
 
-/** Lets the rest of one `kubectl apply` arrive, which may hold the BrokerCluster itself or a stream that needs more. */
+/**
+ * Lets the rest of one kubectl command arrive before the default cluster is created. An apply may hold the BrokerCluster
+ * itself or a stream that needs more, and a delete may take the cluster before its streams.
+ */
 const DEFAULT_CLUSTER_DELAY_MS = 1500;
 
 function keyOf(kind: string, namespace: string, name: string): string {
@@ -72,16 +75,21 @@ export async function startOperator(settings: OperatorSettings, logger: Logger):
 
   const queue = new WorkQueue({ work, concurrency: CONCURRENT_STEPS, resyncMs: settings.resyncMs });
   const wake = ({ kind, metadata }: Resource): void => queue.add(keyOf(kind, metadata.namespace, metadata.name));
+  function wakeCluster(namespace: string, name: string): void {
+    const key = keyOf(BROKER_CLUSTER.kind, namespace, name);
+    if (clusters.get(namespace, name)) queue.add(key);
+    else queue.postpone(key, DEFAULT_CLUSTER_DELAY_MS);
+  }
   const wakeClusterOf = ({ metadata }: Live): void =>
-    queue.add(keyOf(BROKER_CLUSTER.kind, metadata.namespace, metadata.labels?.[CLUSTER_LABEL] ?? ""));
+    wakeCluster(metadata.namespace, metadata.labels?.[CLUSTER_LABEL] ?? "");
 
   pods.onChange(observePod, wakeClusterOf);
   statefulSets.onChange(({ metadata, status }) => [metadata.generation, status?.observedGeneration], wakeClusterOf);
   clusters.onChange(
     (cluster) => [essenceOf(cluster), cluster.status?.clusterId, cluster.status?.readyBrokers],
-    (cluster) => {
-      wake(cluster);
-      for (const { asset } of claims.on(cluster.metadata.namespace, cluster.metadata.name)) wake(asset);
+    ({ metadata: { namespace, name } }) => {
+      wakeCluster(namespace, name);
+      for (const { asset } of claims.on(namespace, name)) wake(asset);
     },
   );
   for (const [handler, watched] of assets) {
@@ -93,9 +101,7 @@ export async function startOperator(settings: OperatorSettings, logger: Logger):
       for (const { name, asset } of claims.on(namespace, changed.spec.cluster)) {
         if (name === claim || name.startsWith(`${claim}/`)) wake(asset);
       }
-      const clusterKey = keyOf(BROKER_CLUSTER.kind, namespace, changed.spec.cluster);
-      if (clusters.get(namespace, changed.spec.cluster)) queue.add(clusterKey);
-      else queue.addAfter(clusterKey, DEFAULT_CLUSTER_DELAY_MS);
+      wakeCluster(namespace, changed.spec.cluster);
     });
   }
 

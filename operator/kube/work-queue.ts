@@ -35,8 +35,15 @@ export class WorkQueue {
     this.#makeDue(key);
   }
 
+  /** Works on the key after the delay, in place of whatever was planned for it. */
+  postpone(key: string, delayMs: number): void {
+    this.#due.delete(key);
+    this.#cancelTimer(key);
+    this.#addAfter(key, delayMs);
+  }
+
   /** Does not put off work that is already planned. */
-  addAfter(key: string, delayMs: number): void {
+  #addAfter(key: string, delayMs: number): void {
     if (this.#timers.has(key)) return;
     this.#timers.set(
       key,
@@ -76,10 +83,10 @@ export class WorkQueue {
     if (progress === "retry") {
       const delayMs = this.#retryMs.get(key) ?? FIRST_RETRY_MS;
       this.#retryMs.set(key, Math.min(delayMs * 2, SLOWEST_RETRY_MS));
-      this.addAfter(key, delayMs);
+      this.#addAfter(key, delayMs);
       return;
     }
     this.#retryMs.delete(key);
-    if (progress === "settled") this.addAfter(key, this.#options.resyncMs);
+    if (progress === "settled") this.#addAfter(key, this.#options.resyncMs);
   }
 }

@@ -1,7 +1,8 @@
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test, vi } from "vitest";
 import { installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace } from "./support/namespace.ts";
+import { TEST_LABEL } from "./support/programs.ts";
 
 beforeAll(installQuickOperator);
 
@@ -71,8 +72,23 @@ describe("a BrokerCluster", () => {
     await expect(applyCluster({ storage: { size: "2Gi" } })).rejects.toThrow(/spec.storage: .*cannot be changed/);
   });
 
-  test("takes new settings by restarting its brokers, and keeps the messages", async () => {
-    await applyCluster({ allowAnonymous: true, config: { maxPayload: "2Mi" } });
+  test("takes new settings by restarting its brokers, and stores what is published meanwhile", async () => {
+    const connection = await namespace.connect("events");
+    const manager = await jetstreamManager(connection);
+    let restarted = false;
+    let sequence = 1;
+    async function keepPublishing(): Promise<void> {
+      for (;;) {
+        const options = { msgID: `number-${++sequence}`, timeout: 2000 };
+        const ack = await vi.waitFor(() => manager.jetstream().publish("triple", "", options), 90_000);
+        expect(ack.seq).toBe(sequence);
+        if (restarted) return;
+      }
+    }
+    const restart = applyCluster({ allowAnonymous: true, config: { maxPayload: "2Mi" } });
+    await Promise.all([keepPublishing(), restart.finally(() => (restarted = true))]);
+    expect((await manager.streams.info("triple")).state.messages).toBe(sequence);
+
     const anonymous = await namespace.connect("events", { user: undefined, pass: undefined });
     expect(anonymous.info?.max_payload).toBe(2 << 20);
     await expectMessageKept("triple");
@@ -133,5 +149,15 @@ describe("a cluster that cannot start says why, and so does its stream", () => {
     await namespace.waitReady("stream/waiting");
     const connection = await namespace.connect("default", { user: "ours", pass: "pa$$ word" });
     expect(await jetstream(connection).publish("waiting")).toMatchObject({ stream: "waiting", seq: 1 });
+  });
+
+  test("the default cluster comes back for a stream that remains, and not for one that goes with it", async () => {
+    await namespace.disconnect();
+    await namespace.kubectl("delete", CLUSTER);
+    await expect.poll(() => namespace.names("brokerclusters")).toEqual(["default"]);
+    await namespace.waitReady(CLUSTER, "stream/waiting");
+
+    await namespace.kubectl("delete", "millrace", "--all");
+    await expect.poll(() => namespace.names("millrace,statefulsets,pods", "-l", `!${TEST_LABEL}`)).toEqual([]);
   });
 });

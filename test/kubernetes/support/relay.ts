@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer, type AddressInfo } from "node:net";
-import { run } from "./programs.ts";
+import { run, TEST_LABEL } from "./programs.ts";
 
 const PIPE = `
   const socket = require("net").connect(Number(process.argv[2]), process.argv[1]);
@@ -22,7 +22,7 @@ export async function startRelay(namespace: string, service: URL): Promise<strin
   };
   const securityContext = { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } };
   const spec = { containers: [container], securityContext, terminationGracePeriodSeconds: 0 };
-  const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "relay" }, spec };
+  const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "relay", labels: { [TEST_LABEL]: "true" } }, spec };
   await run("kubectl", [...kubectl, "apply", "-f", "-"], JSON.stringify(pod));
   await run("kubectl", [...kubectl, "wait", "--for=condition=Ready", "pod/relay", "--timeout=2m"]);
 

@@ -46,8 +46,19 @@ test("retries slow down until there is news", async () => {
 test("a settled key comes back at each resync", async () => {
   const { steps, queue } = queueOf("settled");
   queue.start();
-  queue.addAfter("a", 50);
-  queue.addAfter("a", 500);
+  queue.add("a");
   await vi.advanceTimersByTimeAsync(2500);
-  expect(steps).toEqual(["a@50", "a@1050", "a@2050"]);
+  expect(steps).toEqual(["a@0", "a@1000", "a@2000"]);
+});
+
+test("postponing replaces the step that was due, and then the one that was planned", async () => {
+  const { steps, queue } = queueOf("retry", 10);
+  queue.start();
+  queue.add("a");
+  queue.add("a");
+  queue.postpone("a", 300);
+  await vi.advanceTimersByTimeAsync(200);
+  queue.postpone("a", 300);
+  await vi.advanceTimersByTimeAsync(350);
+  expect(steps).toEqual(["a@0", "a@500"]);
 });
