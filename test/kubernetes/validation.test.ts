@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { WRONG_RESOURCES } from "../crds/wrong-resources.ts";
-import { installQuickOperator } from "./support/install.ts";
+import { helmChart, installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace } from "./support/namespace.ts";
 
 beforeAll(installQuickOperator);
@@ -14,6 +14,15 @@ const CONSUMER = { cluster: "absent", streamName: "S" };
 
 test("the examples are accepted", async () => {
   expect(await namespace.kubectl("apply", "-f", "examples", DRY_RUN)).toContain("stream.millrace.dev/courses created");
+});
+
+test.each([
+  ["image.name=millrace", "name"],
+  ["operator.logLevel=loud", "logLevel"],
+])("the chart refuses the value %s", async (value, field) => {
+  await expect(helmChart("upgrade", "--set", value, "--dry-run=client")).rejects.toThrow(
+    new RegExp(`schema.*${field}`, "s"),
+  );
 });
 
 test("kubectl explain describes a field", async () => {
