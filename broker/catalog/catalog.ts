@@ -1,3 +1,4 @@
+import { BrokerError } from "../model/errors.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
 import { SubjectClaims } from "./subject-claims.ts";
 
@@ -16,9 +17,21 @@ export interface StreamRecord {
   definition: StreamDefinition;
   /** Where its replicas should be. */
   brokers: string[];
+  /** Brokers that keep their replicas until the group has other members. */
+  leaving: string[];
   epoch: number;
-  /** The members with which this epoch begins, the first leader first. */
+  /** The members with which this epoch begins, the first leader first. None once it has moved. */
   founders: string[];
+  /** Names the restore that is filling it. Until that ends, it takes no publishes. */
+  restoring?: string;
+}
+
+export function holdersOf({ brokers, leaving }: StreamRecord): string[] {
+  return [...brokers, ...leaving];
+}
+
+export function isSole({ brokers, leaving }: StreamRecord): boolean {
+  return brokers.length + leaving.length === 1;
 }
 
 export type CatalogChange =
@@ -26,7 +39,9 @@ export type CatalogChange =
   | { kind: "brokerGone"; id: string }
   | { kind: "stream"; stream: StreamRecord }
   | { kind: "streamDeleted"; id: string }
-  /** The broker has removed its replica of a deleted stream. */
+  /** The brokers that were leaving are no members any more, and should remove their replicas. */
+  | { kind: "streamMoved"; id: string }
+  /** The broker has done so, after a move or a delete. */
   | { kind: "released"; id: string; broker: string };
 
 export interface SavedCatalog {
@@ -48,7 +63,7 @@ export class Catalog {
   /** In the order in which they joined. */
   readonly brokers: Map<string, BrokerRecord> = new Map();
   readonly streams: Map<string, StreamRecord> = new Map();
-  /** Deleted streams, with the brokers that may still have their data. */
+  /** Deleted and moved streams, with the brokers that have yet to remove their data. */
   readonly tombstones: Map<string, string[]> = new Map();
   readonly #accounts = new Map<string, { byName: Map<string, StreamRecord>; claims: SubjectClaims }>();
   readonly #loads = new Map<string, Load>();
@@ -71,6 +86,12 @@ export class Catalog {
 
   find(account: string, name: string): StreamRecord | undefined {
     return this.#accounts.get(account)?.byName.get(name);
+  }
+
+  get(account: string, name: string): StreamRecord {
+    const stream = this.find(account, name);
+    if (!stream) throw new BrokerError("streamNotFound");
+    return stream;
   }
 
   streamsOf(account: string): StreamRecord[] {
@@ -99,9 +120,13 @@ export class Catalog {
         this.#remove(change.stream.id);
         return this.#add(change.stream);
       case "streamDeleted": {
-        const holders = this.#remove(change.id)?.brokers.filter((broker) => this.brokers.has(broker));
-        if (holders?.length) this.tombstones.set(change.id, holders);
-        return;
+        const stream = this.#remove(change.id);
+        return stream && this.#bury(change.id, holdersOf(stream));
+      }
+      case "streamMoved": {
+        const stream = this.#remove(change.id);
+        if (stream) this.#add({ ...stream, leaving: [], founders: [] });
+        return stream && this.#bury(change.id, stream.leaving);
       }
       case "released":
         return this.#release(change.id, change.broker);
@@ -137,6 +162,11 @@ export class Catalog {
       if (broker === brokers[0]) load.leads += sign;
       load.reservedBytes[config.storage] += sign * Math.max(config.maxBytes, 0);
     }
+  }
+
+  #bury(id: string, brokers: readonly string[]): void {
+    const holders = new Set([...(this.tombstones.get(id) ?? []), ...brokers.filter((each) => this.brokers.has(each))]);
+    if (holders.size > 0) this.tombstones.set(id, [...holders]);
   }
 
   #release(id: string, broker: string): void {

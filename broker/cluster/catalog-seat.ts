@@ -4,15 +4,17 @@ import { Catalog, type BrokerRecord, type CatalogChange, type StreamRecord } fro
 import { catalogPlacement, type ClusterView } from "../catalog/placement.ts";
 import { CatalogLeader, type CatalogRequest } from "../group/catalog-leader.ts";
 import { CatalogMachine } from "../group/catalog-machine.ts";
-import { UNTAKEN } from "../group/outcome.ts";
+import { UNTAKEN, type Outcome } from "../group/outcome.ts";
 import { Replica } from "../group/replica.ts";
 import { DamageError } from "../log/file-header.ts";
-import { isFailure, StartupError } from "../model/errors.ts";
+import { BrokerError, isFailure, StartupError } from "../model/errors.ts";
 import { Founding } from "./founding.ts";
 import type { ClusterParts } from "./parts.ts";
 import { createHome, openHome, setAside, type Home } from "./replica-homes.ts";
 import { PATIENCE_TICKS } from "./ticker.ts";
 
+const LONE_ADVICE = 'and a lone broker has no other copy: "millrace store recover" rebuilds it.';
+export const CATALOG_DIRECTORY = "catalog";
 const SEGMENT_BYTES = 1024 * 1024;
 
 /** This broker's replica of the catalog, and its way to the catalog's leader. Every broker has one. */
@@ -35,10 +37,11 @@ export class CatalogSeat {
   constructor(parts: ClusterParts) {
     const { identity, peers, environment, calls, links, maxMemoryBytes, maxStorageBytes } = parts;
     this.#parts = parts;
-    this.#directory = join(parts.directory, "catalog");
+    this.#directory = join(parts.directory, CATALOG_DIRECTORY);
     this.#self = { ...identity, maxMemoryBytes, maxStorageBytes };
     this.#founding = new Founding(identity.id, peers, environment.logger, () => this.#advance());
     calls.serve("catalog", (request) => this.replica?.tenure?.decider.call(request) ?? Promise.resolve(UNTAKEN));
+    calls.serve("catalogStepDown", ({ preferred }) => this.#stepDown(preferred));
     links.claimWatchers.push((group) => {
       if (group !== this.clusterId) return;
       parts.ticker.nudge();
@@ -58,19 +61,19 @@ export class CatalogSeat {
   /** Waits for no peer. A broker that needs none has its catalog at work when this resolves. */
   async open(): Promise<void> {
     const { environment, peers, mayFound, ticker } = this.#parts;
-    let used = environment.marks.groups.length > 0;
+    let used = environment.marks.groups.length > 0 || environment.marks.incomplete;
     try {
-      const home = await openHome(environment, this.#directory, () => !peers.clustered);
+      const home = await openHome(environment, this.#directory, !peers.clustered);
       this.#founding.clusterId = home?.files.identity.group ?? "";
       if (home) await this.#run(home);
     } catch (error) {
       if (!(error instanceof DamageError)) throw error;
-      if (!peers.clustered) throw new StartupError(`${error.message}, and a lone broker has no other copy.`);
+      if (!peers.clustered) throw new StartupError(`${error.message}, ${LONE_ADVICE}`);
       await this.#setAside(error);
       used = true;
     }
     if (used && !this.replica && !peers.clustered) {
-      throw new StartupError(`${this.#directory} is missing, and a lone broker has no other copy.`);
+      throw new StartupError(`${this.#directory} is missing, ${LONE_ADVICE}`);
     }
     this.#founding.mayFound = mayFound && !used;
     this.#active = true;
@@ -111,11 +114,15 @@ export class CatalogSeat {
     }
   }
 
-  /** For what is asked again until the catalog shows it, so that no answer is no error. */
-  async suggest(request: CatalogRequest, patienceTicks?: number): Promise<void> {
-    await this.request(request, patienceTicks).catch((error: unknown) => {
-      if (!isFailure(error, "unavailable")) throw error;
-    });
+  /** For what is asked again until the catalog shows it, so that no answer is no error. Resolves to whether one came. */
+  async suggest(request: CatalogRequest, patienceTicks?: number): Promise<boolean> {
+    try {
+      await this.request(request, patienceTicks);
+      return true;
+    } catch (error) {
+      if (isFailure(error, "unavailable")) return false;
+      throw error;
+    }
   }
 
   async close(): Promise<void> {
@@ -163,7 +170,6 @@ export class CatalogSeat {
       lead: (tenure, machine) => new CatalogLeader(tenure, machine, environment.host, () => this.#view()),
       placement: () => (this.catalog.brokers.size > 0 ? catalogPlacement(this.catalog) : undefined),
       committed: (machine, index) => this.#committed(machine, index),
-      damaged: (error) => this.#abandon(error),
     });
     this.replica = replica;
     links.attach(replica, peers.connected.keys());
@@ -194,18 +200,24 @@ export class CatalogSeat {
     const growing =
       [this.#self.id, ...peers.connected.keys()].some((broker) => !machine.latest.brokers.has(broker)) ||
       catalogPlacement(machine.latest).voters.some((broker) => links.reachable(broker) && !votes(broker));
-    return { clusterName, isOnline: (broker) => links.reachable(broker), growing };
+    return {
+      clusterName,
+      isOnline: (broker) => links.reachable(broker),
+      leaderOf: (id) => links.leaderOf(id)?.broker,
+      growing,
+    };
   }
 
-  #abandon(error: Error): void {
+  async #stepDown(name: string | undefined): Promise<Outcome<null>> {
     const { replica } = this;
-    if (!replica || this.#busy || !this.#active) return;
-    this.replica = undefined;
-    this.#occupy(async () => {
-      this.#parts.links.detach(replica);
-      await replica.close("deposed");
-      await this.#setAside(error);
-    });
+    if (!replica?.tenure) return UNTAKEN;
+    const named = [...this.catalog.brokers.values()].find((broker) => broker.name === name);
+    const preferred = name === undefined ? undefined : (named?.id ?? "");
+    if (preferred !== this.#self.id) {
+      if (!replica.canHandOver(preferred)) throw new BrokerError("noPlacement", "no replacement peer connected");
+      await replica.handOver(preferred);
+    }
+    return { kind: "answered", reply: null };
   }
 
   async #setAside(error: Error): Promise<void> {

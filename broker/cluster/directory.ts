@@ -57,7 +57,7 @@ export class Directory {
     const gateway = known?.gateway ?? new Gateway(this.#parts, this.#local, record);
     const space = this.#parts.spaces.space(record.account);
     gateway.record = record;
-    const stops = record.definition.config.subjects.map((subject) =>
+    const stops = (record.restoring ? [] : record.definition.config.subjects).map((subject) =>
       space.serve(subject, (message, publisher) => gateway.publish(message, publisher)),
     );
     for (const stop of known?.stops ?? []) stop();
@@ -77,5 +77,5 @@ export class Directory {
 
 function streamOf(change: CatalogChange): string[] {
   if (change.kind === "stream") return [change.stream.id];
-  return change.kind === "streamDeleted" ? [change.id] : [];
+  return change.kind === "broker" || change.kind === "brokerGone" ? [] : [change.id];
 }

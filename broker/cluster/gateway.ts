@@ -1,4 +1,4 @@
-import type { StreamRecord } from "../catalog/catalog.ts";
+import { holdersOf, type StreamRecord } from "../catalog/catalog.ts";
 import type { Outcome } from "../group/outcome.ts";
 import { RequestReader, RequestWriter } from "../group/request-batch.ts";
 import type { StreamLeader } from "../group/stream-leader.ts";
@@ -24,6 +24,7 @@ const OFFLINE_TICKS = 10;
 /** Doing these twice does no harm, so they are sent again when their outcome is unknown. */
 const REPEATABLE: ReadonlySet<CallName> = new Set([
   "info",
+  "listSubjects",
   "configure",
   "getMessage",
   "putConsumer",
@@ -112,7 +113,7 @@ export class Gateway {
   tick(): void {
     if (this.#unsent.length === 0) return;
     const { ticker, links } = this.#parts;
-    const offline = !this.record.brokers.some((broker) => links.reachable(broker));
+    const offline = !holdersOf(this.record).some((broker) => links.reachable(broker));
     const patience = offline ? OFFLINE_TICKS : PATIENCE_TICKS;
     const waiting = this.#unsent.findIndex(({ sinceTick }) => ticker.ticks - sinceTick <= patience);
     const overdue = this.#unsent.splice(0, waiting < 0 ? Infinity : waiting);

@@ -1,4 +1,4 @@
-import type { ChunkRequest, GroupAddress, GroupNetwork } from "../group/environment.ts";
+import type { ChunkRequest, GroupAddress, GroupNetwork, MessagesRequest } from "../group/environment.ts";
 import { UNTAKEN } from "../group/outcome.ts";
 import type { Replica } from "../group/replica.ts";
 import { ByteReader } from "../model/byte-reader.ts";
@@ -42,6 +42,11 @@ export class GroupLinks implements GroupNetwork {
     calls.serve("chunk", async (request) => {
       const replica = this.#find(request);
       return replica?.raft.leader ? { kind: "answered", reply: await replica.readChunk(request) } : UNTAKEN;
+    });
+    calls.serve("messages", async (request) => {
+      const replica = this.#find(request);
+      if (!replica) return UNTAKEN;
+      return { kind: "answered", reply: await replica.mender.supply(request.sequence, replica.raft.commitIndex) };
     });
   }
 
@@ -87,6 +92,11 @@ export class GroupLinks implements GroupNetwork {
     const outcome = await this.#calls.call(broker, "chunk", request);
     if (outcome.kind !== "answered") throw new Error("the leader has gone");
     return outcome.reply;
+  }
+
+  async fetchMessages(broker: string, request: MessagesRequest): Promise<Buffer> {
+    const outcome = await this.#calls.call(broker, "messages", request);
+    return outcome.kind === "answered" ? outcome.reply : Buffer.alloc(0);
   }
 
   announce({ group, epoch }: GroupAddress, term: number, leading: boolean): void {

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { StreamRecord } from "../catalog/catalog.ts";
+import type { Survivor } from "../catalog/refounding.ts";
 import type { StreamSurroundings } from "../group/leader-context.ts";
 import { Replica } from "../group/replica.ts";
 import { isFollowing } from "../group/steward.ts";
@@ -9,12 +10,15 @@ import { BrokerError } from "../model/errors.ts";
 import type { GroupInfo, ReplicaStatus } from "../model/info.ts";
 import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
 import type { Leader } from "../raft/leader.ts";
+import type { CatalogSeat } from "./catalog-seat.ts";
 import type { ClusterParts } from "./parts.ts";
 import { TICK_MS } from "./peers.ts";
 import type { Home } from "./replica-homes.ts";
 
 /** Small, since a segment in memory is freed only as a whole. */
 const MEMORY_SEGMENT_BYTES = 1024 * 1024;
+/** A replica in memory that has had no leader for this long tells the catalog, and again as often. */
+const STRANDED_TICKS = 10;
 
 /** Enough to open, elect and serve without the catalog. The log has the later definitions. */
 export interface StreamLabel {
@@ -24,11 +28,10 @@ export interface StreamLabel {
 
 /** What a stream's replica needs of the others on its broker. */
 export interface Neighborhood {
-  recordOf(id: string): StreamRecord | undefined;
+  readonly seat: CatalogSeat;
   nameOf(broker: string): string;
   /** How much more of this kind of storage the broker allows, as of the last tick. */
   freeBytes(storage: StreamConfig["storage"]): number;
-  damaged(stream: LocalStream, error: Error): void;
 }
 
 /** One stream's replica on this broker. */
@@ -42,6 +45,10 @@ export class LocalStream {
   #countedBytes = 0;
   #earlierDeliveries = 0;
   #lastLeader: StreamLeader | undefined;
+  #following = false;
+  /** Set while another member's disk is full. */
+  #fullElsewhere: BrokerError | undefined;
+  #fullHere: BrokerError | undefined;
 
   private constructor(parts: ClusterParts, around: Neighborhood, id: string, label: StreamLabel) {
     this.#parts = parts;
@@ -70,10 +77,9 @@ export class LocalStream {
       lead: (tenure, machine) =>
         stream.#noteLeader(new StreamLeader(tenure, machine, stream.#surroundings(tenure.consensus))),
       placement() {
-        const record = around.recordOf(group);
+        const record = stream.#agreedRecord;
         return record && { voters: record.brokers, learners: [] };
       },
-      damaged: (error) => around.damaged(stream, error),
     });
     return stream;
   }
@@ -84,6 +90,48 @@ export class LocalStream {
 
   get leader(): StreamLeader | undefined {
     return this.replica.tenure?.decider;
+  }
+
+  tick(): void {
+    const { replica } = this;
+    replica.tick();
+    this.followCatalog();
+    const { leaderlessTicks, address, store } = replica;
+    if (store.settings.durability !== "memory") return this.#noteFullDisks();
+    if (leaderlessTicks === 0 || leaderlessTicks % STRANDED_TICKS !== 0) return;
+    void this.#around.seat.suggest(
+      { kind: "stranded", id: this.id, epoch: address.epoch, replica: this.survivor() },
+      0,
+    );
+  }
+
+  /** The broker that asked for an update passes it on too, but it may have gone before it could. */
+  followCatalog(): void {
+    const { leader } = this;
+    const record = this.#record;
+    if (this.#following || !leader?.idle || !record) return;
+    if (record.definition.revision <= this.definition.revision && !this.#hasMoved) return;
+    this.#following = true;
+    void this.#follow(leader, record).finally(() => (this.#following = false));
+  }
+
+  /** Goes on alone under a new epoch, with what is in memory. */
+  async refound(epoch: number): Promise<void> {
+    const { lastSequence } = this.replica.store.machine;
+    this.logger.warn({ lastSequence }, "Most replicas of a memory stream were lost: it goes on from what is here");
+    await this.#parts.environment.marks.reset(this.id, epoch);
+    await this.replica.refound(epoch);
+  }
+
+  survivor(): Survivor {
+    const { store, raft } = this.replica;
+    const { lastIndex } = store;
+    return {
+      broker: this.#parts.identity.id,
+      voter: raft.isVoter,
+      lastIndex,
+      lastTerm: store.termStartAt(lastIndex).term,
+    };
   }
 
   /** What it holds or has reserved, for the broker's allowance. */
@@ -119,6 +167,47 @@ export class LocalStream {
     };
   }
 
+  get #record(): StreamRecord | undefined {
+    return this.#around.seat.catalog.streams.get(this.id);
+  }
+
+  /** Only a placement that the log has reached counts, so that a leader with an older catalog cannot undo a move. */
+  get #agreedRecord(): StreamRecord | undefined {
+    const record = this.#record;
+    return record?.definition.revision === this.definition.revision ? record : undefined;
+  }
+
+  get #hasMoved(): boolean {
+    const record = this.#agreedRecord;
+    const { store, raft } = this.replica;
+    if (!record?.leaving.length || !raft.leader?.mayChangeMembers) return false;
+    const placed = store.members.filter(({ broker, voter }) => voter && record.brokers.includes(broker));
+    return placed.length === store.members.length && placed.length === record.brokers.length;
+  }
+
+  /** The answer to `configure` shows that the revision is committed. */
+  async #follow(leader: StreamLeader, { id, definition }: StreamRecord): Promise<void> {
+    const outcome = await leader.call("configure", definition).catch((error: unknown) => {
+      if (!(error instanceof BrokerError)) throw error;
+    });
+    if (outcome?.kind !== "answered" || this.definition.revision !== definition.revision || !this.#hasMoved) return;
+    const { epoch } = this.replica.address;
+    await this.#around.seat.suggest({ kind: "moved", id, epoch, revision: definition.revision });
+  }
+
+  #noteFullDisks(): void {
+    const { room, identity } = this.#parts;
+    const members = this.leader ? this.replica.store.members : [];
+    const full = members.find(({ broker }) => broker !== identity.id && room.isFull(broker));
+    this.#fullElsewhere = full && fullDisk(this.#around.nameOf(full.broker));
+  }
+
+  #fullDisk(unwrittenBytes: number): BrokerError | undefined {
+    const { environment, identity } = this.#parts;
+    if (environment.space.spareBytes > unwrittenBytes) return this.#fullElsewhere;
+    return (this.#fullHere ??= fullDisk(identity.name));
+  }
+
   #noteLeader(leader: StreamLeader): StreamLeader {
     this.#earlierDeliveries += this.#lastLeader?.context.outputs.deliveredTotal ?? 0;
     return (this.#lastLeader = leader);
@@ -138,14 +227,17 @@ export class LocalStream {
       hasRoom: (bytes) => contents.bytes - this.#countedBytes + bytes <= this.#around.freeBytes(storage),
       describeGroup: (sinceMicros) => this.#describe(consensus, sinceMicros),
       handOver: (preferred) => this.#stepDown(consensus, preferred),
-      readFailed: (error) => this.#around.damaged(this, error),
+      fullDisk: (unwrittenBytes) => (storage === "file" ? this.#fullDisk(unwrittenBytes) : undefined),
+      mend: (error) => this.replica.mender.mend(error),
+      lost: () => this.replica.mender.lost,
+      pin: () => void this.replica.mender.checkpointer.pin(),
     };
   }
 
   #describe(consensus: Leader, leaderSinceMicros: number): GroupInfo {
     const { identity, links, peers } = this.#parts;
     const { lastIndex } = this.replica.store;
-    const placed = this.#around.recordOf(this.id)?.brokers ?? [];
+    const placed = this.#record?.brokers ?? [];
     const members = new Map([...consensus.followers.values()].map((follower) => [follower.member.broker, follower]));
     const followers = [...new Set([...members.keys(), ...placed])]
       .filter((broker) => broker !== identity.id)
@@ -172,4 +264,8 @@ export class LocalStream {
     if (!this.replica.canHandOver(preferred)) throw new BrokerError("noPlacement", "no replacement peer connected");
     await this.replica.handOver(preferred);
   }
+}
+
+function fullDisk(broker: string): BrokerError {
+  return new BrokerError("storeRefused", `the disk of broker ${broker} is full`);
 }

@@ -1,40 +1,40 @@
-import { join } from "node:path";
-import type { StreamRecord } from "../catalog/catalog.ts";
+import type { Logger } from "pino";
+import { holdersOf, type StreamRecord } from "../catalog/catalog.ts";
+import { planReplica } from "../catalog/replica-plan.ts";
 import { UNTAKEN } from "../group/outcome.ts";
 import type { StreamLeader } from "../group/stream-leader.ts";
 import { DamageError } from "../log/file-header.ts";
-import { BrokerError } from "../model/errors.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
 import { LocalStream, type Neighborhood, type StreamLabel } from "./local-stream.ts";
 import type { ClusterParts } from "./parts.ts";
 import type { Holdings, TermAddress } from "./peer-calls.ts";
-import { createHome, openHome, setAside, type Home } from "./replica-homes.ts";
+import type { Home } from "./replica-homes.ts";
+import { StreamShelf } from "./stream-shelf.ts";
 
-/** A replica in memory that has had no leader for this long tells the catalog, and again as often. */
-const STRANDED_TICKS = 10;
-const RELEASE_RETRY_TICKS = 50;
+const RETRY_TICKS = 20;
 
-const isAlone = ({ definition }: StreamLabel): boolean => definition.config.replicas === 1;
-
-/** The replicas of streams on this broker, which it makes, mends and removes as the catalog says. */
+/** The replicas of streams on this broker, which it makes, replaces and removes as the catalog says. */
 export class LocalStreams implements Neighborhood {
   readonly streams: Map<string, LocalStream> = new Map();
+  readonly seat: CatalogSeat;
   readonly #parts: ClusterParts;
-  readonly #seat: CatalogSeat;
-  readonly #directory: string;
+  readonly #shelf: StreamShelf;
   /** The last of the changes to each group's files, which run one after another. */
   readonly #chores = new Map<string, Promise<void>>();
-  /** Groups whose only copy is here, and damaged. */
+  /** Groups whose files could not be opened. */
   readonly #broken = new Set<string>();
+  readonly #mourned = new Set<string>();
+  readonly #startMicros: number;
   #freeBytes: { file: number; memory: number };
   #retired = false;
   #closed = false;
 
   constructor(parts: ClusterParts, seat: CatalogSeat) {
-    const { calls } = parts;
+    const { calls, identity } = parts;
     this.#parts = parts;
-    this.#seat = seat;
-    this.#directory = join(parts.directory, "streams");
+    this.seat = seat;
+    this.#shelf = new StreamShelf(parts);
+    this.#startMicros = parts.environment.host.clock.nowMs() * 1000;
     this.#freeBytes = { file: parts.maxStorageBytes, memory: parts.maxMemoryBytes };
     calls.serve("submit", async (address, batch) => {
       const leader = this.leaderAt(address);
@@ -42,6 +42,10 @@ export class LocalStreams implements Neighborhood {
     });
     calls.serve("stream", async (call) => this.leaderAt(call)?.call(call.name, call.request as never) ?? UNTAKEN);
     calls.serve("holdings", async ({ account }) => ({ kind: "answered", reply: this.#holdingsOf(account) }));
+    calls.serve("survivor", async ({ id }) => {
+      const nothing = { broker: identity.id, voter: false, lastTerm: 0, lastIndex: 0 };
+      return { kind: "answered", reply: this.streams.get(id)?.survivor() ?? nothing };
+    });
   }
 
   /** Whether a replica is being made or removed. */
@@ -51,18 +55,15 @@ export class LocalStreams implements Neighborhood {
 
   /** Opens whatever is on the disk, listed in the catalog or not. */
   async open(): Promise<void> {
-    const { disk } = this.#parts.environment.host;
-    await disk.makeDirectory(this.#directory);
-    await disk.syncDirectory(this.#parts.directory);
-    for (const id of await disk.list(this.#directory)) if (!id.includes(".")) await this.#reopen(id);
+    for (const id of await this.#shelf.list()) await this.#reopen(id);
   }
 
   /** Brings one group in line with the catalog. */
   reconcile(id: string): void {
-    const { catalog } = this.#seat;
-    const self = this.#parts.identity.id;
-    const concerned = catalog.tombstones.get(id) ?? catalog.streams.get(id)?.brokers;
-    if (concerned?.includes(self)) this.#chore(id, () => this.#conform(id));
+    const { tombstones, streams } = this.seat.catalog;
+    const record = streams.get(id);
+    const concerned = [...(tombstones.get(id) ?? []), ...(record ? holdersOf(record) : [])];
+    if (concerned.includes(this.#parts.identity.id)) this.#chore(id, () => this.#conform(id));
   }
 
   leaderAt({ group, epoch, term }: TermAddress): StreamLeader | undefined {
@@ -76,17 +77,14 @@ export class LocalStreams implements Neighborhood {
     const { maxStorageBytes, maxMemoryBytes, ticker } = this.#parts;
     const freeBytes = { file: maxStorageBytes, memory: maxMemoryBytes };
     for (const stream of this.streams.values()) {
-      const { storage } = stream.label.definition.config;
-      stream.replica.tick();
-      freeBytes[storage] -= stream.countBytes();
-      this.#configure(stream);
-      const { leaderlessTicks } = stream.replica;
-      if (storage === "memory" && leaderlessTicks > 0 && leaderlessTicks % STRANDED_TICKS === 0)
-        this.#reportStranded(stream);
+      stream.tick();
+      freeBytes[stream.label.definition.config.storage] -= stream.countBytes();
     }
     this.#freeBytes = freeBytes;
-    if (ticker.ticks % RELEASE_RETRY_TICKS === 0)
-      for (const id of this.#seat.catalog.tombstones.keys()) this.reconcile(id);
+    if (ticker.ticks % RETRY_TICKS !== 0) return;
+    for (const id of [...this.seat.catalog.tombstones.keys(), ...this.#broken]) {
+      if (!this.#chores.has(id)) this.reconcile(id);
+    }
   }
 
   /** From here on, its replicas lead only where no other can. */
@@ -106,90 +104,71 @@ export class LocalStreams implements Neighborhood {
     await Promise.all([...this.streams.values()].map((stream) => this.#stop(stream, "stopping")));
   }
 
-  recordOf(id: string): StreamRecord | undefined {
-    return this.#seat.catalog.streams.get(id);
-  }
-
   nameOf(broker: string): string {
-    return this.#seat.catalog.brokers.get(broker)?.name ?? broker;
+    return this.seat.catalog.brokers.get(broker)?.name ?? broker;
   }
 
   freeBytes(storage: "file" | "memory"): number {
     return this.#freeBytes[storage];
   }
 
-  damaged(stream: LocalStream, error: Error): void {
-    if (!(error instanceof DamageError) || isAlone(stream.label))
-      return stream.logger.error(`Cannot read: ${error.message}`);
-    this.#chore(stream.id, async () => {
-      if (this.streams.get(stream.id) !== stream) return;
-      await this.#stop(stream, "deposed");
-      await this.#setAside(stream.id, error);
-      await this.#conform(stream.id);
-    });
-  }
-
   async #reopen(id: string): Promise<void> {
-    const { environment } = this.#parts;
     let home: Home<StreamLabel> | undefined;
     try {
-      home = await openHome(environment, join(this.#directory, id), isAlone);
+      home = await this.#shelf.open(id);
       if (home) await this.#start(home);
     } catch (error) {
       if (!(error instanceof DamageError)) throw error;
-      // Where the damage hides how many replicas there are, `#conform` looks it up in the catalog.
-      if (home && !isAlone(home.files.identity.label)) return this.#setAside(id, error);
+      // What to do depends on whether there are other replicas, which the catalog knows.
       this.#broken.add(id);
-      environment.logger.error(
-        { stream: home?.files.identity.label.definition.config.name },
-        `Cannot open a stream: ${error.message}`,
-      );
+      const stream = home?.files.identity.label.definition.config.name;
+      this.#parts.environment.logger.error({ stream }, `Cannot open a stream: ${error.message}`);
     }
   }
 
   async #conform(id: string): Promise<void> {
-    const { catalog } = this.#seat;
     const { environment, identity } = this.#parts;
+    const { marks } = environment;
+    const broken = this.#broken.has(id);
+    // A catalog that is behind could take one of several replicas for the only one.
+    if (broken && !(await this.seat.suggest({ kind: "barrier" }))) return;
+    const { catalog } = this.seat;
     if (catalog.tombstones.get(id)?.includes(identity.id)) return this.#remove(id);
     const record = catalog.streams.get(id);
+    if (!record || !holdersOf(record).includes(identity.id)) return;
     const stream = this.streams.get(id);
-    if (!record?.brokers.includes(identity.id)) return;
-    const { epoch, account, definition } = record;
-    if (stream && stream.replica.address.epoch >= epoch) return this.#configure(stream);
-    const founder = record.founders.includes(identity.id);
-    if (stream && founder) return this.#refound(stream, epoch);
-    if (stream) await this.#stop(stream, "deposed");
-
-    const { replicas, storage, name } = definition.config;
-    const inMemory = storage === "memory";
-    const existed = (environment.marks.find(id)?.epoch ?? 0) >= epoch;
-    if (replicas === 1 && !inMemory && (existed || this.#broken.has(id))) {
-      if (!this.#broken.has(id))
-        environment.logger.error({ stream: name }, "The files of a stream's only replica are gone");
-      return void this.#broken.add(id);
+    const logger = environment.logger.child({ stream: record.definition.config.name });
+    const forgotten = marks.incomplete && record.epoch === 1 && record.definition.createdMicros < this.#startMicros;
+    const existed = forgotten || (marks.find(id)?.epoch ?? 0) >= record.epoch;
+    const plan = planReplica(record, identity.id, { runningEpoch: stream?.replica.address.epoch, broken, existed });
+    if (plan.kind === "keep") return stream?.followCatalog();
+    if (plan.kind === "seize") return stream?.refound(record.epoch);
+    if (plan.kind === "mourn") {
+      if (!this.#mourned.has(id)) logger.error('The files of the only replica are gone. See "millrace stream recover"');
+      return void this.#mourned.add(id);
     }
-    const broken = this.#broken.delete(id);
-    if (broken) await this.#setAside(id, new Error("a stream could not be opened"));
-    // An id that has been used may have voted, or have vouched for entries that are now gone.
-    const founders = replicas === 1 ? [identity.id] : founder && !existed && !broken ? record.founders : [];
-    const directory = join(this.#directory, id);
-    const label = { account, definition };
-    await this.#start(await createHome(environment, { group: id, epoch, directory, label, inMemory, founders }));
+    if (stream) await this.#stop(stream, "deposed");
+    this.#broken.delete(id);
+    if (plan.kind === "salvage") return this.#salvage(record, logger);
+    if (record.definition.config.storage === "file" && (stream || broken)) {
+      logger.warn(`Moved a replica to ${await this.#shelf.setAside(id)}; it will be fetched from the other brokers`);
+    }
+    await this.#start(await this.#shelf.create(record, plan.founders));
   }
 
-  async #refound(stream: LocalStream, epoch: number): Promise<void> {
-    const { lastSequence } = stream.replica.store.machine;
-    stream.logger.warn({ lastSequence }, "Most replicas of a memory stream were lost: it goes on from what is here");
-    await this.#parts.environment.marks.reset(stream.id, epoch);
-    await stream.replica.refound(epoch);
+  async #salvage(record: StreamRecord, logger: Logger): Promise<void> {
+    const salvaged = await this.#shelf.salvage(record);
+    logger.error(salvaged, "Rebuilt the stream from what its files still hold, and kept the old files beside it");
+    await this.#reopen(record.id);
   }
 
   async #start(home: Home<StreamLabel>): Promise<void> {
     const stream = await LocalStream.open(this.#parts, this, home);
     const { replica, id } = stream;
+    const record = this.seat.catalog.streams.get(id);
     replica.retired = this.#retired;
     this.streams.set(id, stream);
-    this.#parts.links.attach(replica, this.recordOf(id)?.brokers ?? []);
+    this.#parts.links.attach(replica, record ? holdersOf(record) : []);
   }
 
   async #stop({ id, replica }: LocalStream, ending: "stopping" | "deleted" | "deposed"): Promise<void> {
@@ -199,43 +178,11 @@ export class LocalStreams implements Neighborhood {
   }
 
   async #remove(id: string): Promise<void> {
-    const { environment, identity } = this.#parts;
-    const { disk } = environment.host;
     const stream = this.streams.get(id);
-    if (stream) await this.#stop(stream, "deleted");
+    if (stream) await this.#stop(stream, this.seat.catalog.streams.has(id) ? "deposed" : "deleted");
     this.#broken.delete(id);
-    await disk.remove(join(this.#directory, id));
-    await Promise.all([disk.syncDirectory(this.#directory), environment.marks.release(id)]);
-    void this.#seat.suggest({ kind: "released", id, broker: identity.id });
-  }
-
-  async #setAside(id: string, error: Error): Promise<void> {
-    const { environment } = this.#parts;
-    const aside = await setAside(environment, join(this.#directory, id));
-    environment.logger.error(
-      `${error.message}. Moved the replica to ${aside}; it will be fetched from the other brokers`,
-    );
-  }
-
-  /** The broker that asked for an update passes it on too, but it may have gone before it could. */
-  #configure({ id, leader, definition }: LocalStream): void {
-    const wanted = this.recordOf(id)?.definition;
-    if (!leader?.idle || !wanted || wanted.revision <= definition.revision) return;
-    leader.call("configure", wanted).catch((error: unknown) => {
-      if (!(error instanceof BrokerError)) throw error;
-    });
-  }
-
-  #reportStranded({ id, replica }: LocalStream): void {
-    const { store, raft, address } = replica;
-    const { lastIndex } = store;
-    const report = {
-      broker: this.#parts.identity.id,
-      voter: raft.isVoter,
-      lastIndex,
-      lastTerm: store.termStartAt(lastIndex).term,
-    };
-    void this.#seat.suggest({ kind: "stranded", id, epoch: address.epoch, replica: report }, 0);
+    await this.#shelf.remove(id);
+    void this.seat.suggest({ kind: "released", id, broker: this.#parts.identity.id });
   }
 
   #holdingsOf(account: string): Holdings {

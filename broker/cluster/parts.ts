@@ -4,6 +4,7 @@ import type { SubjectSpaces } from "../routing/subject-space.ts";
 import type { GroupLinks } from "./group-links.ts";
 import type { PeerCalls } from "./peer-calls.ts";
 import type { BrokerIdentity, Peers } from "./peers.ts";
+import type { Room } from "./room.ts";
 import type { Ticker } from "./ticker.ts";
 
 export interface ClusterSettings {
@@ -27,4 +28,5 @@ export interface ClusterParts extends ClusterSettings {
   links: GroupLinks;
   calls: PeerCalls;
   ticker: Ticker;
+  room: Room;
 }

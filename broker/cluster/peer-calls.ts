@@ -1,5 +1,6 @@
+import type { Survivor } from "../catalog/refounding.ts";
 import type { CatalogReply, CatalogRequest } from "../group/catalog-leader.ts";
-import type { ChunkRequest, GroupAddress } from "../group/environment.ts";
+import type { ChunkRequest, GroupAddress, MessagesRequest } from "../group/environment.ts";
 import { UNKNOWN, UNTAKEN, type Outcome } from "../group/outcome.ts";
 import { ByteReader } from "../model/byte-reader.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
@@ -28,6 +29,11 @@ interface Methods {
   stream: { request: TermAddress & { name: CallName; request: unknown }; reply: unknown };
   catalog: { request: CatalogRequest; reply: CatalogReply };
   chunk: { request: ChunkRequest; reply: Buffer };
+  messages: { request: MessagesRequest; reply: Buffer };
+  survivor: { request: { id: string }; reply: Survivor };
+  room: { request: { broker: string; full: boolean }; reply: null };
+  /** Asks the catalog's leader to hand over, to the broker of that name if one is given. */
+  catalogStepDown: { request: { preferred?: string }; reply: null };
   holdings: { request: { account: string }; reply: Holdings };
 }
 

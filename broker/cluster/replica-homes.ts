@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import type { GroupAddress, GroupEnvironment } from "../group/environment.ts";
+import { reportMended, type GroupAddress, type GroupEnvironment } from "../group/environment.ts";
 import { foundingMembers, ReplicaFiles } from "../group/replica-files.ts";
 import { MemoryDisk } from "../host/memory-disk.ts";
 import { DamageError, isMissing } from "../log/file-header.ts";
@@ -36,11 +36,11 @@ export async function createHome<Label>(environment: GroupEnvironment, plan: New
 
 /** Undefined if no replica was ever completed there. `alone` says that no other replica shares its votes. */
 export async function openHome<Label>(
-  { host, marks }: GroupEnvironment,
+  { host, marks, logger }: GroupEnvironment,
   directory: string,
-  alone: (label: Label) => boolean,
+  alone: boolean,
 ): Promise<Home<Label> | undefined> {
-  const files = await ReplicaFiles.open<Label>(host.disk, directory);
+  const files = await ReplicaFiles.open<Label>(host.disk, directory, reportMended(logger));
   if (!files) {
     const names = await host.disk
       .list(directory)
@@ -51,11 +51,13 @@ export async function openHome<Label>(
     }
     return undefined;
   }
-  const { group, epoch, label } = files.identity;
+  const { group, epoch } = files.identity;
   const mark = marks.find(group);
   if (mark) return { files, mark };
   const used = (await host.disk.list(files.logDirectory)).length > 0;
-  if (used && !alone(label)) throw new DamageError(directory, "its votes and its length are in no marks file");
+  // Without a good mark, an empty log may be one that has been lost, and its replica may have voted.
+  if ((used || marks.incomplete) && !alone)
+    throw new DamageError(directory, "its votes and its length are in no marks file");
   return { files, mark: await marks.reset(group, epoch) };
 }
 

@@ -4,6 +4,7 @@ import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import { SubjectTree } from "../model/subject-tree.ts";
 import { Consumer } from "./consumer.ts";
 import {
+  readConsumerState,
   stepConsumer,
   stepCount,
   stepMicros,
@@ -92,6 +93,8 @@ export class ConsumerSet {
         return this.#define(readJsonRecord(region, at) as ConsumerDefinition);
       case RecordType.consumerPosition:
         return this.#reposition(readJsonRecord(region, at) as Repositioning);
+      case RecordType.consumerState:
+        return this.#add(Consumer.load(readConsumerState(region, at)));
       case RecordType.consumerDeleted:
         return this.delete(this.#get(readJsonRecord(region, at) as number));
       default:
@@ -139,7 +142,7 @@ export class ConsumerSet {
   #add(consumer: Consumer): void {
     this.#byId.set(consumer.id, consumer);
     this.byName.set(consumer.config.name, consumer);
-    if (!consumer.volatile) this.nextId = consumer.id + 1;
+    if (!consumer.volatile) this.nextId = Math.max(this.nextId, consumer.id + 1);
     this.#index(consumer);
   }
 

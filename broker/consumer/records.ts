@@ -1,6 +1,8 @@
+import type { ByteWriter } from "../model/byte-writer.ts";
 import type { Region } from "../model/bytes.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
-import { beginRecord, RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+import { beginRecord, readJsonRecord, RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+import { SectionReader } from "../model/sections.ts";
 
 export interface ConsumerDefinition {
   id: number;
@@ -70,4 +72,14 @@ export function writeRepositioning(journal: Journal, repositioning: Repositionin
 
 export function writeDeletion(journal: Journal, id: number): void {
   journal.written(writeJsonRecord(journal.writer(), RecordType.consumerDeleted, id));
+}
+
+/** A whole consumer as a checkpoint has it, which is how a restore brings one in. */
+export function writeConsumerState(writer: ByteWriter, sections: readonly Buffer[]): number {
+  const texts = sections.map((section) => section.toString("base64"));
+  return writeJsonRecord(writer, RecordType.consumerState, texts);
+}
+
+export function readConsumerState(region: Region, at: number): SectionReader {
+  return new SectionReader((readJsonRecord(region, at) as string[]).map((text) => Buffer.from(text, "base64")));
 }

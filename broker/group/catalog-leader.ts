@@ -1,13 +1,8 @@
-import type { BrokerRecord, CatalogChange, StreamRecord } from "../catalog/catalog.ts";
-import {
-  decideCreation,
-  decideJoin,
-  decideRefounding,
-  decideUpdate,
-  type StrandedReplica,
-  type StreamRequest,
-} from "../catalog/decisions.ts";
+import { holdersOf, type BrokerRecord, type CatalogChange, type StreamRecord } from "../catalog/catalog.ts";
+import { decideCreation, decideUpdate, type Creation, type StreamRequest } from "../catalog/decisions.ts";
+import { decideBrokerRemoval, decideJoin, decidePeerRemoval } from "../catalog/moves.ts";
 import type { ClusterView } from "../catalog/placement.ts";
+import { decideRecovery, decideRefounding, type Survivor } from "../catalog/refounding.ts";
 import type { Host } from "../host/host.ts";
 import { BrokerError } from "../model/errors.ts";
 import { RecordType, writeJsonRecord } from "../model/records.ts";
@@ -19,11 +14,19 @@ import type { Held, Leadership, Tenure } from "./tenure.ts";
 const REPORT_LIFE_TICKS = 15;
 
 export type CatalogRequest =
-  | ({ kind: "create" | "update" } & StreamRequest)
-  | { kind: "delete"; account: string; name: string }
+  | ({ kind: "create" } & Creation)
+  | ({ kind: "update" } & StreamRequest)
+  /** With an id, only if the stream of that name still has it. */
+  | { kind: "delete"; account: string; name: string; id?: string }
+  | { kind: "restored"; id: string }
+  | { kind: "removePeer"; account: string; name: string; peer: string }
+  /** The group's committed members are those of this revision. */
+  | { kind: "moved"; id: string; epoch: number; revision: number }
+  | { kind: "recover"; id: string; epoch: number; survivor: string | undefined }
+  | { kind: "removeBroker"; peer: string }
   | { kind: "join"; broker: BrokerRecord }
   | { kind: "released"; id: string; broker: string }
-  | { kind: "stranded"; id: string; epoch: number; replica: StrandedReplica }
+  | { kind: "stranded"; id: string; epoch: number; replica: Survivor }
   /** Changes nothing, and so tells how far the catalog is. */
   | { kind: "barrier" };
 
@@ -39,7 +42,7 @@ export class CatalogLeader implements Leadership {
   readonly #machine: CatalogMachine;
   readonly #host: Host;
   readonly #view: () => ClusterView;
-  readonly #stranded = new Map<string, { epoch: number; tick: number; replica: StrandedReplica }[]>();
+  readonly #stranded = new Map<string, { epoch: number; tick: number; replica: Survivor }[]>();
   #answers: Held[] = [];
   #open = true;
 
@@ -98,13 +101,33 @@ export class CatalogLeader implements Leadership {
         return this.#put(decideCreation(catalog, request, this.#view(), random.id(), Math.floor(clock.nowMs() * 1000)));
       }
       case "update":
-        return this.#put(decideUpdate(catalog, request));
+        return this.#put(decideUpdate(catalog, request, this.#view()));
       case "delete": {
-        const stream = catalog.find(request.account, request.name);
-        if (!stream) throw new BrokerError("streamNotFound");
+        const stream = catalog.get(request.account, request.name);
+        if ((request.id ?? stream.id) !== stream.id) throw new BrokerError("streamNotFound");
         this.#write({ kind: "streamDeleted", id: stream.id });
         return stream;
       }
+      case "restored":
+        return this.#put({ ...this.#withId(request.id), restoring: undefined });
+      case "removePeer": {
+        const stream = catalog.get(request.account, request.name);
+        return this.#put(decidePeerRemoval(catalog, stream, request.peer, this.#view()));
+      }
+      case "moved": {
+        const stream = catalog.streams.get(request.id);
+        const current = stream?.epoch === request.epoch && stream.definition.revision === request.revision;
+        if (current && stream.leaving.length > 0) this.#write({ kind: "streamMoved", id: request.id });
+        return undefined;
+      }
+      case "recover": {
+        const stream = this.#withId(request.id);
+        if (stream.epoch !== request.epoch) return stream;
+        return this.#put(decideRecovery(catalog, stream, request.survivor, this.#view()));
+      }
+      case "removeBroker":
+        for (const change of decideBrokerRemoval(catalog, request.peer, this.#view())) this.#write(change);
+        return undefined;
       case "join":
         for (const change of decideJoin(catalog, request.broker, this.#view())) this.#write(change);
         return undefined;
@@ -120,7 +143,7 @@ export class CatalogLeader implements Leadership {
 
   #considerRefounding({ id, epoch, replica }: Extract<CatalogRequest, { kind: "stranded" }>): undefined {
     const stream = this.#machine.latest.streams.get(id);
-    if (stream?.epoch !== epoch || !stream.brokers.includes(replica.broker)) return;
+    if (stream?.epoch !== epoch || !holdersOf(stream).includes(replica.broker)) return;
     const tick = this.#tenure.consensus.ticks;
     const others = (this.#stranded.get(id) ?? []).filter(
       (report) =>
@@ -136,6 +159,12 @@ export class CatalogLeader implements Leadership {
     if (!refounded) return;
     this.#stranded.delete(id);
     this.#put(refounded);
+  }
+
+  #withId(id: string): StreamRecord {
+    const stream = this.#machine.latest.streams.get(id);
+    if (!stream) throw new BrokerError("streamNotFound");
+    return stream;
   }
 
   #put(stream: StreamRecord): StreamRecord {

@@ -1,7 +1,9 @@
 import { Catalog, type CatalogChange, type SavedCatalog } from "../catalog/catalog.ts";
+import type { LiveData } from "../log/upkeep.ts";
 import type { Region } from "../model/bytes.ts";
 import { readJsonRecord } from "../model/records.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
+import { SequenceSet } from "../stream/sequence-set.ts";
 import type { Machine } from "./machine.ts";
 
 /** The catalog twice: as the whole log has it, for deciding, and as far as it is committed, for acting on. */
@@ -25,8 +27,8 @@ export class CatalogMachine implements Machine {
     return changes;
   }
 
-  needs(): boolean {
-    return false;
+  liveData(): LiveData {
+    return { live: new SequenceSet(), bytes: 0, compress: false };
   }
 
   save(writer: SectionWriter): void {

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Host } from "../host/host.ts";
 import type { BlockCache } from "../log/block.ts";
+import type { DiskSpace } from "../log/disk-space.ts";
 import type { Marks } from "../log/marks.ts";
 import type { RaftMessage } from "../raft/messages.ts";
 
@@ -10,10 +11,16 @@ export interface GroupAddress {
   readonly epoch: number;
 }
 
-/** A part of a leader's checkpoint, or of the segment that starts at `firstIndex`. */
+/** A part of a leader's checkpoint or of one of its segments. */
 export interface ChunkRequest extends GroupAddress {
-  firstIndex: number | undefined;
+  file: string;
   position: number;
+  /** A file that spoiled the last transfer, which the leader should check first. */
+  suspect: string | undefined;
+}
+
+export interface MessagesRequest extends GroupAddress {
+  sequence: number;
 }
 
 /** The other brokers, as a replica uses them. */
@@ -23,6 +30,8 @@ export interface GroupNetwork {
   flush(): void;
   reachable(broker: string): boolean;
   fetchChunk(broker: string, request: ChunkRequest): Promise<Buffer>;
+  /** The records of some committed messages from that sequence on. Empty if the broker has none, or is away. */
+  fetchMessages(broker: string, request: MessagesRequest): Promise<Buffer>;
   /** Tells every broker, this one included. */
   announce(address: GroupAddress, term: number, leading: boolean): void;
 }
@@ -34,7 +43,13 @@ export interface GroupEnvironment {
   broker: string;
   marks: Marks;
   cache: BlockCache;
+  space: DiskSpace;
   network: GroupNetwork;
   /** A write or a sync has failed. */
   failed: (error: Error) => void;
+}
+
+/** For files that are kept twice. */
+export function reportMended(logger: Logger): (damage: Error) => void {
+  return (damage) => logger.error(`${damage.message}. Restored it from its other copy`);
 }

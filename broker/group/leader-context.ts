@@ -4,7 +4,8 @@ import type { ConsumerContext } from "../consumer/context.ts";
 import type { Host } from "../host/host.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import type { Slice } from "../model/bytes.ts";
-import type { GroupInfo } from "../model/info.ts";
+import type { BrokerError } from "../model/errors.ts";
+import type { GroupInfo, SequenceRange } from "../model/info.ts";
 import type { StreamSink } from "../model/outputs.ts";
 import type { Journal, MessageRecord } from "../model/records.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
@@ -26,10 +27,17 @@ export interface StreamSurroundings {
   firstDefinition: StreamDefinition;
   clustered: boolean;
   hasRoom(bytes: number): boolean;
+  /** Why no more may be stored, beyond these bytes that are on their way to the disk. */
+  fullDisk(unwrittenBytes: number): BrokerError | undefined;
   describeGroup(leaderSinceMicros: number): GroupInfo;
   /** `preferred` is a broker's name. Resolves once another replica may lead. */
   handOver(preferred: string | undefined): Promise<void>;
-  readFailed(error: Error): void;
+  /** After a failed read. Resolves to whether another try is worth it. */
+  mend(error: Error): Promise<boolean>;
+  /** Messages that are still in the stream and cannot be read. */
+  lost(): SequenceRange[];
+  /** Keeps the messages that are stored now readable for some seconds. */
+  pin(): void;
 }
 
 /** Gives the pure deciders their clock, their messages and their listeners. */
@@ -71,6 +79,14 @@ export class LeaderContext implements ConsumerContext {
 
   get mayDeliver(): boolean {
     return !this.outputs.full && !this.#tenure.full;
+  }
+
+  get fullDisk(): BrokerError | undefined {
+    return this.#around.fullDisk(this.#tenure.uncommittedBytes);
+  }
+
+  get unreadable(): SequenceRange[] {
+    return this.#around.lost();
   }
 
   /** Renews the time and the allowance of reads. */

@@ -1,4 +1,4 @@
-import type { SegmentSummary } from "../log/segment.ts";
+import type { LiveData } from "../log/upkeep.ts";
 import type { Region } from "../model/bytes.ts";
 import { ENTRY_HEADER_BYTES, entryIndex, EntryKind, entryKind, entryLength } from "../model/entry.ts";
 import { recordLength } from "../model/records.ts";
@@ -9,8 +9,8 @@ export interface Machine {
   readonly lastSequence: number;
   /** The one way in which it changes: on leaders, on followers and in recovery. `index` is the record's entry's. */
   apply(region: Region, at: number, index: number): void;
-  /** Whether the segment holds a message that may still be read. */
-  needs(segment: SegmentSummary): boolean;
+  /** The messages that may still be read. */
+  liveData(): LiveData;
   save(writer: SectionWriter): void;
   load(reader: SectionReader): void;
 }

@@ -1,12 +1,13 @@
 import { createHash } from "node:crypto";
 import { dirname, join } from "node:path";
 import type { Disk } from "../host/host.ts";
-import { readSectionFile, writeSectionFile } from "../log/section-file.ts";
+import type { DamageError } from "../log/file-header.ts";
+import { readTwinFile, writeTwinFile } from "../log/twin-file.ts";
 import type { Member } from "../model/entry.ts";
 import { parseJson, writeJson } from "../model/json.ts";
 import type { GroupAddress } from "./environment.ts";
 
-const REPLICA_FILE = "replica";
+export const REPLICA_FILE = "replica";
 
 export interface ReplicaIdentity<Label> extends GroupAddress {
   replica: string;
@@ -53,8 +54,12 @@ export class ReplicaFiles<Label> {
   }
 
   /** Undefined if the directory holds no replica. */
-  static async open<Label>(disk: Disk, directory: string): Promise<ReplicaFiles<Label> | undefined> {
-    const sections = await readSectionFile(disk, join(directory, REPLICA_FILE), "MRRP");
+  static async open<Label>(
+    disk: Disk,
+    directory: string,
+    mended: (damage: DamageError) => void,
+  ): Promise<ReplicaFiles<Label> | undefined> {
+    const sections = await readTwinFile(disk, join(directory, REPLICA_FILE), "MRRP", mended);
     if (!sections) return undefined;
     const files = new ReplicaFiles(disk, directory, parseJson(sections[0].toString()) as ReplicaIdentity<Label>);
     await disk.makeDirectory(files.logDirectory);
@@ -81,7 +86,7 @@ export class ReplicaFiles<Label> {
   }
 
   async rewrite(identity: ReplicaIdentity<Label>): Promise<void> {
-    await writeSectionFile(this.disk, join(this.directory, REPLICA_FILE), "MRRP", [Buffer.from(writeJson(identity))]);
+    await writeTwinFile(this.disk, join(this.directory, REPLICA_FILE), "MRRP", [Buffer.from(writeJson(identity))]);
     this.identity = identity;
   }
 

@@ -1,12 +1,13 @@
+import type { Logger } from "pino";
 import { firstCheckpoint, readCheckpoint, checkpointBytes } from "../log/checkpoint.ts";
 import type { TermStart } from "../log/history.ts";
 import { Log } from "../log/log.ts";
 import type { Mark } from "../log/marks.ts";
 import type { Slice } from "../model/bytes.ts";
-import { entryLength, isIntactEntry, type EntryRun, type Member } from "../model/entry.ts";
+import { entryLength, isBehind, isIntactEntry, type EntryRun, type LogPosition, type Member } from "../model/entry.ts";
 import { SectionReader } from "../model/sections.ts";
 import type { RaftLog } from "../raft/ports.ts";
-import type { GroupEnvironment } from "./environment.ts";
+import { reportMended, type GroupEnvironment } from "./environment.ts";
 import { applyEntry, type Machine } from "./machine.ts";
 import type { ReplicaFiles } from "./replica-files.ts";
 
@@ -14,6 +15,7 @@ import type { ReplicaFiles } from "./replica-files.ts";
 export type Durability = "sync" | "async" | "memory";
 
 export interface LogSettings<State extends Machine> {
+  logger: Logger;
   durability: Durability;
   segmentBytes: number;
   createMachine(): State;
@@ -26,7 +28,8 @@ export interface LogEvents {
   loaded(): void;
   /** Whether a commit waits for the mark. */
   needsMark(): boolean;
-  readFailed(error: Error): void;
+  /** Resolves when it is worth reading that entry again. */
+  readFailed(error: Error, index: number): Promise<void>;
 }
 
 /** What the latest durable checkpoint covers. */
@@ -43,6 +46,7 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
   machine!: State;
   checkpoint!: CheckpointSize;
   events: LogEvents | undefined;
+  shortOf: LogPosition | undefined;
   readonly files: ReplicaFiles<unknown>;
   readonly settings: LogSettings<State>;
   readonly #environment: GroupEnvironment;
@@ -69,7 +73,8 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
   }
 
   get markedIndex(): number {
-    return this.settings.durability === "sync" ? this.#mark.savedIndex : this.log.lastIndex;
+    if (this.settings.durability !== "sync") return this.log.lastIndex;
+    return this.shortOf ? 0 : this.#mark.savedIndex;
   }
 
   get members(): readonly Member[] {
@@ -108,7 +113,11 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
   async open(limitIndex: number = Infinity): Promise<void> {
     const { disk, logDirectory: directory, identity } = this.files;
     const environment = this.#environment;
-    const checkpoint = (await readCheckpoint(disk, directory)) ?? firstCheckpoint(identity.founders);
+    const { logger } = this.settings;
+    const checkpoint =
+      (await readCheckpoint(disk, directory, reportMended(logger))) ?? firstCheckpoint(identity.founders);
+    const mark = { term: this.#mark.indexTerm, index: this.#mark.index };
+    let shortOf: LogPosition | undefined;
     const machine = this.settings.createMachine();
     if (checkpoint.state.length > 0) machine.load(new SectionReader(checkpoint.state));
     let replayedBytes = 0;
@@ -122,18 +131,27 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
       },
       {
         outline: checkpoint.outline,
-        markIndex: this.#mark.index,
+        mark,
         limitIndex,
         replay: (region, at) => {
           replayedBytes += entryLength(region, at);
           applyEntry(machine, region, at);
         },
+        short: (damage, members) => {
+          if (members.length > 0 && members.every(({ replica }) => replica === identity.replica)) throw damage;
+          if (!this.shortOf) logger.error(`${damage.message}. The rest will be fetched from the other replicas`);
+          shortOf = mark;
+        },
       },
     );
     this.machine = machine;
+    if (this.shortOf && !shortOf) this.#mark.savedIndex = 0;
+    this.shortOf = shortOf;
     this.checkpoint = { index: checkpoint.outline.index, bytes: checkpointBytes(checkpoint), logBytes: -replayedBytes };
     this.#mark.saved = () => this.events?.advanced();
-    if (this.#mark.index < this.log.syncedIndex) this.#raiseMark();
+    // The log may have gone on in a later term, below the index of a mark that it once fell short of.
+    if (this.#mark.index > this.log.syncedIndex) this.#mark.savedIndex = 0;
+    if (this.#mark.index !== this.log.syncedIndex || this.#mark.savedIndex !== this.#mark.index) this.#raiseMark();
   }
 
   /** Afterwards the mark vouches for no entry past `keptIndex`, so the log may be cut there. */
@@ -141,7 +159,7 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
     const mark = this.#mark;
     await this.log.close();
     mark.saved = undefined;
-    if (mark.index <= keptIndex) return;
+    if (mark.index <= keptIndex || this.shortOf) return;
     mark.index = keptIndex;
     mark.indexTerm = this.termStartAt(keptIndex).term;
     mark.savedIndex = Math.min(mark.savedIndex, keptIndex);
@@ -156,8 +174,16 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
   #raiseMark(): void {
     if (this.settings.durability === "memory") return;
     const mark = this.#mark;
-    mark.index = this.log.syncedIndex;
-    mark.indexTerm = this.termStartAt(mark.index).term;
+    const synced = { term: this.termStartAt(this.log.syncedIndex).term, index: this.log.syncedIndex };
+    if (this.shortOf) {
+      if (isBehind(synced, this.shortOf)) return;
+      this.shortOf = undefined;
+      mark.savedIndex = 0;
+      this.settings.logger.info("The log is whole again");
+    }
+    mark.index = synced.index;
+    mark.indexTerm = synced.term;
+    mark.lastSequence = this.machine.lastSequence;
     if (this.events?.needsMark()) void this.#environment.marks.save(mark);
     else this.#environment.marks.saveSoon(mark);
   }
@@ -166,11 +192,10 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
     this.#loading = true;
     try {
       await this.log.reader.load("lastIndex", index);
-      this.#loading = false;
-      this.events?.loaded();
     } catch (error) {
-      this.#loading = false;
-      this.events?.readFailed(error as Error);
+      await this.events?.readFailed(error as Error, index);
     }
+    this.#loading = false;
+    this.events?.loaded();
   }
 }

@@ -1,15 +1,15 @@
-import type { Logger } from "pino";
 import type { Mark } from "../log/marks.ts";
 import type { Placement } from "../raft/membership.ts";
 import type { RaftMessage } from "../raft/messages.ts";
 import { Raft } from "../raft/raft.ts";
 import { fetchLog, readChunk, TransferError } from "./catch-up.ts";
-import { Checkpointer } from "./checkpointer.ts";
+import type { Checkpointer } from "./checkpointer.ts";
 import type { ChunkRequest, GroupAddress, GroupEnvironment } from "./environment.ts";
 import type { Machine } from "./machine.ts";
+import { Mender } from "./mender.ts";
 import type { ReplicaFiles } from "./replica-files.ts";
 import { ReplicaLog, type LogSettings } from "./replica-log.ts";
-import { slowestIndex, stepTowards, successorsOf } from "./steward.ts";
+import { laggardsOf, stepTowards, successorsOf } from "./steward.ts";
 import { Tenure, type Leadership, type TenureEnding } from "./tenure.ts";
 
 /** A handover that has not ended by then becomes a plain resignation. */
@@ -17,10 +17,10 @@ const HANDOVER_TICKS = 20;
 /** A replica whose broker is leaving stands for election only after the others have had this long. */
 const RETIRED_PATIENCE_TICKS = 20;
 const REST_TICKS = 20;
+const MEND_PATIENCE_MS = 500;
 
 /** What a kind of group adds to a replica. */
 export interface GroupRole<State extends Machine, Decider extends Leadership> extends LogSettings<State> {
-  logger: Logger;
   /** Followers act on commits at once, and checkpoint them soon. */
   eager: boolean;
   lead(tenure: Tenure, machine: State): Decider;
@@ -28,8 +28,6 @@ export interface GroupRole<State extends Machine, Decider extends Leadership> ex
   placement(): Placement | undefined;
   /** May be called without a change. The machine is a new one after a truncation or a catch-up. */
   committed?(machine: State, index: number): void;
-  /** Stored bytes could not be read. */
-  damaged(error: Error): void;
 }
 
 interface Handover {
@@ -42,6 +40,7 @@ interface Handover {
 export class Replica<State extends Machine = Machine, Decider extends Leadership = Leadership> {
   readonly store: ReplicaLog<State>;
   readonly raft: Raft;
+  readonly mender: Mender;
   tenure: Tenure<Decider> | undefined;
   leaderlessTicks = 0;
   electionsTotal = 0;
@@ -62,6 +61,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   #closed = false;
   #replacing: Promise<void> | undefined;
   #fetching: Promise<void> | undefined;
+  #suspect: string | undefined;
   #handover: Handover | undefined;
   #quietTicks = 0;
 
@@ -77,7 +77,8 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     this.store = store;
     this.#mark = mark;
     this.#role = role;
-    this.#checkpointer = new Checkpointer(store, role.eager, (error) => environment.failed(error));
+    this.mender = new Mender(environment, store, role.eager, role.logger);
+    this.#checkpointer = this.mender.checkpointer;
     const start = { replica, broker, term: mark.term, vote: mark.vote, commitIndex: store.checkpoint.index };
     this.raft = new Raft(start, store, {
       send: (to, message) => this.#send(to, message),
@@ -91,7 +92,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
       advanced: () => this.#input(() => this.raft.logAdvanced()),
       loaded: this.#wake,
       needsMark: () => (this.raft.leader ?? this.raft.follower)?.needsMarks ?? false,
-      readFailed: (error) => role.damaged(error),
+      readFailed: (error, index) => this.#readFailed(error, index),
     };
   }
 
@@ -159,7 +160,8 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     this.#input(() => {
       if (raft.leader || !this.retired || this.leaderlessTicks > RETIRED_PATIENCE_TICKS) raft.tick();
       if (this.#handover) this.#handover.ticksLeft--;
-      this.#checkpointer.tick(raft.commitIndex, slowestIndex(raft.leader));
+      this.#checkpointer.tick(raft.commitIndex, laggardsOf(raft.leader));
+      this.mender.tick();
       this.#quietTicks = raft.commitIndex === this.recentCommitIndex ? this.#quietTicks + 1 : 0;
       if (this.#quietTicks === REST_TICKS) this.store.log.rest();
       this.#steer();
@@ -180,13 +182,16 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   }
 
   async readChunk(request: ChunkRequest): Promise<Buffer> {
+    if (request.suspect !== undefined) for await (const _ of this.mender.scrub(request.suspect));
+    // The follower may have what is lost here, and would throw it away for this copy.
+    if (this.mender.lost.length > 0) throw new Error("the leader's copy lacks messages");
     await this.#checkpointer.pin();
     return readChunk(this.store.files, request);
   }
 
   async close(ending: "stopping" | "deleted" | "deposed"): Promise<void> {
     this.#input(() => this.raft.stepDown(), ending);
-    this.#closed = this.#suspended = true;
+    this.#closed = this.#suspended = this.mender.closed = true;
     await this.#fetching;
     await this.#replacing;
     await (ending === "stopping" ? this.#checkpointer.finish(this.raft.commitIndex) : this.#checkpointer.abandon());
@@ -196,7 +201,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   /** After a failed write: stops at once, and touches the disk no more. */
   halt(): void {
     this.#input(() => this.raft.stepDown(), "stopping");
-    this.#closed = this.#suspended = true;
+    this.#closed = this.#suspended = this.mender.closed = true;
   }
 
   readonly #wake = (): void => {
@@ -295,17 +300,33 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     const outdated = (): boolean => this.#suspended || this.raft.term !== term;
     try {
       this.#role.logger.info("Fetching the leader's checkpoint, because its log starts after this replica's ends");
-      const index = await fetchLog(this.store.files, async (firstIndex, position) => {
+      const index = await fetchLog(this.store.files, async (file, position) => {
         if (outdated()) throw new Error("the leader has changed");
-        return network.fetchChunk(broker, { group, epoch, firstIndex, position });
+        const suspect = this.#suspect;
+        this.#suspect = undefined;
+        return network.fetchChunk(broker, { group, epoch, file, position, suspect });
       });
       if (!outdated()) this.#replaceLog(index, true);
       await this.#replacing;
     } catch (error) {
-      if (error instanceof TransferError) this.#role.logger.warn(`Could not fetch the checkpoint: ${error.message}`);
-      else this.#environment.failed(error as Error);
+      if (!(error instanceof TransferError)) return this.#environment.failed(error as Error);
+      this.#role.logger.warn(`Could not fetch the checkpoint: ${error.message}`);
+      this.#suspect = error.file;
     }
     this.#fetching = undefined;
+  }
+
+  /** A repair needs a commit, which may in turn need the damaged entry. Then the log is cut there instead. */
+  async #readFailed(error: Error, index: number): Promise<void> {
+    const { clock } = this.#environment.host;
+    const { raft, store } = this;
+    void this.mender.mend(error);
+    await new Promise<void>((resolve) => clock.after(MEND_PATIENCE_MS, resolve));
+    const stuck = raft.commitIndex < store.lastIndex && raft.commitIndex === this.recentCommitIndex;
+    const needed = index > store.checkpoint.index && index >= store.firstIndex;
+    if (!raft.leader || !stuck || !needed || this.#suspended) return;
+    this.#input(() => raft.stepDown());
+    this.#replaceLog(Infinity, false);
   }
 
   /** Records cannot be undone, so the state is built again from the checkpoint. */

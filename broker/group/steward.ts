@@ -1,3 +1,4 @@
+import type { Laggards } from "../log/upkeep.ts";
 import type { Member } from "../model/entry.ts";
 import type { Leader } from "../raft/leader.ts";
 import { planMembership, type Placement } from "../raft/membership.ts";
@@ -42,8 +43,11 @@ export function successorsOf(leader: Leader, preferred: string | undefined): Pro
     .sort((left, right) => right.syncedIndex - left.syncedIndex);
 }
 
-export function slowestIndex(leader: Leader | undefined): number {
-  let index = Infinity;
-  for (const follower of leader?.followers.values() ?? []) index = Math.min(index, follower.syncedIndex);
-  return index;
+export function laggardsOf(leader: Leader | undefined): Laggards {
+  const laggards = { present: Infinity, absent: Infinity };
+  for (const follower of leader?.followers.values() ?? []) {
+    const kind = leader?.isPresent(follower) ? "present" : "absent";
+    laggards[kind] = Math.min(laggards[kind], follower.syncedIndex);
+  }
+  return laggards;
 }

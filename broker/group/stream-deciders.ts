@@ -15,9 +15,10 @@ import { Retention } from "../stream/retention.ts";
 import { reportState } from "../stream/state-report.ts";
 import { listSubjects } from "../stream/subject-listing.ts";
 import type { LeaderContext } from "./leader-context.ts";
+import type { Snapshots } from "./snapshots.ts";
 
-/** A step-down changes who decides, and nothing in the stream. */
-export type DecidedCall = Exclude<CallName, "stepDown">;
+/** The others change nothing in the stream, and do not hold it up. */
+export type DecidedCall = Exclude<CallName, "stepDown" | "readSnapshot">;
 
 type Handlers = { [Name in DecidedCall]: (request: CallRequest<Name>) => Work<CallReply<Name>> };
 
@@ -30,9 +31,10 @@ export class StreamDeciders {
   readonly #context: LeaderContext;
   readonly #retention: Retention;
   readonly #reads: Reads;
+  readonly #snapshots: Snapshots;
   readonly #handlers: Handlers;
 
-  constructor(context: LeaderContext, driver: Driver, firstDefinition: StreamDefinition) {
+  constructor(context: LeaderContext, driver: Driver, snapshots: Snapshots, firstDefinition: StreamDefinition) {
     const { contents } = context;
     const changes = (this.changes = new Changes(context));
     if (!contents.definition) {
@@ -40,6 +42,7 @@ export class StreamDeciders {
       context.outputs.event({ kind: "streamCreated" });
     }
     this.#context = context;
+    this.#snapshots = snapshots;
     const lookups = new Lookups(context);
     const retention = (this.#retention = new Retention(context, changes, lookups));
     this.#reads = new Reads(context, lookups);
@@ -86,12 +89,16 @@ export class StreamDeciders {
       configure: (definition) => this.#configure(definition),
       getMessage: (query) => this.#reads.copyOf(query),
       *purge(request) {
-        return { purged: yield* retention.purge(request) };
+        const purged = yield* retention.purge(request);
+        consumers.passPurged();
+        return { purged };
       },
       *deleteMessage({ sequence }) {
         yield* retention.deleteMessage(sequence);
         return null;
       },
+      beginSnapshot: (request) => this.#beginSnapshot(request.consumers),
+      restore: ({ base64 }) => ready(this.#restore(base64)),
       putConsumer: (request) => consumers.put(request),
       deleteConsumer: ({ consumer }) => consumers.delete(consumer),
       resetConsumer: (request) => consumers.reset(request),
@@ -106,9 +113,20 @@ export class StreamDeciders {
   *#info(query: StreamInfoQuery): Work<StreamInfo> {
     const context = this.#context;
     const { config, createdMicros } = context.contents.definition as StreamDefinition;
-    const state = yield* reportState(context, query);
+    const state = yield* reportState(context, query, context.unreadable);
     const consumerCount = context.consumers.byName.size;
     return { config, createdMicros, state: { ...state, consumerCount }, group: context.describeGroup() };
+  }
+
+  *#beginSnapshot(withConsumers: boolean): Work<CallReply<"beginSnapshot">> {
+    const info = yield* this.#info({});
+    return { token: this.#snapshots.begin(withConsumers), info };
+  }
+
+  #restore(base64: string): CallReply<"restore"> {
+    const ended = this.#snapshots.restore(base64);
+    if (ended) for (const consumer of this.#context.consumers.byName.values()) this.dispatcher.add(consumer);
+    return { ended };
   }
 
   *#configure(definition: StreamDefinition): Work<StreamInfo> {

@@ -8,12 +8,14 @@ import type { Work } from "../stream/context.ts";
 import { LeaderContext, type StreamSurroundings } from "./leader-context.ts";
 import { UNKNOWN, UNTAKEN, type Outcome } from "./outcome.ts";
 import { RequestReader, type RequestHandler } from "./request-batch.ts";
+import { Snapshots } from "./snapshots.ts";
 import { StreamDeciders, type DecidedCall } from "./stream-deciders.ts";
 import type { StreamMachine } from "./stream-machine.ts";
 import type { Held, Leadership, Tenure, TenureEnding } from "./tenure.ts";
 
 /** After a message could not be read, expiry leaves it alone for this long. */
 const EXPIRY_RETRY_MICROS = 60e6;
+const DELIVERY_RETRY_MS = 1000;
 
 const ENDINGS: Record<TenureEnding, Ending> = {
   deposed: "leadershipChanged",
@@ -38,6 +40,7 @@ export class StreamLeader implements Leadership, RequestHandler {
   readonly deciders: StreamDeciders;
   readonly #tenure: Tenure;
   readonly #around: StreamSurroundings;
+  readonly #snapshots: Snapshots;
   readonly #inbox: Queued[] = [];
   #stalled: Work | undefined;
   #loading = false;
@@ -52,8 +55,14 @@ export class StreamLeader implements Leadership, RequestHandler {
     this.#tenure = tenure;
     this.#around = around;
     this.context = new LeaderContext(tenure, machine, around);
+    this.#snapshots = new Snapshots(this.context, tenure.log.reader, around);
     const load = (sequence: number, loaded: () => void): void => this.#loadAhead(sequence, loaded);
-    this.deciders = new StreamDeciders(this.context, { wake: tenure.wake, load }, around.firstDefinition);
+    this.deciders = new StreamDeciders(
+      this.context,
+      { wake: tenure.wake, load },
+      this.#snapshots,
+      around.firstDefinition,
+    );
     if (around.clustered) this.context.outputs.event({ kind: "leaderElected", group: this.context.describeGroup() });
     this.#run(this.deciders.takeOver());
   }
@@ -98,6 +107,8 @@ export class StreamLeader implements Leadership, RequestHandler {
         advance: () => {
           if (name === "stepDown") {
             this.#around.handOver((request as CallRequest<"stepDown">).preferred).then(() => answer(null), reject);
+          } else if (name === "readSnapshot") {
+            this.#snapshots.read(request as CallRequest<"readSnapshot">).then(answer, reject);
           } else {
             const decide = (): Work<unknown> => this.deciders.call(name as DecidedCall, request as never);
             this.#started(this.#answering(decide, answer, reject, () => resolve(UNKNOWN)));
@@ -221,6 +232,7 @@ export class StreamLeader implements Leadership, RequestHandler {
   }
 
   get #expiryDueMicros(): number {
+    if (this.#snapshots.restoring) return Infinity;
     return Math.max(this.deciders.expiry.dueMicros, this.#expiryPausedUntilMicros);
   }
 
@@ -233,11 +245,13 @@ export class StreamLeader implements Leadership, RequestHandler {
 
   /** A consumer usually goes on to the next block, which is read while this one is delivered. */
   #loadAhead(sequence: number, loaded: () => void): void {
-    this.#load(sequence, (lastSequence) => {
+    const readOn = (lastSequence: number): void => {
       const next = this.context.contents.live.next(lastSequence + 1);
       if (next !== 0) this.#load(next, () => {});
       loaded();
-    });
+    };
+    const retry = (): void => (this.#phase === "closed" ? undefined : loaded());
+    this.#load(sequence, readOn, () => this.#around.host.clock.after(DELIVERY_RETRY_MS, retry));
   }
 
   /** `loaded` gets the last sequence that came with it. */
@@ -249,11 +263,10 @@ export class StreamLeader implements Leadership, RequestHandler {
     };
     this.#tenure.log.reader.load("lastSequence", sequence).then(
       ({ block }) => settle(() => loaded(block.lastSequence)),
-      (error: Error) =>
-        settle(() => {
-          failed?.(error);
-          this.#around.readFailed(error);
-        }),
+      async (error: Error) => {
+        const mended = this.#phase !== "closed" && (await this.#around.mend(error));
+        settle(() => (mended ? loaded(sequence) : failed?.(error)));
+      },
     );
   }
 }

@@ -1,10 +1,10 @@
 import { ConsumerSet } from "../consumer/consumer-set.ts";
-import type { SegmentSummary } from "../log/segment.ts";
+import type { LiveData } from "../log/upkeep.ts";
 import type { Region } from "../model/bytes.ts";
 import { MessageRecord, readJsonRecord, recordType, RecordType, RemovalRecord } from "../model/records.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
-import { Contents, type Duties } from "../stream/contents.ts";
+import { Contents, type Duties, type StreamEnd } from "../stream/contents.ts";
 import type { Machine } from "./machine.ts";
 
 /** A stream with its consumers. */
@@ -47,14 +47,16 @@ export class StreamMachine implements Machine {
       case RecordType.duties:
         contents.duties = readJsonRecord(region, at) as Duties;
         return;
+      case RecordType.streamEnd:
+        return contents.endAt(readJsonRecord(region, at) as StreamEnd);
       default:
         return consumers.apply(type, region, at);
     }
   }
 
-  needs({ baseSequence, lastSequence }: SegmentSummary): boolean {
-    const sequence = this.contents.live.next(baseSequence + 1);
-    return sequence !== 0 && sequence <= lastSequence;
+  liveData(): LiveData {
+    const { live, bytes, definition } = this.contents;
+    return { live, bytes, compress: definition?.config.compression === "s2" };
   }
 
   save(writer: SectionWriter): void {

@@ -54,8 +54,12 @@ export class Tenure<Decider extends Leadership = Leadership> implements Journal 
     this.decider = lead(this);
   }
 
+  get uncommittedBytes(): number {
+    return this.log.appendedBytes - this.#committedLogBytes;
+  }
+
   get full(): boolean {
-    return this.log.appendedBytes - this.#committedLogBytes > MAX_UNCOMMITTED_BYTES;
+    return this.uncommittedBytes > MAX_UNCOMMITTED_BYTES;
   }
 
   /** Whether all that was decided is committed, and its outputs have left. */

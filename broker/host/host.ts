@@ -35,6 +35,8 @@ export interface Disk {
   read(path: string, position: number, length: number): Promise<Buffer>;
   size(path: string): Promise<number>;
   list(directory: string): Promise<string[]>;
+  /** Of the volume that holds the directory. */
+  space(directory: string): Promise<{ freeBytes: number; totalBytes: number }>;
   /** With its parents. */
   makeDirectory(path: string): Promise<void>;
   syncDirectory(path: string): Promise<void>;

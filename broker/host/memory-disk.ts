@@ -45,6 +45,10 @@ export class MemoryDisk implements Disk {
     return paths.filter((path) => dirname(path) === directory).map((path) => basename(path));
   }
 
+  async space(): ReturnType<Disk["space"]> {
+    return { freeBytes: Infinity, totalBytes: Infinity };
+  }
+
   async makeDirectory(path: string): Promise<void> {
     this.#directories.add(path);
   }

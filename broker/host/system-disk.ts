@@ -1,5 +1,5 @@
 import { constants } from "node:fs";
-import { mkdir, open, readdir, rename, rm, stat, type FileHandle } from "node:fs/promises";
+import { mkdir, open, readdir, rename, rm, stat, statfs, type FileHandle } from "node:fs/promises";
 import type { Disk, DiskFile } from "./host.ts";
 
 /** With O_DSYNC a write is its own sync, which saves a second trip through the thread pool. */
@@ -20,6 +20,10 @@ export const systemDisk: Disk = {
     }),
   size: async (path) => (await stat(path)).size,
   list: (directory) => readdir(directory),
+  async space(directory) {
+    const { bavail, blocks, bsize } = await statfs(directory);
+    return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };
+  },
   async makeDirectory(path) {
     await mkdir(path, { recursive: true, mode: 0o700 });
   },
@@ -34,7 +38,10 @@ function syncedFile(handle: FileHandle): DiskFile {
       const { bytesWritten } = await handle.writev(parts, position);
       const length = parts.reduce((sum, part) => sum + part.length, 0);
       // libuv carries on after a partial write by itself, so a short count means that an error stopped it.
-      if (bytesWritten < length) throw new Error(`the disk took only ${bytesWritten} of ${length} bytes; is it full?`);
+      if (bytesWritten === length) return;
+      // The error itself is lost, and it may have been a failed sync. Only a write from the start proves anything.
+      const bytes = Buffer.concat(parts);
+      for (let at = 0; at < length;) at += (await handle.write(bytes, at, length - at, position + at)).bytesWritten;
     },
     async truncate(length) {
       await handle.truncate(length);

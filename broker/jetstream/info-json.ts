@@ -1,5 +1,12 @@
 import type { BrokerError } from "../model/errors.ts";
-import type { ConsumerInfo, ConsumerPosition, GroupInfo, StreamInfo, StreamState } from "../model/info.ts";
+import type {
+  ConsumerInfo,
+  ConsumerPosition,
+  GroupInfo,
+  SequenceRange,
+  StreamInfo,
+  StreamState,
+} from "../model/info.ts";
 import { RawJson } from "../model/json.ts";
 import { msToNanos } from "../model/nanos.ts";
 import type { SubjectPage } from "../model/requests.ts";
@@ -7,6 +14,8 @@ import { formatTimeMicros } from "../model/time-text.ts";
 import { writeConsumerConfig } from "./consumer-config-json.ts";
 import type { JetStreamOptions } from "./options.ts";
 import { writeStreamConfig } from "./stream-config-json.ts";
+
+const MAX_LOST_LISTED = 10_000;
 
 export const NEVER = "0001-01-01T00:00:00Z";
 
@@ -41,8 +50,18 @@ export function writeStreamState(state: StreamState, subjects?: SubjectPage): ob
     subjects: subjects?.countsJson ? new RawJson(subjects.countsJson) : undefined,
     num_deleted: state.deletedCount || undefined,
     deleted: state.deleted?.length ? state.deleted : undefined,
+    lost: state.lost && writeLost(state.lost),
     consumer_count: state.consumerCount,
   };
+}
+
+/** `msgs` is what stock clients read, and `ranges` is complete. The sizes went with the messages. */
+function writeLost(ranges: readonly SequenceRange[]): object {
+  const msgs: number[] = [];
+  for (const [first, last] of ranges) {
+    for (let sequence = first; sequence <= last && msgs.length < MAX_LOST_LISTED; sequence++) msgs.push(sequence);
+  }
+  return { msgs, bytes: 0, ranges };
 }
 
 export function writeConsumerInfo(info: ConsumerInfo, options: JetStreamOptions): object {

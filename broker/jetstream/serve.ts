@@ -13,7 +13,10 @@ import { LEADER_API } from "./leader-api.ts";
 import { MESSAGE_API } from "./message-api.ts";
 import type { JetStreamOptions } from "./options.ts";
 import { Outlet } from "./outlet.ts";
+import { PEER_API } from "./peer-api.ts";
 import { PULL_PREFIX, Pulls } from "./pulls.ts";
+import { restoreApi } from "./restore-api.ts";
+import { snapshotApi } from "./snapshot-api.ts";
 import { STREAM_API } from "./stream-api.ts";
 import { UNSUPPORTED_API } from "./unsupported-api.ts";
 
@@ -22,7 +25,7 @@ export interface JetStreamService {
   stop(): void;
 }
 
-const ENDPOINTS = [ACCOUNT_API, STREAM_API, MESSAGE_API, CONSUMER_API, LEADER_API, UNSUPPORTED_API].flat();
+const ENDPOINTS = [ACCOUNT_API, STREAM_API, MESSAGE_API, CONSUMER_API, LEADER_API, PEER_API, UNSUPPORTED_API].flat();
 
 /** Serves one account's `$JS.` subjects on this broker. */
 export function serveJetStream(
@@ -38,7 +41,7 @@ export function serveJetStream(
   const acks = new Acks(streams, pulls);
   const directGets = new DirectGets(streams, outlet);
   const stops = [
-    ...ENDPOINTS.map((endpoint) =>
+    ...[...ENDPOINTS, snapshotApi(space, outlet), restoreApi(space, outlet)].map((endpoint) =>
       space.serve(API_PREFIX + endpoint.subject, (message) => api.receive(endpoint, message)),
     ),
     space.serve(`${PULL_PREFIX}*.*`, (message, publisher) => pulls.receive(message, publisher)),

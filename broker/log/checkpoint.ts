@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import type { Disk } from "../host/host.ts";
 import type { Member } from "../model/entry.ts";
+import type { DamageError } from "./file-header.ts";
 import type { TermStart } from "./history.ts";
-import { readSectionFile, writeSectionFile } from "./section-file.ts";
 import type { SegmentSummary } from "./segment.ts";
+import { readTwinFile, writeTwinFile } from "./twin-file.ts";
 
 export const CHECKPOINT_FILE = "checkpoint";
 
@@ -12,8 +13,10 @@ export interface LogOutline {
   index: number;
   terms: TermStart[];
   members: Member[];
-  /** Those still needed, the last one cut at `index`. None before the first entry. */
+  /** Those still needed. The last is cut at `index`, is never packed, and may be empty. */
   segments: SegmentSummary[];
+  /** The last segment's table, so that recovery reads nothing before `index`. */
+  lastBlocks: number[];
 }
 
 export interface Checkpoint {
@@ -23,7 +26,11 @@ export interface Checkpoint {
 }
 
 export function firstCheckpoint(members: Member[]): Checkpoint {
-  return { outline: { index: 0, terms: [{ index: 0, term: 0 }], members, segments: [] }, state: [] };
+  return { outline: { index: 0, terms: [{ index: 0, term: 0 }], members, segments: [], lastBlocks: [] }, state: [] };
+}
+
+export function checkpointOf([outline, ...state]: readonly Buffer[]): Checkpoint {
+  return { outline: JSON.parse(outline.toString()) as LogOutline, state };
 }
 
 export function checkpointBytes(checkpoint: Checkpoint): number {
@@ -31,17 +38,15 @@ export function checkpointBytes(checkpoint: Checkpoint): number {
 }
 
 export function writeCheckpoint(disk: Disk, directory: string, { outline, state }: Checkpoint): Promise<void> {
-  return writeSectionFile(disk, join(directory, CHECKPOINT_FILE), "MRCP", [
-    Buffer.from(JSON.stringify(outline)),
-    ...state,
-  ]);
+  const sections = [Buffer.from(JSON.stringify(outline)), ...state];
+  return writeTwinFile(disk, join(directory, CHECKPOINT_FILE), "MRCP", sections);
 }
 
 export async function readCheckpoint(
   disk: Disk,
   directory: string,
-  file: string = CHECKPOINT_FILE,
+  mended: (damage: DamageError) => void,
 ): Promise<Checkpoint | undefined> {
-  const sections = await readSectionFile(disk, join(directory, file), "MRCP");
-  return sections && { outline: JSON.parse(sections[0].toString()) as LogOutline, state: sections.slice(1) };
+  const sections = await readTwinFile(disk, join(directory, CHECKPOINT_FILE), "MRCP", mended);
+  return sections && checkpointOf(sections);
 }

@@ -8,7 +8,7 @@ export class DamageError extends Error {
 export const FORMAT_VERSION = 1;
 export const FILE_HEADER_BYTES = 8;
 
-export type Magic = "MRSG" | "MRIX" | "MRCP" | "MRRP" | "MRMK" | "MRID";
+export type Magic = "MRSG" | "MRIX" | "MRCP" | "MRRP" | "MRMK" | "MRID" | "MRSN";
 
 export function fileHeader(magic: Magic): Buffer {
   const header = Buffer.alloc(FILE_HEADER_BYTES);
@@ -34,4 +34,11 @@ export function hasFileHeader(bytes: Buffer, magic: Magic, path: string): boolea
 
 export function isMissing(error: unknown): boolean {
   return error instanceof Error && "code" in error && error.code === "ENOENT";
+}
+
+/** A file that should be there and is not, or that the disk cannot read, is damaged too. */
+export function asDamage(error: unknown, path: string): unknown {
+  if (isMissing(error)) return new DamageError(path, "it is missing");
+  const unreadable = error instanceof Error && "code" in error && error.code === "EIO";
+  return unreadable ? new DamageError(path, "the disk cannot read it") : error;
 }

@@ -1,11 +1,15 @@
 import { entryLength, type EntryRun } from "../model/entry.ts";
+import type { SequenceRange } from "../model/info.ts";
 import type { MessageRecord } from "../model/records.ts";
-import { firstReaching } from "../model/search.ts";
-import type { Block, BlockCache, BlockContent } from "./block.ts";
+import { reaching, type Block, type BlockCache, type BlockContent, type Key } from "./block.ts";
 import type { Segment } from "./segment.ts";
 
-/** Blocks and segments are both found by the last index or sequence that they hold. */
-export type Key = "lastIndex" | "lastSequence";
+/** The message was damaged, and no replica has had a good copy so far. */
+export class LostError extends Error {
+  constructor([first, last]: SequenceRange) {
+    super(`no good copy of messages ${first} to ${last} is left; "millrace stream recover" gives them up`);
+  }
+}
 
 export interface Loaded {
   segment: Segment;
@@ -39,6 +43,7 @@ export class LogReader {
       content = this.#current?.content;
       if (!content) return false;
       at = content.find(sequence);
+      if (at < 0 && this.#lostAround(sequence)) return false;
       if (at < 0) throw new Error(`message ${sequence} is not in the block that should hold it`);
     }
     into.read(content.region, at);
@@ -70,11 +75,19 @@ export class LogReader {
 
   /** Like `find`, from the disk if need be. The log must not be empty. */
   async load(key: Key, value: number): Promise<Loaded> {
+    const lost = key === "lastSequence" && this.#lostAround(value);
+    if (lost) throw new LostError(lost);
     const segment = reaching(this.#segments, key, value);
-    const blocks = segment.blocks ?? (await once(this.#loadingTables, segment, () => this.#loadTable(segment)));
-    const block = reaching(blocks, key, value);
-    const content = block.content ?? (await once(this.#loadingBlocks, block, () => this.#loadBlock(segment, block)));
-    return { segment, block, content };
+    try {
+      const blocks = segment.blocks ?? (await once(this.#loadingTables, segment, () => this.#loadTable(segment)));
+      const block = reaching(blocks, key, value);
+      const content = block.content ?? (await once(this.#loadingBlocks, block, () => this.#loadBlock(segment, block)));
+      return { segment, block, content };
+    } catch (error) {
+      if (this.#segments.includes(segment)) throw error;
+      // It was packed or dropped meanwhile.
+      return this.load(key, value);
+    }
   }
 
   /** Resolves when no read is in flight. */
@@ -88,6 +101,11 @@ export class LogReader {
     this.#cache.add(segment, (segment.blocks?.length ?? 0) * TABLE_BYTES_PER_BLOCK);
   }
 
+  #lostAround(sequence: number): SequenceRange | undefined {
+    const { packed } = reaching(this.#segments, "lastSequence", sequence);
+    return packed?.lost.find(([first, last]) => first <= sequence && sequence <= last);
+  }
+
   async #loadTable(segment: Segment): Promise<Block[]> {
     const blocks = await segment.readBlocks();
     segment.blocks = blocks;
@@ -98,13 +116,9 @@ export class LogReader {
   async #loadBlock(segment: Segment, block: Block): Promise<BlockContent> {
     const content = await segment.readContent(block);
     block.content = content;
-    this.#cache.add(block, block.length);
+    this.#cache.add(block, content.length);
     return content;
   }
-}
-
-function reaching<Part extends Record<Key, number>>(parts: readonly Part[], key: Key, value: number): Part {
-  return parts[firstReaching(parts.length - 1, (position) => parts[position][key] >= value)];
 }
 
 function once<Subject, Result>(

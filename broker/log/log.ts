@@ -2,7 +2,7 @@ import type { Disk } from "../host/host.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import type { Region } from "../model/bytes.ts";
 import { ENTRY_HEADER_BYTES, EntryKind, entryLength, finishEntry, type Member } from "../model/entry.ts";
-import { Block, BLOCK_BYTES, BlockContent, type BlockCache } from "./block.ts";
+import { Block, BLOCK_BYTES, BlockContent, fieldsOf, type BlockCache } from "./block.ts";
 import type { LogOutline } from "./checkpoint.ts";
 import type { History } from "./history.ts";
 import { LogReader } from "./log-reader.ts";
@@ -75,7 +75,7 @@ export class Log {
     return this.#files.syncsTotal;
   }
 
-  get segments(): readonly SegmentSummary[] {
+  get segments(): readonly Segment[] {
     return this.#segments;
   }
 
@@ -142,31 +142,42 @@ export class Log {
     this.#busy = false;
   }
 
-  /** The log as it stands, without the segments that are not needed. It must have an entry, and none may be open. */
-  outline(needed: (segment: SegmentSummary) => boolean): LogOutline {
-    const last = this.#lastSegment;
-    const segments = this.#segments
-      .filter((segment) => segment === last || needed(segment))
-      .map((segment) => segment.summary());
-    const terms = this.history.termsFrom(firstConsecutiveIndex(segments) - 1);
-    return { index: this.lastIndex, terms, members: this.history.members, segments };
+  /** Closes the last segment, unless it is empty. No entry may be open. */
+  roll(): void {
+    const segment = this.#lastSegment;
+    if (segment.empty) return;
+    const { disk, directory } = this.#options;
+    this.#unsyncedSegments.push(segment);
+    this.#segments.push(Segment.after(disk, directory, segment.lastIndex, segment.lastSequence));
+    if (this.#tail) this.#closeBlock(this.#tail);
+    else this.#letGo();
   }
 
-  /** Removes the segments that a durable checkpoint does without. */
-  dropOutside(outline: LogOutline): void {
-    const kept = new Set(outline.segments.map((segment) => segment.firstIndex));
-    const dropped = new Set(
-      this.#segments.filter(({ firstIndex }) => firstIndex <= outline.index && !kept.has(firstIndex)),
-    );
-    if (dropped.size === 0) return;
+  /** The log as it stands. No entry may be open. */
+  outline(): LogOutline {
+    return {
+      index: this.lastIndex,
+      terms: this.history.termsFrom(this.firstIndex - 1),
+      members: this.history.members,
+      segments: this.#segments.map((segment) => segment.summary()),
+      lastBlocks: fieldsOf(this.#lastSegment.blocks as Block[]),
+    };
+  }
+
+  /** Follows a durable checkpoint that does without some segments, and has packed ones for others. */
+  exchange(gone: ReadonlySet<Segment>, packed: readonly Segment[]): void {
+    if (gone.size === 0) return;
+    const kept = [...this.#segments.filter((segment) => !gone.has(segment)), ...packed];
     // The reader shares this list.
-    for (const segment of this.#segments.splice(0)) if (!dropped.has(segment)) this.#segments.push(segment);
+    this.#segments.length = 0;
+    for (const segment of kept.sort((one, other) => one.firstIndex - other.firstIndex)) this.#segments.push(segment);
     this.firstIndex = firstConsecutiveIndex(this.#segments);
+    const evidence = packed.some((segment) => segment.packed?.lost.length);
     this.#chore(async () => {
       await this.reader.settled();
-      for (const segment of dropped) {
+      for (const segment of gone) {
         this.#uncache(segment);
-        await segment.remove();
+        await (evidence && segment.damaged ? segment.setAside() : segment.remove());
       }
     });
   }
@@ -184,13 +195,8 @@ export class Log {
   }
 
   #openBlock(): Tail {
-    const { disk, directory, segmentBytes } = this.#options;
-    let segment = this.#lastSegment;
-    if (segment.bytes >= segmentBytes && segment.lastIndex >= segment.firstIndex) {
-      this.#unsyncedSegments.push(segment);
-      segment = Segment.after(disk, directory, segment.lastIndex, segment.lastSequence);
-      this.#segments.push(segment);
-    }
+    if (this.#lastSegment.bytes >= this.#options.segmentBytes) this.roll();
+    const segment = this.#lastSegment;
     const writer = new ByteWriter(this.#busy ? BUSY_BLOCK_CAPACITY : QUIET_BLOCK_CAPACITY);
     const block = new Block(segment.bytes, this.lastIndex + 1);
     block.content = new BlockContent(writer.region, 0);
@@ -250,6 +256,8 @@ export class Log {
 
 function firstConsecutiveIndex(segments: readonly SegmentSummary[]): number {
   let first = segments.length - 1;
-  while (first > 0 && segments[first - 1].lastIndex + 1 === segments[first].firstIndex) first--;
+  const leadsTo = ({ packed, lastIndex }: SegmentSummary, next: SegmentSummary): boolean =>
+    !packed && lastIndex + 1 === next.firstIndex;
+  while (first > 0 && leadsTo(segments[first - 1], segments[first])) first--;
   return segments[first].firstIndex;
 }

@@ -1,17 +1,18 @@
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import type { Clock, Disk, DiskFile, Timer } from "../host/host.ts";
-import { DamageError, FILE_HEADER_BYTES, fileHeader, hasFileHeader } from "./file-header.ts";
+import { FILE_HEADER_BYTES, fileHeader, hasFileHeader } from "./file-header.ts";
 
 /**
  * After the file's header, padded to one slot, each slot has: a checksum of the rest (u32), epoch (u32), version (f64),
- * mark index (f64), term (u32), mark term (u32), and the group and the vote, each padded with zeros to 48 bytes.
+ * mark index (f64), term (u32), mark term (u32), last sequence (f64), and the group and the vote, each padded with
+ * zeros to 44 bytes.
  */
 const SLOT_BYTES = 128;
-const ID_BYTES = 48;
-const GROUP_AT = 32;
+const ID_BYTES = 44;
+const GROUP_AT = 40;
 const VOTE_AT = GROUP_AT + ID_BYTES;
-const COPIES = ["marks.0", "marks.1"];
+export const MARKS_FILES = ["marks.0", "marks.1"];
 /** How long a mark that no commit waits for may stay unwritten. */
 const LAZY_MS = 50;
 
@@ -26,6 +27,8 @@ export class Mark {
   /** The log is synced at least this far. */
   index = 0;
   indexTerm = 0;
+  /** No message up to `index` has a higher sequence, so a salvage knows what it lacks. */
+  lastSequence = 0;
   /** The `index` that both copies hold. */
   savedIndex = 0;
   version = 0;
@@ -39,6 +42,8 @@ export class Mark {
 
 /** The marks of all groups, in two files that are written one after the other, so that a torn write spoils only one. */
 export class Marks {
+  /** Set if a slot was bad in both copies, so that the absence of a mark proves nothing. */
+  incomplete = false;
   readonly #clock: Clock;
   readonly #files: DiskFile[];
   readonly #slots: Mark[];
@@ -62,7 +67,7 @@ export class Marks {
   }
 
   static async open(disk: Disk, clock: Clock, directory: string, failed: (error: Error) => void): Promise<Marks> {
-    const paths = COPIES.map((name) => join(directory, name));
+    const paths = MARKS_FILES.map((name) => join(directory, name));
     const files: DiskFile[] = [];
     const copies: Buffer[] = [];
     for (const path of paths) {
@@ -71,7 +76,8 @@ export class Marks {
       // Only for its refusal of a newer format: each slot vouches for itself.
       hasFileHeader(copies[copies.length - 1], "MRMK", path);
     }
-    const slots = readSlots(copies, paths[0]);
+    const read = readSlots(copies);
+    const slots = read.map((mark, position) => mark ?? new Mark(position));
     const whole = Buffer.concat([
       fileHeader("MRMK"),
       Buffer.alloc(SLOT_BYTES - FILE_HEADER_BYTES),
@@ -86,7 +92,7 @@ export class Marks {
       await file.truncate(whole.length);
     }
     await disk.syncDirectory(directory);
-    return new Marks(clock, files, slots, failed);
+    return Object.assign(new Marks(clock, files, slots, failed), { incomplete: read.includes(undefined) });
   }
 
   get groups(): string[] {
@@ -101,7 +107,10 @@ export class Marks {
   async reset(group: string, epoch: number): Promise<Mark> {
     const mark = this.#byGroup.get(group) ?? this.#free.pop() ?? new Mark(this.#slots.length);
     this.#slots[mark.position] = mark;
-    this.#byGroup.set(group, Object.assign(mark, { group, epoch, term: 0, vote: "", index: 0, indexTerm: 0 }));
+    this.#byGroup.set(
+      group,
+      Object.assign(mark, { group, epoch, term: 0, vote: "", index: 0, indexTerm: 0, savedIndex: 0, lastSequence: 0 }),
+    );
     await this.save(mark);
     return mark;
   }
@@ -154,19 +163,22 @@ export class Marks {
   }
 
   async #writeSlots(changed: readonly Mark[]): Promise<void> {
-    const indexes = changed.map((mark) => mark.index);
+    const written = changed.map(({ index, indexTerm }) => ({ index, indexTerm }));
     for (const mark of changed) mark.version++;
     const first = changed[0].position;
     const bytes = Buffer.concat(this.#slots.slice(first, changed[changed.length - 1].position + 1).map(encode));
     for (const file of this.#files) await file.write((first + 1) * SLOT_BYTES, [bytes]);
     for (const [position, mark] of changed.entries()) {
-      mark.savedIndex = Math.min(indexes[position], mark.index);
+      // An index under another term may name another entry. The write that has the new term is still to come.
+      const { index, indexTerm } = written[position];
+      if (indexTerm === mark.indexTerm) mark.savedIndex = Math.min(index, mark.index);
       mark.saved?.();
     }
   }
 }
 
-function readSlots(copies: readonly Buffer[], path: string): Mark[] {
+/** Undefined stands for a slot that is bad in both copies. */
+export function readSlots(copies: readonly Buffer[]): (Mark | undefined)[] {
   const count = Math.floor(Math.max(...copies.map((copy) => copy.length)) / SLOT_BYTES) - 1;
   return Array.from({ length: Math.max(count, 0) }, (_, position) => {
     const versions = copies.map((copy) => copy.subarray((position + 1) * SLOT_BYTES, (position + 2) * SLOT_BYTES));
@@ -174,8 +186,7 @@ function readSlots(copies: readonly Buffer[], path: string): Mark[] {
       (slot) => slot.length === SLOT_BYTES && slot.readUInt32LE(0) === crc32(slot.subarray(4)),
     );
     // A slot that never reached the second copy was never relied on.
-    if (good.length === 0 && versions[1].length > 0)
-      throw new DamageError(path, `slot ${position} is bad in both copies`);
+    if (good.length === 0 && versions[1].length > 0) return undefined;
     const marks = good.map((slot) => decode(slot, position)).sort((left, right) => right.version - left.version);
     return marks[0] ?? new Mark(position);
   });
@@ -188,6 +199,7 @@ function encode(mark: Mark): Buffer {
   slot.writeDoubleLE(mark.index, 16);
   slot.writeUInt32LE(mark.term, 24);
   slot.writeUInt32LE(mark.indexTerm, 28);
+  slot.writeDoubleLE(mark.lastSequence, 32);
   slot.write(mark.group, GROUP_AT, ID_BYTES);
   slot.write(mark.vote, VOTE_AT, ID_BYTES);
   slot.writeUInt32LE(crc32(slot.subarray(4)), 0);
@@ -202,6 +214,7 @@ function decode(slot: Buffer, position: number): Mark {
   mark.index = mark.savedIndex = slot.readDoubleLE(16);
   mark.term = slot.readUInt32LE(24);
   mark.indexTerm = slot.readUInt32LE(28);
+  mark.lastSequence = slot.readDoubleLE(32);
   mark.group = id(GROUP_AT);
   mark.vote = id(VOTE_AT);
   return mark;

@@ -1,19 +1,23 @@
 import { basename, join } from "node:path";
 import type { Disk } from "../host/host.ts";
-import { entryIndex } from "../model/entry.ts";
+import { isBehind, type LogPosition, type Member } from "../model/entry.ts";
+import { blocksOf } from "./block.ts";
 import type { LogOutline } from "./checkpoint.ts";
+import type { EntryVisitor } from "./entry-scan.ts";
 import { DamageError } from "./file-header.ts";
 import { History } from "./history.ts";
-import { Segment, type EntryVisitor } from "./segment.ts";
+import { Segment } from "./segment.ts";
 
 export interface Recovery {
   outline: LogOutline;
   /** The log is known to have reached this entry. */
-  markIndex: number;
+  mark: LogPosition;
   /** Later entries are dropped, which is how a log is truncated. */
   limitIndex: number;
   /** Gets each entry after the checkpoint. */
   replay: EntryVisitor;
+  /** Hears that the log falls short of its mark, before any file is changed. It throws if no other member can help. */
+  short(damage: DamageError, members: readonly Member[]): void;
 }
 
 export interface RecoveredLog {
@@ -22,54 +26,52 @@ export interface RecoveredLog {
   history: History;
 }
 
-/**
- * Reads what follows a checkpoint. Bad bytes above the mark are a torn write, and are dropped. Below it they are
- * damage: nothing is changed, and the log does not open.
- */
+/** Reads what follows a checkpoint, up to the first bad bytes. Above the mark they are a torn write, below it damage. */
 export async function recoverLog(disk: Disk, directory: string, recovery: Recovery): Promise<RecoveredLog> {
-  const { outline } = recovery;
+  const { outline, mark } = recovery;
   const names = new Set(await disk.list(directory));
+  const exists = (segment: Segment): boolean => names.has(basename(segment.path));
   const history = new History(outline.terms, outline.index, outline.members);
-  const segments = outline.segments.slice(0, -1).map((summary) => new Segment(disk, directory, summary));
-  const missing = segments.find((segment) => !names.has(basename(segment.path)));
-  if (missing) throw new DamageError(missing.path, "it is missing");
+  const segments = outline.segments.map((summary) => new Segment(disk, directory, summary));
+  let last = segments.pop() ?? Segment.after(disk, directory, 0, 0);
+  last.blocks = blocksOf(outline.lastBlocks);
+  const roll = (): void => {
+    segments.push(last);
+    last = Segment.after(disk, directory, last.lastIndex, last.lastSequence);
+  };
+  if (!last.empty && (!exists(last) || (await disk.size(last.path)) < last.bytes)) roll();
+  for (const segment of segments) segment.damaged = !segment.empty && !exists(segment);
 
-  const start = outline.segments.at(-1);
   const tail: Segment[] = [];
-  let next = Segment.after(disk, directory, (start?.firstIndex ?? 1) - 1, start?.baseSequence ?? 0);
-  while (names.has(basename(next.path))) {
-    const whole = await next.scan(recovery.limitIndex, (region, at) => {
-      if (entryIndex(region, at) <= outline.index) return;
+  while (exists(last)) {
+    const whole = await last.scan(recovery.limitIndex, (region, at) => {
       history.add(region, at);
       recovery.replay(region, at);
     });
-    if (next.lastIndex < next.firstIndex) break;
-    tail.push(next);
-    if (!whole) break;
-    next = Segment.after(disk, directory, next.lastIndex, next.lastSequence);
+    if (last.empty) break;
+    tail.push(last);
+    if (!whole || !exists(Segment.after(disk, directory, last.lastIndex, 0))) break;
+    roll();
+  }
+  segments.push(last);
+
+  const short = isBehind({ term: history.termStartAt(last.lastIndex).term, index: last.lastIndex }, mark);
+  if (short) {
+    const problem = `the log is good only to byte ${last.bytes}, entry ${last.lastIndex} of ${mark.index}`;
+    recovery.short(new DamageError(last.path, problem), history.members);
   }
 
-  const last = tail.at(-1) ?? next;
-  const vouchedIndex = Math.max(recovery.markIndex, outline.index);
-  if (last.lastIndex < vouchedIndex) {
-    throw new DamageError(
-      last.path,
-      `the log is good only to byte ${last.bytes}, entry ${last.lastIndex} of ${vouchedIndex}`,
-    );
-  }
-
-  segments.push(...tail);
-  const wanted = new Set(segments.flatMap((segment) => [segment.path, segment.indexPath]));
+  const wanted = new Set(segments.flatMap((segment) => (segment.empty ? [] : [segment.path, segment.indexPath])));
   wanted.delete(last.indexPath);
-  const unwanted = [...names].filter(
-    (name) => /\.(segment|index|draft)$/.test(name) && !wanted.has(join(directory, name)),
-  );
-  for (const name of unwanted) await disk.remove(join(directory, name));
+  const unwanted = [...names]
+    .map((name) => join(directory, name))
+    .filter((path) => /\.(segment|packed|index|draft)$/.test(path) && !wanted.has(path));
+  for (const path of unwanted) await disk.remove(path);
   // What a killed process wrote may be readable and still not be on the disk.
   for (const segment of tail) {
     const file = await disk.open(segment.path);
     await file.truncate(segment.bytes).finally(() => file.close());
   }
   if (tail.length + unwanted.length > 0) await disk.syncDirectory(directory);
-  return { segments: tail.length > 0 ? segments : [next], history };
+  return { segments, history };
 }

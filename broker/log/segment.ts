@@ -1,11 +1,22 @@
 import { dirname, join } from "node:path";
 import type { Disk } from "../host/host.ts";
 import { Region } from "../model/bytes.ts";
-import { ENTRY_HEADER_BYTES, entryIndex, entryLastSequence, entryLength, isIntactEntry } from "../model/entry.ts";
+import { entryIndex, entryLastSequence, entryLength, isIntactEntry } from "../model/entry.ts";
+import type { SequenceRange } from "../model/info.ts";
 import { SectionReader, SectionWriter } from "../model/sections.ts";
-import { Block, BLOCK_BYTES, BlockContent, type Cached } from "./block.ts";
-import { DamageError, FILE_HEADER_BYTES, hasFileHeader } from "./file-header.ts";
+import { Block, BLOCK_BYTES, BlockContent, blocksOf, fieldsOf, type Cached } from "./block.ts";
+import { scanEntries, type EntryVisitor } from "./entry-scan.ts";
+import { asDamage, DamageError, FILE_HEADER_BYTES, hasFileHeader, isMissing } from "./file-header.ts";
 import { readSectionFile, writeSectionFile } from "./section-file.ts";
+
+/** A packed segment holds only messages, in entries of its own that count from 1, one to a block. */
+export interface Packing {
+  /** Rises with each rewrite, so that the old file stands until a checkpoint names the new one. */
+  version: number;
+  messages: number;
+  /** Messages that should be here, and of which no good copy was found. */
+  lost: SequenceRange[];
+}
 
 export interface SegmentSummary {
   firstIndex: number;
@@ -15,16 +26,11 @@ export interface SegmentSummary {
   lastSequence: number;
   /** Of the file. */
   bytes: number;
+  packed?: Packing;
 }
 
-export type EntryVisitor = (region: Region, at: number) => void;
-
-const INDEX_FIELDS = 5;
-/** A scan reads this much at a time, and the event loop runs in between. */
-const SCAN_BYTES = 1024 * 1024;
-
-export function segmentFileName(firstIndex: number): string {
-  return `${String(firstIndex).padStart(16, "0")}.segment`;
+export function segmentFileName({ firstIndex, packed }: Pick<SegmentSummary, "firstIndex" | "packed">): string {
+  return `${String(firstIndex).padStart(16, "0")}${packed ? `-${packed.version}.packed` : ".segment"}`;
 }
 
 /** One file of entries. Its table of blocks is a cache: kept in an index file, and rebuilt when that is bad. */
@@ -32,17 +38,21 @@ export class Segment implements SegmentSummary, Cached {
   readonly path: string;
   readonly firstIndex: number;
   readonly baseSequence: number;
+  readonly packed: Packing | undefined;
   lastIndex: number;
   lastSequence: number;
   bytes: number;
   blocks: Block[] | undefined;
+  /** Set by the first read that finds bad bytes. */
+  damaged = false;
   readonly #disk: Disk;
 
   constructor(disk: Disk, directory: string, summary: SegmentSummary) {
     this.#disk = disk;
-    this.path = join(directory, segmentFileName(summary.firstIndex));
+    this.path = join(directory, segmentFileName(summary));
     this.firstIndex = summary.firstIndex;
     this.baseSequence = summary.baseSequence;
+    this.packed = summary.packed;
     this.lastIndex = summary.lastIndex;
     this.lastSequence = summary.lastSequence;
     this.bytes = summary.bytes;
@@ -61,13 +71,18 @@ export class Segment implements SegmentSummary, Cached {
     return segment;
   }
 
+  /** An empty segment need not have a file. */
+  get empty(): boolean {
+    return this.bytes === FILE_HEADER_BYTES;
+  }
+
   get indexPath(): string {
-    return this.path.replace(/segment$/, "index");
+    return this.path.replace(/\w+$/, "index");
   }
 
   summary(): SegmentSummary {
-    const { firstIndex, lastIndex, baseSequence, lastSequence, bytes } = this;
-    return { firstIndex, lastIndex, baseSequence, lastSequence, bytes };
+    const { firstIndex, lastIndex, baseSequence, lastSequence, bytes, packed } = this;
+    return { firstIndex, lastIndex, baseSequence, lastSequence, bytes, packed };
   }
 
   evict(): void {
@@ -76,69 +91,61 @@ export class Segment implements SegmentSummary, Cached {
 
   /** Accounts for an entry at the end of this segment and of its last block. */
   grow(block: Block, region: Region, at: number): void {
-    const length = entryLength(region, at);
-    block.length += length;
-    this.bytes += length;
-    this.lastIndex = block.lastIndex = entryIndex(region, at);
-    this.lastSequence = block.lastSequence = entryLastSequence(region, at);
+    block.grow(region, at);
+    this.bytes += entryLength(region, at);
+    this.lastIndex = entryIndex(region, at);
+    this.lastSequence = entryLastSequence(region, at);
   }
 
-  /**
-   * Grows an empty segment over its file's entries, up to the first bad one and no further than `limitIndex`.
-   * Returns whether that was the whole file.
-   */
-  async scan(limitIndex: number, visit?: EntryVisitor): Promise<boolean> {
-    const size = await this.#disk.size(this.path);
-    if (!hasFileHeader(await this.#disk.read(this.path, 0, FILE_HEADER_BYTES), "MRSG", this.path)) return false;
-    const blocks: Block[] = (this.blocks = []);
-    for (let wanted = SCAN_BYTES; this.bytes < size;) {
-      const region = new Region(await this.#disk.read(this.path, this.bytes, Math.min(wanted, size - this.bytes)));
-      const limit = region.bytes.length;
-      let at = 0;
-      for (; this.lastIndex < limitIndex && isIntactEntry(region, at, limit); at += entryLength(region, at)) {
-        if (entryIndex(region, at) !== this.lastIndex + 1) return false;
-        if ((blocks.at(-1)?.length ?? BLOCK_BYTES) >= BLOCK_BYTES)
-          blocks.push(new Block(this.bytes, this.lastIndex + 1));
-        this.grow(blocks[blocks.length - 1], region, at);
-        visit?.(region, at);
-      }
-      const nextLength = at + ENTRY_HEADER_BYTES <= limit ? entryLength(region, at) : 0;
-      if (at === 0 && nextLength <= wanted) return false;
-      if (nextLength > size - this.bytes) return false;
-      wanted = Math.max(SCAN_BYTES, nextLength);
-    }
-    return true;
+  /** Grows over what follows in its file, up to a bad entry or the limit. Returns whether that was all of it. */
+  async scan(limitIndex: number, visit: EntryVisitor): Promise<boolean> {
+    const blocks = this.blocks as Block[];
+    // Only for its refusal of a newer format: each entry vouches for itself.
+    hasFileHeader(await this.#disk.read(this.path, 0, FILE_HEADER_BYTES), "MRSG", this.path);
+    const range = { position: this.bytes, firstIndex: this.lastIndex + 1, limitIndex };
+    return scanEntries(this.#disk, this.path, range, (region, at) => {
+      if ((blocks.at(-1)?.length ?? BLOCK_BYTES) >= BLOCK_BYTES) blocks.push(new Block(this.bytes, this.lastIndex + 1));
+      this.grow(blocks[blocks.length - 1], region, at);
+      visit(region, at);
+    });
   }
 
-  async writeIndex(): Promise<void> {
+  /** Reading one block costs no more than reading an index would, so such a segment has none. */
+  async writeIndex(blocks: readonly Block[] = this.blocks ?? []): Promise<void> {
+    if (blocks.length <= 1) return;
     const writer = new SectionWriter();
-    const blocks = this.blocks ?? [];
-    writer.numbers(
-      blocks.flatMap((block) => [block.offset, block.firstIndex, block.length, block.lastIndex, block.lastSequence]),
-    );
+    writer.numbers(fieldsOf(blocks));
     await writeSectionFile(this.#disk, this.indexPath, "MRIX", writer.sections);
   }
 
   /** The table of a segment that no longer grows. */
   async readBlocks(): Promise<Block[]> {
     const indexed = await this.#readIndex();
-    const last = indexed?.at(-1);
-    if (indexed && last?.lastIndex === this.lastIndex && last.offset + last.length === this.bytes) return indexed;
-    const rebuilt = Segment.after(this.#disk, dirname(this.path), this.firstIndex - 1, this.baseSequence);
-    await rebuilt.scan(this.lastIndex);
-    if (rebuilt.lastIndex < this.lastIndex)
-      throw new DamageError(this.path, `the entry at byte ${rebuilt.bytes} is bad`);
-    return rebuilt.blocks ?? [];
+    if (indexed && endOf(indexed) === this.bytes) return indexed;
+    const blocks = await this.#reading(() => this.#findBlocks());
+    await this.writeIndex(blocks);
+    return blocks;
   }
 
-  async readContent(block: Block): Promise<BlockContent> {
-    const region = new Region(await this.#disk.read(this.path, block.offset, block.length));
-    for (let at = 0, index = block.firstIndex; at < block.length; at += entryLength(region, at), index++) {
-      if (!isIntactEntry(region, at, region.bytes.length) || entryIndex(region, at) !== index) {
-        throw new DamageError(this.path, `the entry at byte ${block.offset + at} is bad`);
+  readContent(block: Block): Promise<BlockContent> {
+    const { offset, length } = block;
+    return this.#reading(async () => {
+      const region = new Region(await this.#disk.read(this.path, offset, length));
+      for (let at = 0, index = block.firstIndex; at < length; at += entryLength(region, at), index++) {
+        if (!isIntactEntry(region, at, region.bytes.length) || entryIndex(region, at) !== index) {
+          throw new DamageError(this.path, `the entry at byte ${offset + at} is bad`);
+        }
       }
-    }
-    return BlockContent.ofEntries(region);
+      return BlockContent.ofEntries(region);
+    });
+  }
+
+  /** As much of the file as there is, good or bad. */
+  async readWhole(): Promise<Region> {
+    const bytes = await this.#disk.read(this.path, 0, this.bytes).catch((error: unknown) => {
+      if (!(asDamage(error, this.path) instanceof DamageError)) throw error;
+    });
+    return new Region(bytes ?? Buffer.alloc(0));
   }
 
   async remove(): Promise<void> {
@@ -146,18 +153,52 @@ export class Segment implements SegmentSummary, Cached {
     await this.#disk.remove(this.path);
   }
 
+  /** Keeps the file, if there is one, for whoever wants to look at it. */
+  async setAside(): Promise<void> {
+    await this.#disk.remove(this.indexPath);
+    try {
+      await this.#disk.rename(this.path, `${this.path}.damaged`);
+      await this.#disk.syncDirectory(dirname(this.path));
+    } catch (error) {
+      if (!isMissing(error)) throw error;
+    }
+  }
+
+  async #reading<Result>(read: () => Promise<Result>): Promise<Result> {
+    try {
+      return await read();
+    } catch (error) {
+      const cause = asDamage(error, this.path);
+      this.damaged ||= cause instanceof DamageError;
+      throw cause;
+    }
+  }
+
+  async #findBlocks(): Promise<Block[]> {
+    const blocks: Block[] = [];
+    if (this.empty) return blocks;
+    const indexes = this.packed
+      ? { firstIndex: 1, limitIndex: Infinity }
+      : { firstIndex: this.firstIndex, limitIndex: this.lastIndex };
+    await scanEntries(this.#disk, this.path, { position: FILE_HEADER_BYTES, ...indexes }, (region, at) => {
+      if (this.packed || (blocks.at(-1)?.length ?? BLOCK_BYTES) >= BLOCK_BYTES) {
+        blocks.push(new Block(endOf(blocks), entryIndex(region, at)));
+      }
+      blocks[blocks.length - 1].grow(region, at);
+    });
+    if (endOf(blocks) !== this.bytes) throw new DamageError(this.path, `the entry at byte ${endOf(blocks)} is bad`);
+    return blocks;
+  }
+
   async #readIndex(): Promise<Block[] | undefined> {
     const sections = await readSectionFile(this.#disk, this.indexPath, "MRIX").catch((error: unknown) => {
       if (!(error instanceof DamageError)) throw error;
     });
-    if (!sections) return undefined;
-    const fields = new SectionReader(sections).numbers();
-    const blocks: Block[] = [];
-    for (let at = 0; at < fields.length; at += INDEX_FIELDS) {
-      const block = new Block(fields[at], fields[at + 1]);
-      [block.length, block.lastIndex, block.lastSequence] = fields.subarray(at + 2);
-      blocks.push(block);
-    }
-    return blocks;
+    return sections ? blocksOf(new SectionReader(sections).numbers()) : undefined;
   }
+}
+
+function endOf(blocks: readonly Block[]): number {
+  const last = blocks.at(-1);
+  return last ? last.offset + last.length : FILE_HEADER_BYTES;
 }

@@ -8,8 +8,8 @@ import type { Region } from "./bytes.ts";
  */
 export const ENTRY_HEADER_BYTES = 32;
 
-/** A `members` entry holds the group's members as JSON. */
-export const EntryKind = { records: 0, members: 1 } as const;
+/** A `members` entry holds the group's members as JSON. Only a packed segment has `deflated` records. */
+export const EntryKind = { records: 0, members: 1, deflated: 2 } as const;
 export type EntryKind = (typeof EntryKind)[keyof typeof EntryKind];
 
 export interface Member {
@@ -17,6 +17,16 @@ export interface Member {
   replica: string;
   broker: string;
   voter: boolean;
+}
+
+export interface LogPosition {
+  term: number;
+  index: number;
+}
+
+/** The order in which an election compares the ends of logs. */
+export function isBehind(one: LogPosition, other: LogPosition): boolean {
+  return one.term < other.term || (one.term === other.term && one.index < other.index);
 }
 
 /** Whole, consecutive entries. */

@@ -9,6 +9,9 @@ export interface GroupInfo {
   followers: { name: string; brokerId: string; current: boolean; offline: boolean; silentMs: number; lag: number }[];
 }
 
+/** Both ends included. */
+export type SequenceRange = [first: number, last: number];
+
 export interface StreamState {
   messages: number;
   bytes: number;
@@ -20,6 +23,10 @@ export interface StreamState {
   /** Gaps between the first and the last sequence. */
   deletedCount: number;
   consumerCount: number;
+  /** Where damage has left no good copy, if anywhere. */
+  lost?: SequenceRange[];
+  /** Set while some of those are still in the stream, in the hope that another replica has them. */
+  unreadable?: true;
   /** Only when the query asks. */
   deleted?: number[];
 }

@@ -20,6 +20,8 @@ export const RecordType = {
   postponed: 10,
   duties: 11,
   catalogChange: 12,
+  consumerState: 13,
+  streamEnd: 14,
 } as const;
 export type RecordType = (typeof RecordType)[keyof typeof RecordType];
 

@@ -70,6 +70,10 @@ export interface StreamCalls {
   purge: { request: PurgeRequest; reply: { purged: number } };
   getMessage: { request: MessageQuery; reply: MessageCopy };
   deleteMessage: { request: { sequence: number }; reply: null };
+  beginSnapshot: { request: { consumers: boolean }; reply: { token: string; info: StreamInfo } };
+  readSnapshot: { request: { token: string }; reply: { base64: string; last: boolean } };
+  /** Takes the next entry of a snapshot into a stream that was created for it. */
+  restore: { request: { base64: string }; reply: { ended: boolean } };
   /** `preferred` is a broker's name. */
   stepDown: { request: { preferred?: string }; reply: null };
   /** An update keeps the consumer's pause, which only `replace` takes from the draft. */

@@ -87,7 +87,6 @@ export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pe
   refuseIf(current.allowMessageTtl && !next.allowMessageTtl, "message TTL status can not be disabled");
   forbid(next.allowCounters !== current.allowCounters, "change message counter setting");
   forbid(next.persistMode !== current.persistMode, "change persist mode");
-  if (next.replicas !== current.replicas) throw new BrokerError("replicasFixed");
   if (!next.sealed) return next;
   return { ...next, maxAgeNs: 0, discard: "new", denyDelete: true, denyPurge: true, allowRollup: false };
 }

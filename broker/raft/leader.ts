@@ -119,8 +119,9 @@ export class Leader {
 
   rejected(from: string, previousIndex: number, hintIndex: number): void {
     const follower = this.#heardFrom(from);
-    if (!follower || previousIndex <= follower.syncedIndex) return;
-    if (follower.probing && previousIndex !== follower.nextIndex - 1) return;
+    if (!follower) return;
+    if (follower.probing ? previousIndex !== follower.nextIndex - 1 : previousIndex <= follower.syncedIndex) return;
+    if (previousIndex <= follower.syncedIndex) follower.lostAfter(hintIndex);
     follower.probeFrom(hintIndex + 1);
   }
 

@@ -1,5 +1,5 @@
 import type { Slice } from "../model/bytes.ts";
-import type { EntryRun, Member } from "../model/entry.ts";
+import type { EntryRun, LogPosition, Member } from "../model/entry.ts";
 import type { RaftMessage } from "./messages.ts";
 
 /** The log as consensus sees it. */
@@ -8,6 +8,8 @@ export interface RaftLog {
   readonly lastIndex: number;
   readonly syncedIndex: number;
   readonly markedIndex: number;
+  /** Set while damage has taken entries that this replica vouched for: where its log once ended. */
+  readonly shortOf: LogPosition | undefined;
   /** The latest in the log, committed or not. */
   readonly members: readonly Member[];
   readonly membersIndex: number;

@@ -52,6 +52,12 @@ export class Progress {
     this.nextIndex = acceptedIndex + 1;
   }
 
+  /** It no longer has entries that it once reported, as after damage. */
+  lostAfter(index: number): void {
+    this.syncedIndex = Math.min(this.syncedIndex, index);
+    this.markedIndex = Math.min(this.markedIndex, index);
+  }
+
   probeFrom(nextIndex: number): void {
     this.nextIndex = Math.max(nextIndex, this.syncedIndex + 1);
     this.probing = true;

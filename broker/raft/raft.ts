@@ -1,4 +1,4 @@
-import type { Member } from "../model/entry.ts";
+import { isBehind, type Member } from "../model/entry.ts";
 import { Follower } from "./follower.ts";
 import { Leader } from "./leader.ts";
 import type { RaftBody, RaftMessage } from "./messages.ts";
@@ -81,7 +81,7 @@ export class Raft {
   campaign(trial: boolean = true): void {
     if (!trial) this.#spreadTicks = Math.min(this.#spreadTicks * 2, MAX_ELECTION_SPREAD_TICKS);
     this.#ticksToElection = this.#electionTicks();
-    if (!this.isVoter || this.leader) return;
+    if (!this.isVoter || this.leader || this.#log.shortOf) return;
     if (!trial) this.#enterTerm(this.term + 1, this.#self.replica);
     this.#campaign = { trial, votes: new Set() };
     for (const member of this.#log.members) this.#askVote(member);
@@ -232,7 +232,9 @@ export class Raft {
   }
 
   #isUpToDate({ lastIndex, lastTerm }: { lastIndex: number; lastTerm: number }): boolean {
-    return lastTerm > this.#lastTerm || (lastTerm === this.#lastTerm && lastIndex >= this.#log.lastIndex);
+    const candidate = { term: lastTerm, index: lastIndex };
+    const own = { term: this.#lastTerm, index: this.#log.lastIndex };
+    return !isBehind(candidate, own) && !isBehind(candidate, this.#log.shortOf ?? own);
   }
 
   get #lastTerm(): number {

@@ -3,7 +3,7 @@ import { startAdmin } from "../admin/admin-server.ts";
 import { monitoringRoutes } from "../admin/monitoring/routes.ts";
 import type { BrokerView } from "../admin/monitoring/view.ts";
 import { singleUser } from "../auth/authenticator.ts";
-import { Mesh } from "../cluster/mesh/mesh.ts";
+import type { Mesh } from "../cluster/mesh/mesh.ts";
 import { NO_PEERS } from "../cluster/mesh/no-peers.ts";
 import type { BrokerIdentity } from "../cluster/peers.ts";
 import type { AdminConfig, Config, StreamsConfig } from "../config/config.ts";
@@ -20,7 +20,7 @@ import { lockDataDirectory } from "./data-directory.ts";
 import { Advertiser } from "./advertiser.ts";
 import { announceListener } from "./listening.ts";
 import { PhasedStreams } from "./phased-streams.ts";
-import { readBrokerId, startStreams, type RunningStreams } from "./start-streams.ts";
+import type { RunningStreams } from "./start-streams.ts";
 import { systemHost } from "./system-host.ts";
 import { MILLRACE_VERSION } from "./version.ts";
 
@@ -50,14 +50,29 @@ export async function startBroker(config: Config, logger: Logger): Promise<Broke
   const unlock = config.streams ? await lockDataDirectory(config.streams.directory) : async (): Promise<void> => {};
   let broker: RunningBroker | undefined;
   try {
-    const id = config.streams ? await readBrokerId(config.streams) : systemHost.random.id();
-    broker = new RunningBroker(config, logger, { id, name: config.serverName ?? id, tags: config.tags }, unlock);
+    const id = config.streams ? await (await loadStreams()).readBrokerId(config.streams, logger) : systemHost.random.id();
+    const identity = { id, name: config.serverName ?? id, tags: config.tags };
+    const meshClass = config.cluster && (await import("../cluster/mesh/mesh.ts")).Mesh;
+    broker = new RunningBroker({ config, logger, identity, unlock, meshClass });
     await broker.start();
     return broker;
   } catch (error) {
     await (broker ? broker.stop().catch(() => {}) : unlock());
     throw error;
   }
+}
+
+/** Loading code is most of a start, so a broker loads only the parts that it runs. */
+function loadStreams(): Promise<typeof import("./start-streams.ts")> {
+  return import("./start-streams.ts");
+}
+
+interface Makings {
+  config: Config;
+  logger: Logger;
+  identity: BrokerIdentity;
+  unlock: () => Promise<void>;
+  meshClass: typeof Mesh | undefined;
 }
 
 class RunningBroker implements Broker {
@@ -85,7 +100,7 @@ class RunningBroker implements Broker {
   #failure: Error | undefined;
   #askToStop!: () => void;
 
-  constructor(config: Config, logger: Logger, identity: BrokerIdentity, unlock: () => Promise<void>) {
+  constructor({ config, logger, identity, unlock, meshClass }: Makings) {
     const { cluster, clients, streams } = config;
     const router = this.#router;
     this.id = identity.id;
@@ -114,7 +129,7 @@ class RunningBroker implements Broker {
     const endpointsChanged = (): void => this.#advertiser.tellClients();
     const hasStreams = streams !== undefined;
     this.#mesh =
-      cluster && new Mesh({ host: systemHost, logger, router, identity, hasStreams, cluster, endpointsChanged });
+      cluster && meshClass && new meshClass({ host: systemHost, logger, router, identity, hasStreams, cluster, endpointsChanged });
     this.#advertiser = new Advertiser(this.#clients, this.#mesh, cluster?.advertiseToClients ?? false);
     router.space(DEFAULT_ACCOUNT).mappings = compileMappings(config);
     this.stopped = new Promise<void>((resolve) => (this.#askToStop = resolve)).then(() => this.#shutDown());
@@ -205,7 +220,8 @@ class RunningBroker implements Broker {
   }
 
   async #startStreams(config: StreamsConfig): Promise<void> {
-    this.#running = await startStreams({
+    const { startStreams } = await loadStreams();
+this.#running = await startStreams({
       config,
       cluster: this.#config.cluster,
       logger: this.#logger,

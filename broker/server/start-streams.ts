@@ -2,8 +2,9 @@ import { statfs } from "node:fs/promises";
 import { totalmem } from "node:os";
 import type { Logger } from "pino";
 import type { JetStreamView } from "../admin/monitoring/view.ts";
-import type { BrokerIdentity, Peers } from "../cluster/peers.ts";
+import { TICK_MS, type BrokerIdentity, type Peers } from "../cluster/peers.ts";
 import type { ClusterConfig, StreamsConfig } from "../config/config.ts";
+import { reportMended } from "../group/environment.ts";
 import { writeConsumerInfo, writeStreamInfo } from "../jetstream/info-json.ts";
 import { serveJetStream } from "../jetstream/serve.ts";
 import { createSinks } from "../jetstream/sink.ts";
@@ -33,9 +34,10 @@ export interface RunningStreams {
 
 /** Of the machine's memory and of the volume, unless the config says how much streams may use. */
 const DEFAULT_SHARE = 0.75;
+const SCRUB_PACE = { firstTicks: 5000 / TICK_MS, pauseTicks: 3_600_000 / TICK_MS };
 
-export function readBrokerId({ directory }: StreamsConfig): Promise<string> {
-  return loadBrokerId(systemHost.disk, systemHost.random, directory).catch(explainDamage);
+export function readBrokerId({ directory }: StreamsConfig, logger: Logger): Promise<string> {
+  return loadBrokerId(systemHost.disk, systemHost.random, directory, reportMended(logger)).catch(explainDamage);
 }
 
 /** Opens the streams and serves the JetStream API on them. */
@@ -61,6 +63,7 @@ export async function startStreams({ config, cluster, router, ...common }: Strea
     maxStorageBytes,
     segmentBytes,
     cacheBytes,
+    scrubPace: SCRUB_PACE,
   }).catch(explainDamage);
   const { counts } = serveJetStream(
     DEFAULT_ACCOUNT,

@@ -1,9 +1,5 @@
 import type { StreamRecord } from "../catalog/catalog.ts";
-import type { CatalogSeat } from "../cluster/catalog-seat.ts";
-import type { Directory } from "../cluster/directory.ts";
 import type { Gateway } from "../cluster/gateway.ts";
-import type { LocalStreams } from "../cluster/local-streams.ts";
-import type { ClusterParts } from "../cluster/parts.ts";
 import { refuser } from "../cluster/refuser.ts";
 import type { RequestHandler } from "../group/request-batch.ts";
 import type { AccountUsage } from "../model/account.ts";
@@ -14,17 +10,13 @@ import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand }
 import type { StreamDraft } from "../model/stream-config.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
 import type { Publisher } from "../routing/subject-space.ts";
+import type { Cluster } from "./cluster.ts";
 import { managerOf } from "./manager.ts";
-import type { AccountStreams } from "./streams.ts";
+import { recoverStream } from "./recovery.ts";
+import { StreamRestore } from "./restore.ts";
+import type { AccountStreams, Restore } from "./streams.ts";
 
 const MISSING = new BrokerError("streamNotFound");
-
-export interface Cluster {
-  parts: ClusterParts;
-  seat: CatalogSeat;
-  local: LocalStreams;
-  directory: Directory;
-}
 
 /** One account's view of the cluster. The catalog says what exists, and each stream's leader all else. */
 export class Account implements AccountStreams {
@@ -54,6 +46,34 @@ export class Account implements AccountStreams {
     parts.sinks(this.#name, name).event({ kind: "streamDeleted" });
   }
 
+  async restoreStream(draft: StreamDraft): Promise<Restore> {
+    const { seat, directory, parts } = this.#cluster;
+    const restoring = parts.environment.host.random.id();
+    const record = await seat.request({ kind: "create", account: this.#name, draft, pedantic: false, restoring });
+    const gateway = directory.find(this.#name, draft.name);
+    if (!gateway || gateway.record.id !== record?.id) throw new BrokerError("streamNotFound");
+    return new StreamRestore(this.#cluster, gateway);
+  }
+
+  async removePeer(name: string, peer: string): Promise<void> {
+    await this.#cluster.seat.request({ kind: "removePeer", account: this.#name, name, peer });
+  }
+
+  recoverStream(name: string): Promise<StreamInfo> {
+    return recoverStream(this.#cluster, this.#name, name);
+  }
+
+  async removeBroker(peer: string): Promise<void> {
+    await this.#cluster.seat.request({ kind: "removeBroker", peer });
+  }
+
+  async moveCatalogLeader(preferred: string | undefined): Promise<void> {
+    const { seat, parts } = this.#cluster;
+    const leader = parts.links.leaderOf(seat.clusterId)?.broker;
+    const outcome = leader === undefined ? undefined : await parts.calls.call(leader, "catalogStepDown", { preferred });
+    if (outcome?.kind !== "answered") throw new BrokerError("unavailable");
+  }
+
   async streamNames(subjectFilter?: string): Promise<string[]> {
     const { seat } = this.#cluster;
     await seat.request({ kind: "barrier" });
@@ -70,6 +90,9 @@ export class Account implements AccountStreams {
     if (!directory.find(this.#name, stream)) await seat.request({ kind: "barrier" });
     const gateway = directory.find(this.#name, stream);
     if (!gateway) throw new BrokerError("streamNotFound");
+    if (gateway.record.restoring && name !== "info") await seat.request({ kind: "barrier" });
+    if (gateway.record.restoring && name !== "info")
+      throw new BrokerError("streamFailed", "the stream is being restored");
     return gateway.call(name, request);
   }
 

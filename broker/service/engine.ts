@@ -3,12 +3,16 @@ import { Directory } from "../cluster/directory.ts";
 import { GroupLinks } from "../cluster/group-links.ts";
 import { LocalStreams } from "../cluster/local-streams.ts";
 import { PeerCalls } from "../cluster/peer-calls.ts";
+import { Room } from "../cluster/room.ts";
+import { Scrubber } from "../cluster/scrubber.ts";
 import { Ticker } from "../cluster/ticker.ts";
 import type { Replica } from "../group/replica.ts";
 import { BlockCache } from "../log/block.ts";
+import { DiskSpace } from "../log/disk-space.ts";
 import { Marks } from "../log/marks.ts";
 import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
-import { Account, type Cluster } from "./account.ts";
+import { Account } from "./account.ts";
+import type { Cluster } from "./cluster.ts";
 import type { EngineOptions } from "./engine-options.ts";
 import type { AccountStreams, StreamService } from "./streams.ts";
 
@@ -19,25 +23,30 @@ const LEADERLESS_GRACE_TICKS = 30;
 export class Engine implements StreamService {
   readonly #cluster: Cluster;
   readonly #accounts = new Map<string, Account>();
+  readonly #scrubber: Scrubber;
   readonly #failure: Promise<void>;
   #failed = false;
   #ready = false;
 
   private constructor(
     options: EngineOptions,
+    space: DiskSpace,
     marks: Marks,
     onFailure: (stop: () => void) => void,
     failed: (error: Error) => void,
   ) {
-    const { host, logger, identity, peers, cacheBytes } = options;
+    const { logger, identity, peers, cacheBytes } = options;
+    const host = { ...options.host, disk: space.disk };
     const calls = new PeerCalls(identity.id, peers);
     const links = new GroupLinks(identity.id, peers, calls);
     const cache = new BlockCache(cacheBytes);
-    const environment = { host, logger, broker: identity.id, marks, cache, network: links, failed };
-    const parts = { ...options, environment, links, calls, ticker: new Ticker(host.clock) };
+    const environment = { host, logger, broker: identity.id, marks, cache, space, network: links, failed };
+    const room = new Room(environment, peers, calls);
+    const parts = { ...options, environment, links, calls, room, ticker: new Ticker(host.clock) };
     const seat = new CatalogSeat(parts);
     const local = new LocalStreams(parts, seat);
     this.#cluster = { parts, seat, local, directory: new Directory(parts, seat, local) };
+    this.#scrubber = new Scrubber(() => this.#replicas(), options.scrubPace);
     this.#failure = new Promise((resolve) =>
       onFailure(() => {
         this.#halt();
@@ -54,8 +63,10 @@ export class Engine implements StreamService {
       stop();
       options.failed(error);
     };
-    const marks = await Marks.open(host.disk, host.clock, directory, failed);
-    const engine = new Engine(options, marks, (halt) => (stop = halt), failed);
+    const space = new DiskSpace(host.disk, host.clock, directory);
+    const marks = await Marks.open(space.disk, host.clock, directory, failed);
+    if (marks.incomplete) options.logger.error(`The marks in ${directory} are damaged in both copies`);
+    const engine = new Engine(options, space, marks, (halt) => (stop = halt), failed);
     const { parts, seat, local } = engine.#cluster;
     try {
       parts.ticker.start(() => engine.#tick());
@@ -126,7 +137,7 @@ export class Engine implements StreamService {
     parts.ticker.stop();
     directory.close();
     await Promise.all([local.close(), seat.close()]);
-    await parts.environment.marks.close();
+    await Promise.all([parts.environment.marks.close(), parts.environment.space.settled()]);
   }
 
   #halt(): void {
@@ -140,6 +151,8 @@ export class Engine implements StreamService {
   #tick(): void {
     const { parts, seat, local, directory } = this.#cluster;
     parts.calls.tick();
+    parts.room.tick();
+    this.#scrubber.tick();
     seat.tick();
     local.tick();
     directory.tick();

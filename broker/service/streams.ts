@@ -6,6 +6,14 @@ import type { StreamDraft } from "../model/stream-config.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 
+/** Takes a snapshot's bytes, cut anywhere. Each call must have ended before the next. */
+export interface Restore {
+  write(chunk: Buffer): Promise<void>;
+  finish(): Promise<StreamInfo>;
+  /** Deletes the stream. */
+  abort(): Promise<void>;
+}
+
 /**
  * One account's streams, wherever their leaders are. Refusals are `BrokerError`s. Publishes, acks, commands and calls
  * for one stream take effect in the order in which this broker was given them.
@@ -15,6 +23,15 @@ export interface AccountStreams {
   createStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo>;
   updateStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo>;
   deleteStream(name: string): Promise<void>;
+  /** Creates the stream, which takes no requests until the restore has ended. */
+  restoreStream(draft: StreamDraft): Promise<Restore>;
+  /** Moves the stream's replica on that broker, named or given by id, to another one. The move ends later. */
+  removePeer(stream: string, peer: string): Promise<void>;
+  /** Goes on from the best replica that is left, and gives up what it lacks. */
+  recoverStream(name: string): Promise<StreamInfo>;
+  /** Gives up a broker that is away. This and the next concern every account. */
+  removeBroker(peer: string): Promise<void>;
+  moveCatalogLeader(preferred: string | undefined): Promise<void>;
   /** Sorted. With a filter, only the streams that take a subject which overlaps it. */
   streamNames(subjectFilter?: string): Promise<string[]>;
   call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>>;

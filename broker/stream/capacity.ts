@@ -39,6 +39,7 @@ export function refusalOf(
   if (config.sealed) return SEALED;
   if (config.maxMessageBytes > 0 && message.payload.length > config.maxMessageBytes) return TOO_LARGE;
   if (message.headerLength > MAX_HEADER_BYTES) return HEADERS_TOO_LARGE;
+  if (context.fullDisk) return context.fullDisk;
   const bytes = contents.sizeOf(message);
   // A stream with a byte limit has its room reserved.
   if (config.maxBytes <= 0 && !context.hasRoom(staged.bytes + bytes)) return NO_ROOM;

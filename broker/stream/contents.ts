@@ -1,4 +1,5 @@
 import { Slice, type ByteString } from "../model/bytes.ts";
+import type { SequenceRange } from "../model/info.ts";
 import type { StoredMessage } from "../model/message.ts";
 import { nanosToMicros } from "../model/nanos.ts";
 import type { MessageRecord, RemovalRecord } from "../model/records.ts";
@@ -19,6 +20,14 @@ export interface Duties {
   rollups?: [subject: ByteString, below: number][];
 }
 
+/** Where an imported stream ends, which may be past its last message. */
+export interface StreamEnd {
+  lastSequence: number;
+  lastTimeMicros: number;
+  /** What a salvage could not find. */
+  lost: SequenceRange[];
+}
+
 interface Saved {
   definition?: StreamDefinition;
   duties: Duties;
@@ -26,6 +35,7 @@ interface Saved {
   lastSequence: number;
   lastTimeMicros: number;
   lastId: ByteString;
+  lost: SequenceRange[];
 }
 
 /** A stream's replicated state: all that is known of its messages without reading them. Only records change it. */
@@ -43,6 +53,8 @@ export class Contents {
   readonly ids: DuplicateWindow;
   /** Messages with a TTL of their own. Removed ones stay until they come first. */
   expiries: DeadlineQueue = new DeadlineQueue();
+  /** Given up by a salvage, and reported until the stream is purged. */
+  lost: SequenceRange[] = [];
   duplicateWindowMicros = 0;
   readonly #seed: number;
   #onFile = true;
@@ -92,7 +104,14 @@ export class Contents {
     while (this.expiries.size > 0 && !this.live.has(this.expiries.firstValue)) this.expiries.removeFirst();
   }
 
+  endAt({ lastSequence, lastTimeMicros, lost }: StreamEnd): void {
+    this.lastSequence = Math.max(this.lastSequence, lastSequence);
+    this.lastTimeMicros = Math.max(this.lastTimeMicros, lastTimeMicros);
+    this.lost = lost;
+  }
+
   removeAll(): void {
+    this.lost = [];
     this.live.clear();
     this.bytes = 0;
     this.subjects = new SubjectTable(this.#seed);
@@ -108,6 +127,7 @@ export class Contents {
       lastSequence,
       lastTimeMicros,
       lastId: this.lastId.byteString(),
+      lost: this.lost,
     } satisfies Saved);
     writer.bytes(this.live.toBytes());
     for (const part of [this.subjects, this.ids, this.expiries]) part.save(writer);
@@ -117,6 +137,7 @@ export class Contents {
     const saved = reader.json() as Saved;
     if (saved.definition) this.configure(saved.definition);
     this.duties = saved.duties;
+    this.lost = saved.lost;
     this.bytes = saved.bytes;
     this.lastSequence = saved.lastSequence;
     this.lastTimeMicros = saved.lastTimeMicros;

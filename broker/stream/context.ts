@@ -1,4 +1,5 @@
 import type { Slice } from "../model/bytes.ts";
+import type { BrokerError } from "../model/errors.ts";
 import type { StreamSink } from "../model/outputs.ts";
 import type { Journal, MessageRecord } from "../model/records.ts";
 import type { Contents } from "./contents.ts";
@@ -22,6 +23,8 @@ export interface Context {
   isNeeded(sequence: number, subject: Slice): boolean;
   /** Whether the broker's allowance for this kind of storage has room for that many more bytes. */
   hasRoom(bytes: number): boolean;
+  /** Set while the disk of one of the stream's brokers is full. */
+  readonly fullDisk?: BrokerError;
 }
 
 export function* load(context: Context, sequence: number, into: MessageRecord): Work<MessageRecord> {

@@ -24,6 +24,18 @@ class Page {
     return position * 32 + 31 - Math.clz32(word & -word);
   }
 
+  countBelow(bit: number): number {
+    if (bit >= PAGE_BITS) return this.count;
+    let count = 0;
+    for (let position = 0; position * 32 < bit; position++) {
+      let word = this.words[position] & (bit - position * 32 >= 32 ? -1 : ~(-1 << (bit & 31)));
+      word -= (word >>> 1) & 0x55555555;
+      word = (word & 0x33333333) + ((word >>> 2) & 0x33333333);
+      count += Math.imul((word + (word >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+    }
+    return count;
+  }
+
   previous(bit: number): number {
     let position = bit >>> 5;
     let word = this.words[position] & (-1 >>> (31 - (bit & 31)));
@@ -138,6 +150,24 @@ export class SequenceSet {
       else for (let at = this.next(sequence); at !== 0 && at < page.base + PAGE_BITS; at = this.next(at + 1)) count++;
     }
     return count;
+  }
+
+  /** Both ends included. */
+  countBetween(first: number, last: number): number {
+    let count = 0;
+    for (
+      let position = this.#locate(first);
+      position < this.#pages.length && this.#pages[position].base <= last;
+      position++
+    ) {
+      const page = this.#pages[position];
+      count += page.countBelow(last + 1 - page.base) - page.countBelow(first - page.base);
+    }
+    return count;
+  }
+
+  clone(): SequenceSet {
+    return SequenceSet.fromBytes(this.toBytes());
   }
 
   /** The first page that ends after the sequence. */

@@ -129,6 +129,10 @@ export class Volume {
         }),
       size: (path) => later(0.05, () => (this.#find(path) as File).size),
       list: (path) => later(0.05, () => [...this.#directory(path).entries.keys()].sort()),
+      space: async () => {
+        const totalBytes = this.capacityBytes;
+        return { totalBytes, freeBytes: totalBytes === Infinity ? totalBytes : totalBytes - this.usedBytes };
+      },
       makeDirectory: (path) => later(0.1, () => this.#makeDirectory(path)),
       syncDirectory: (path) => later(1, () => this.#directory(path).keep(Infinity)),
       rename: (from, to) =>

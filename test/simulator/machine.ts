@@ -1,5 +1,6 @@
 import { pino } from "pino";
 import { Mesh } from "../../broker/cluster/mesh/mesh.ts";
+import { reportMended } from "../../broker/group/environment.ts";
 import { serveJetStream } from "../../broker/jetstream/serve.ts";
 import { createSinks } from "../../broker/jetstream/sink.ts";
 import { DEFAULT_ACCOUNT } from "../../broker/model/account.ts";
@@ -90,7 +91,7 @@ export class Machine {
       if (err) world.fail(new Error(`${name}: ${msg}: ${err.stack}`));
     };
     const logger = pino({ level: "debug", base: null, timestamp: false }, { write });
-    const identity = { id: await loadBrokerId(host.disk, random, "/"), name, tags: [] };
+    const identity = { id: await loadBrokerId(host.disk, random, "/", reportMended(logger)), name, tags: [] };
     const router = new Router(random);
     const routes = names.map((other) => ({ host: other, port: PORT }));
     const cluster = { name: "simulated", secret: "", listen: { host: name, port: PORT }, routes };
@@ -110,6 +111,7 @@ export class Machine {
       maxStorageBytes: 2 ** 30,
       segmentBytes,
       cacheBytes,
+      scrubPace: { firstTicks: 10, pauseTicks: 30 },
       failed: (error) => this.#failed(life, error),
     });
     const space = router.space(DEFAULT_ACCOUNT);

@@ -1,0 +1,28 @@
+import type { Region } from "../model/bytes.ts";
+import { MessageRecord, RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+import type { Contents, StreamEnd } from "./contents.ts";
+
+/** Logs messages that already have their sequences and times, as in a restore or a salvage. */
+export class Importer {
+  readonly #contents: Contents;
+  readonly #journal: Journal;
+  readonly #message = new MessageRecord();
+
+  constructor(contents: Contents, journal: Journal) {
+    this.#contents = contents;
+    this.#journal = journal;
+  }
+
+  /** Its sequence must be above the stream's last. */
+  message(region: Region, at: number): void {
+    const { subjects } = this.#contents;
+    const message = this.#message.read(region, at);
+    const row = subjects.find(message.subject);
+    message.previousSequence = row < 0 ? 0 : subjects.last(row);
+    this.#journal.written(message.write(this.#journal.writer()));
+  }
+
+  end(end: StreamEnd): void {
+    this.#journal.written(writeJsonRecord(this.#journal.writer(), RecordType.streamEnd, end));
+  }
+}
