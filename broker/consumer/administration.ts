@@ -15,7 +15,7 @@ import { Pulls } from "./pulls.ts";
 import { Push } from "./push.ts";
 import { writeDefinition, writeDeletion, writeRepositioning } from "./records.ts";
 import type { Sender } from "./sender.ts";
-import { pointAt, startingPoint, startSequence } from "./starting-point.ts";
+import { pointAt, refilteredPoint, startingPoint, startSequence } from "./starting-point.ts";
 
 /** Creates, changes, describes and deletes consumers. */
 export class Administration {
@@ -59,7 +59,7 @@ export class Administration {
       },
       ackFloor: { ...consumer.ackFloor },
       ackPending: unacked.size,
-      redelivered: unacked.redelivered + consumer.exhausted.size,
+      redelivered: consumer.redelivered,
       waitingPulls: audience instanceof Pulls ? audience.count() : 0,
       pending: selector.pending,
       pushBound: audience instanceof Push && audience.bind(),
@@ -83,6 +83,7 @@ export class Administration {
     if (sender && action === "create") throw new BrokerError("consumerExists");
     const { maxConsumers } = contents.config;
     if (!sender && maxConsumers > 0 && consumers.byName.size >= maxConsumers) throw new BrokerError("tooManyConsumers");
+    if (sender) checkConsumerUpdate(sender.consumer.config, config);
     checkAmongSiblings(config, contents.config, configsOf(consumers.byName.values()));
     yield* sender ? this.#update(sender, config) : this.#create(config);
     return this.info(config.name);
@@ -125,6 +126,17 @@ export class Administration {
     return { info: this.info(request.consumer), sequence };
   }
 
+  /** After a purge, consumers that stood before the stream's first message report the place just before it. */
+  passPurged(): void {
+    const { contents, consumers } = this.#context;
+    const cursor = (contents.live.next(0) || contents.lastSequence + 1) - 1;
+    for (const consumer of consumers.byName.values()) {
+      if (consumer.selector.cursor >= cursor) continue;
+      const selector = { ...consumer.selector.save(), cursor };
+      writeRepositioning(journalOf(this.#context, consumer), { id: consumer.id, selector, afresh: false });
+    }
+  }
+
   *#checkResetTo(sequence: number, config: ConsumerConfig): Work {
     const { deliverPolicy } = config;
     if (!["all", "byStartSequence", "byStartTime"].includes(deliverPolicy))
@@ -152,12 +164,11 @@ export class Administration {
   *#update(sender: Sender, config: ConsumerConfig): Work {
     const { consumer, audience } = sender;
     const before = consumer.config;
-    checkConsumerUpdate(before, config);
     const moved = config.deliverSubject !== before.deliverSubject;
     if (moved && audience instanceof Push && audience.bind()) throw new BrokerError("consumerNameInUse");
     const refiltered = !isDeepStrictEqual(config.filters, before.filters);
     const selector = refiltered
-      ? yield* pointAt(consumer.selector.cursor + 1, config, this.#context, this.#lookups)
+      ? yield* refilteredPoint(consumer.selector.save(), config, this.#context, this.#lookups)
       : undefined;
     this.#configure(sender, config);
     if (moved) sender.redeliveries.resendAll();
@@ -184,7 +195,7 @@ export class Administration {
 
   *#releaseInterest(): Work {
     if (this.#context.contents.config.retention === "interest")
-      yield* this.#changes.owing({ sweep: true }, this.#retention.sweep());
+      yield* this.#changes.owing({ release: true }, this.#retention.removeUnwanted());
   }
 
   #find(name: string): Sender {

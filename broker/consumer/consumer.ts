@@ -67,6 +67,16 @@ export class Consumer {
     return this.id >= FIRST_VOLATILE_ID;
   }
 
+  /** Under the other policies, a delivery's reply subject leads nowhere. */
+  get takesAcks(): boolean {
+    return this.config.ackPolicy === "explicit" || this.config.ackPolicy === "all";
+  }
+
+  /** Of the messages that were never acked, those that went out more than once. */
+  get redelivered(): number {
+    return this.unacked.redelivered + (this.config.maxDeliver === 1 ? 0 : this.exhausted.size);
+  }
+
   save(writer: SectionWriter): void {
     const { id, config, createdMicros, deliveredCount, lastDeliveryMicros, ackFloor, refiltered } = this;
     const selector = this.selector.save();
@@ -92,10 +102,11 @@ export class Consumer {
   reposition({ selector, afresh }: Repositioning): void {
     this.selector = new InOrderSelector(selector);
     this.refiltered = !afresh && this.unacked.size + this.exhausted.size > 0;
-    if (!afresh) return;
-    this.unacked = new Unacked();
-    this.exhausted.clear();
-    this.deliveredCount = 0;
+    if (afresh) {
+      this.unacked = new Unacked();
+      this.exhausted.clear();
+      this.deliveredCount = 0;
+    }
     this.#raiseFloor();
   }
 

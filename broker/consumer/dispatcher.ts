@@ -126,7 +126,7 @@ export class Dispatcher implements Scheduler {
 
   acknowledge(ack: Acknowledgement): Work | undefined {
     if (!this.#lastAcked?.consumer.name.equals(ack.consumer)) this.#lastAcked = this.senders.get(ack.consumer.text());
-    if (this.#lastAcked) return this.#acks.answer(this.#lastAcked, ack);
+    if (this.#lastAcked?.consumer.takesAcks) return this.#acks.answer(this.#lastAcked, ack);
     if (ack.reply.length > 0) this.#context.outputs.notice(ack.reply, { kind: "noResponders" });
     return undefined;
   }

@@ -4,6 +4,7 @@ import { SequenceSet } from "../stream/sequence-set.ts";
 import type { Consumer } from "./consumer.ts";
 import type { ConsumerContext } from "./context.ts";
 import { Outcome, writeStep } from "./records.ts";
+import { SequenceQueue } from "./sequence-queue.ts";
 
 /** A search for overdue deliveries costs about a tenth of the pause that it earns. */
 const PAUSE_MICROS_PER_ROW = 0.2;
@@ -15,7 +16,7 @@ export class Redeliveries {
   readonly #context: ConsumerContext;
   readonly #consumer: Consumer;
   /** May hold sequences that were settled since. */
-  readonly #due = new SequenceSet();
+  readonly #due = new SequenceQueue();
   readonly #uncounted = new SequenceSet();
 
   constructor(context: ConsumerContext, consumer: Consumer) {
@@ -27,10 +28,10 @@ export class Redeliveries {
     return this.next() === 0 ? 0 : Math.min(this.#due.size, this.#consumer.unacked.size);
   }
 
-  /** The lowest sequence that is due, or 0. */
+  /** The sequence that became due first, or 0. */
   next(): number {
     while (this.#due.size > 0) {
-      const sequence = this.#due.next(0);
+      const sequence = this.#due.first;
       if (this.#consumer.unacked.find(sequence) >= 0) return sequence;
       this.cancel(sequence);
     }

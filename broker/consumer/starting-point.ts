@@ -12,10 +12,26 @@ import type { SelectorState } from "./records.ts";
 export function* startingPoint(config: ConsumerConfig, context: Context, lookups: Lookups): Work<SelectorState> {
   const { contents } = context;
   if (config.deliverPolicy === "lastPerSubject" && contents.config.maxMessagesPerSubject !== 1) {
-    return yield* lastOfEachSubject(config, contents, lookups);
+    const { lastSequence: upTo } = contents;
+    const sequences = yield* lastOfEachSubject(config, lookups, 0, upTo);
+    const cursor = (sequences.next(0) || upTo + 1) - 1;
+    return { cursor, pending: sequences.size, searchFrom: 0, listed: listing(sequences, upTo) };
   }
   const first = contents.live.next(0) || contents.lastSequence + 1;
   return yield* pointAt(Math.max(first, yield* startSequence(config, contents, lookups)), config, context, lookups);
+}
+
+/** Where a consumer goes on with other filters. One that was sending the last of each subject still skips the rest. */
+export function* refilteredPoint(
+  { cursor, listed }: SelectorState,
+  config: ConsumerConfig,
+  context: Context,
+  lookups: Lookups,
+): Work<SelectorState> {
+  if (config.deliverPolicy !== "lastPerSubject" || !listed) return yield* pointAt(cursor + 1, config, context, lookups);
+  const sequences = yield* lastOfEachSubject(config, lookups, cursor, listed.upTo);
+  const { pending, searchFrom } = yield* pointAt(listed.upTo + 1, config, context, lookups);
+  return { cursor, pending: sequences.size + pending, searchFrom, listed: listing(sequences, listed.upTo) };
 }
 
 export function* pointAt(
@@ -37,6 +53,8 @@ export function* startSequence(config: ConsumerConfig, contents: Contents, looku
     case "new":
       return contents.lastSequence + 1;
     case "last":
+      // As in nats-server, this is nothing if the stream's last message is gone.
+      if (config.filters.length === 0) return Math.max(contents.lastSequence, 1);
       return (yield* lookups.last(new SubjectFilter(config.filters))) || contents.lastSequence + 1;
     case "byStartSequence":
       return config.startSequence;
@@ -45,14 +63,15 @@ export function* startSequence(config: ConsumerConfig, contents: Contents, looku
   }
 }
 
-function* lastOfEachSubject(config: ConsumerConfig, { lastSequence }: Contents, lookups: Lookups): Work<SelectorState> {
+function* lastOfEachSubject(config: ConsumerConfig, lookups: Lookups, after: number, upTo: number): Work<SequenceSet> {
   const sequences = new SequenceSet();
-  for (const row of yield* lookups.rowsMatching(new SubjectFilter(config.filters))) {
-    sequences.add(yield* lookups.lastOf(row));
-    if (sequences.size % STEPS_PER_TURN === 0) yield 0;
+  const rows = yield* lookups.rowsMatching(new SubjectFilter(config.filters));
+  for (let step = 0; step < rows.length; step++) {
+    const sequence = yield* lookups.lastUpTo(rows[step], upTo);
+    if (sequence > after) sequences.add(sequence);
+    if (step % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;
   }
-  const listed = listing(sequences, lastSequence);
-  return { cursor: (sequences.next(0) || lastSequence + 1) - 1, pending: sequences.size, searchFrom: 0, listed };
+  return sequences;
 }
 
 function listing(sequences: SequenceSet, upTo: number): SelectorState["listed"] {

@@ -130,13 +130,16 @@ export class StreamDeciders {
   }
 
   *#configure(definition: StreamDefinition): Work<StreamInfo> {
-    const { contents, outputs } = this.#context;
+    const { contents, consumers, outputs } = this.#context;
     if (definition.revision > (contents.definition as StreamDefinition).revision) {
+      // As in nats-server, a stream without consumers keeps its messages for the first one.
+      const release = definition.config.retention !== contents.config.retention && consumers.byName.size > 0;
       this.changes.configure(definition);
       this.admission.configChanged();
       this.expiry.configChanged();
       outputs.event({ kind: "streamUpdated" });
-      yield* this.changes.owing({ sweep: true }, this.#retention.sweep());
+      const duties = { sweep: true, release: release && definition.config.retention === "interest" };
+      yield* this.changes.owing(duties, this.#retention.fulfil(duties));
       if (!definition.config.sealed) yield* repeat(() => this.expiry.run());
     }
     return yield* this.#info({});

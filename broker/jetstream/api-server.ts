@@ -33,7 +33,7 @@ export class ApiServer {
     const answer = refusal ? Promise.reject(refusal) : endpoint.answer({ ...this.#context, names, body });
     this.#context.counts.inFlight++;
     void answer
-      .catch((error: unknown) => ({ error: writeError(this.#shown(error, subject)) }))
+      .catch((error: unknown) => ({ error: writeError(this.#shown(error, subject)), ...endpoint.blank }))
       .then((fields) => this.#send(endpoint, reply, subject, body, fields));
   }
 

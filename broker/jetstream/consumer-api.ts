@@ -5,6 +5,7 @@ import { formatTimeMicros, parseTimeMicros } from "../model/time-text.ts";
 import { choice, decode, flag, integer, record, text, time, unsigned } from "./codec.ts";
 import { CONSUMER_CONFIG, draftOfConsumer, type WireConsumer } from "./consumer-config-json.ts";
 import {
+  BLANK_PAGE,
   decodeOptional,
   expectEmpty,
   INFOS_PER_PAGE,
@@ -16,18 +17,21 @@ import {
 import { NEVER, writeConsumerInfo } from "./info-json.ts";
 import { invalidJson } from "./request-json.ts";
 
+const NO_CONSUMERS = { ...BLANK_PAGE, consumers: [] };
+const NOT_PAUSED = { paused: false, pause_until: NEVER };
+
 export const CONSUMER_API: Endpoint[] = [
   { subject: "CONSUMER.CREATE.*", type: "consumer_create", answer: (request) => put(request, nameEphemeral) },
   { subject: "CONSUMER.CREATE.*.*", type: "consumer_create", answer: (request) => put(request, nameFromSubject) },
   { subject: "CONSUMER.CREATE.*.*.>", type: "consumer_create", answer: (request) => put(request, nameFromSubject) },
   { subject: "CONSUMER.DURABLE.CREATE.*.*", type: "consumer_create", answer: (request) => put(request, nameDurable) },
   { subject: "CONSUMER.INFO.*.*", type: "consumer_info", answer: describe },
-  { subject: "CONSUMER.NAMES.*", type: "consumer_names", answer: listNames },
-  { subject: "CONSUMER.LIST.*", type: "consumer_list", answer: listInfos },
+  { subject: "CONSUMER.NAMES.*", type: "consumer_names", blank: NO_CONSUMERS, answer: listNames },
+  { subject: "CONSUMER.LIST.*", type: "consumer_list", blank: NO_CONSUMERS, answer: listInfos },
   { subject: "CONSUMER.DELETE.*.*", type: "consumer_delete", answer: remove },
-  { subject: "CONSUMER.PAUSE.*.*", type: "consumer_pause", answer: pause },
+  { subject: "CONSUMER.PAUSE.*.*", type: "consumer_pause", blank: NOT_PAUSED, answer: pause },
   { subject: "CONSUMER.UNPIN.*.*", type: "consumer_unpin", answer: unpin },
-  { subject: "CONSUMER.RESET.*.*", type: "consumer_reset", answer: reset },
+  { subject: "CONSUMER.RESET.*.*", type: "consumer_reset", blank: { reset_seq: 0 }, answer: reset },
 ];
 
 const PUT_REQUEST = record({

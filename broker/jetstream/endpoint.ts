@@ -29,10 +29,13 @@ export interface Endpoint {
   type: string;
   /** Set on reads of messages, whose answers are neither counted nor copied to the audit advisory. */
   unaudited?: true;
+  /** What a refusal carries beside its error, since typed clients may require these fields. */
+  blank?: object;
   /** Must reach the stream before its first `await`, to stay in order with the client's publishes and acks. */
   answer(request: ApiRequest): Promise<object>;
 }
 
+export const BLANK_PAGE = { total: 0, offset: 0, limit: 0 };
 export const NAMES_PER_PAGE = 1024;
 export const INFOS_PER_PAGE = 256;
 

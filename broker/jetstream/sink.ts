@@ -169,7 +169,6 @@ class JetStreamSink implements StreamSink {
           ...this.#origin,
           seq: receipt.sequence,
           duplicate: receipt.duplicate || undefined,
-          val: receipt.value,
           batch: receipt.batchId,
           count: receipt.count,
         };

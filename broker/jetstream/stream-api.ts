@@ -2,6 +2,7 @@ import { BrokerError, isFailure } from "../model/errors.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
 import { flag, integer, record, text, unsigned } from "./codec.ts";
 import {
+  BLANK_PAGE,
   decodeOptional,
   expectEmpty,
   INFOS_PER_PAGE,
@@ -14,14 +15,16 @@ import { writeStreamInfo } from "./info-json.ts";
 import { parseRequest } from "./request-json.ts";
 import { readStreamConfig } from "./stream-config-json.ts";
 
+const NO_STREAMS = { ...BLANK_PAGE, streams: [] };
+
 export const STREAM_API: Endpoint[] = [
   { subject: "STREAM.CREATE.*", type: "stream_create", answer: create },
   { subject: "STREAM.UPDATE.*", type: "stream_update", answer: update },
   { subject: "STREAM.DELETE.*", type: "stream_delete", answer: remove },
-  { subject: "STREAM.INFO.*", type: "stream_info", answer: describe },
-  { subject: "STREAM.NAMES", type: "stream_names", answer: listNames },
-  { subject: "STREAM.LIST", type: "stream_list", answer: listInfos },
-  { subject: "STREAM.PURGE.*", type: "stream_purge", answer: purge },
+  { subject: "STREAM.INFO.*", type: "stream_info", blank: BLANK_PAGE, answer: describe },
+  { subject: "STREAM.NAMES", type: "stream_names", blank: NO_STREAMS, answer: listNames },
+  { subject: "STREAM.LIST", type: "stream_list", blank: NO_STREAMS, answer: listInfos },
+  { subject: "STREAM.PURGE.*", type: "stream_purge", blank: { purged: 0 }, answer: purge },
 ];
 
 const SUBJECTS_PER_PAGE = 100_000;

@@ -68,8 +68,7 @@ export type StreamEvent =
 /** An answer to a publish that says more than a sequence. */
 export type Receipt =
   | { kind: "counter"; sequence: number; value: string }
-  /** `value` is set when the batch's last message was a counter's. */
-  | { kind: "batch"; sequence: number; batchId: string; count: number; value?: string; duplicate?: boolean }
+  | { kind: "batch"; sequence: number; batchId: string; count: number; duplicate?: boolean }
   /** Of a fast batch: `every` is how many messages the publisher may send per answer. */
   | { kind: "batchProgress"; batchSequence: number; every: number }
   | { kind: "batchGap"; expected: number; received: number }

@@ -105,7 +105,7 @@ export class Admission {
       const sequence = this.#contents.lastSequence;
       const { length: count } = candidates;
       const { count: value } = candidates[count - 1];
-      if (batchId !== "") this.#answers.receipt(reply, { kind: "batch", sequence, batchId, count, value });
+      if (batchId !== "") this.#answers.receipt(reply, { kind: "batch", sequence, batchId, count });
       else if (value === undefined) verdicts.stored(reply, sequence, false);
       else verdicts.counted(reply, sequence, value);
     } catch (error) {

@@ -45,7 +45,11 @@ export class AtomicBatches {
     const commit = headers.get("Nats-Batch-Commit");
     // With "eob" the part only ends the batch, and is not stored.
     const stored = commit !== "eob";
-    if (!this.#context.contents.config.allowAtomicBatches) throw new BrokerError("atomicDisabled");
+    const { config } = this.#context.contents;
+    const bytes = headers.block.length + candidate.body.length;
+    if (config.sealed) throw new BrokerError("streamSealed");
+    if (config.maxMessageBytes > 0 && bytes > config.maxMessageBytes) throw new BrokerError("messageTooLarge");
+    if (!config.allowAtomicBatches) throw new BrokerError("atomicDisabled");
     if (id.length > MAX_ID_BYTES) throw new BrokerError("atomicIdInvalid");
     if (sequence === undefined) throw new BrokerError("atomicSequenceMissing");
     if (sequence - Number(!stored) > MAX_BATCH_MESSAGES)
@@ -60,7 +64,6 @@ export class AtomicBatches {
     if (sequence !== batch.candidates.length + 1 || (sequence === 1 && !stored)) {
       this.#refuse(id, new BrokerError("atomicIncomplete"), "incomplete");
     }
-    const bytes = headers.block.length + candidate.body.length;
     batch.bytes += bytes;
     this.#stagedBytes += bytes;
     if (this.#stagedBytes > MAX_STAGED_BYTES)

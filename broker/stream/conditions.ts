@@ -31,6 +31,7 @@ export class Conditions {
   readonly #lookups: Lookups;
   /** The latest message of the batch on each subject. */
   readonly #earlier = new Map<ByteString, Candidate>();
+  #checked = 0;
 
   constructor(context: Context, lookups: Lookups) {
     this.#context = context;
@@ -40,7 +41,7 @@ export class Conditions {
   *check(candidate: Candidate): Work {
     const { headers } = candidate;
     const { config } = this.#context.contents;
-    if (config.allowCounters || headers.get("Nats-Incr") !== "") yield* this.#count(candidate);
+    if (headers.get("Nats-Incr") !== "") yield* this.#count(candidate);
     const stream = headers.get(EXPECTED_STREAM);
     if (stream !== "" && Slice.ofByteString(stream).text() !== config.name) throw new BrokerError("wrongStream");
     this.#checkTtl(candidate);
@@ -48,14 +49,17 @@ export class Conditions {
     yield* this.#checkLastOfSubject(candidate);
     this.#checkLast(candidate);
     this.#checkRollup(candidate);
+    if (config.allowCounters && candidate.count === undefined) throw new BrokerError("incrementMissing");
     this.#earlier.set(candidate.subject.byteString(), candidate);
+    this.#checked++;
   }
 
   #checkLast({ headers }: Candidate): void {
     const { lastSequence, lastId } = this.#context.contents;
     const sequence = headers.sequence(EXPECTED_SEQUENCE);
-    if (sequence !== undefined && this.#earlier.size > 0) throw new BrokerError("wrongLastSequenceInBatch");
-    if (sequence !== undefined && sequence !== lastSequence) throw new BrokerError("wrongLastSequence", lastSequence);
+    const last = lastSequence + this.#checked;
+    if (sequence !== undefined && sequence !== last) throw new BrokerError("wrongLastSequence", last);
+    if (sequence !== undefined && this.#checked > 0) throw new BrokerError("wrongLastSequenceInBatch");
     const id = headers.get(EXPECTED_ID);
     if (id !== "" && id !== lastId.byteString()) throw new BrokerError("wrongLastMessageId", lastId.text());
   }
@@ -99,7 +103,6 @@ export class Conditions {
   *#count(candidate: Candidate): Work {
     const { headers, subject } = candidate;
     const increment = headers.get("Nats-Incr");
-    if (increment === "") throw new BrokerError("incrementMissing");
     if (!WHOLE_NUMBER.test(increment)) throw new BrokerError("incrementInvalid");
     if (!this.#context.contents.config.allowCounters) throw new BrokerError("countersDisabled");
     if (candidate.body.length > 0) throw new BrokerError("counterHasPayload");

@@ -14,8 +14,10 @@ import { SubjectTable } from "./subject-table.ts";
 export interface Duties {
   /** It stopped with every delivery sent. */
   handedOver?: boolean;
-  /** It was removing what limits or interest no longer allow. */
+  /** It was removing what limits no longer allow. */
   sweep?: boolean;
+  /** It was removing what no consumer wants. */
+  release?: boolean;
   /** It was removing a subject's messages below a sequence. */
   rollups?: [subject: ByteString, below: number][];
 }

@@ -24,10 +24,14 @@ export class Retention {
     this.#lookups = lookups;
   }
 
-  /** Drops the oldest messages until the stream is within its limits. Returns the sequence that it waits for, or 0. */
+  /**
+   * Drops the oldest messages until the stream is within its limits. One that discards new messages stays above a
+   * lowered limit instead. Returns the sequence that it waits for, or 0.
+   */
   trimOldest(): number {
     const contents = this.#contents;
-    const { maxMessages, maxBytes } = contents.config;
+    const { maxMessages, maxBytes, discard } = contents.config;
+    if (discard === "new") return 0;
     while ((maxMessages > 0 && contents.live.size > maxMessages) || (maxBytes > 0 && contents.bytes > maxBytes)) {
       const sequence = contents.live.next(0);
       if (!this.#context.read(sequence, this.#message)) return sequence;
@@ -55,7 +59,7 @@ export class Retention {
     }
   }
 
-  /** After a change of the stream's config or of its consumers. */
+  /** After a change of the stream's config. */
   *sweep(): Work {
     const { subjects, config } = this.#contents;
     for (let row = 0; config.maxMessagesPerSubject > 0 && row < subjects.rowLimit; row++) {
@@ -63,13 +67,13 @@ export class Retention {
       if (row % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;
     }
     yield* repeat(() => this.trimOldest());
-    if (config.retention === "interest") yield* this.#removeUnwanted();
   }
 
   /** Finishes what an earlier leader began. */
-  *fulfil({ rollups = [], sweep }: Duties): Work {
+  *fulfil({ rollups = [], sweep, release }: Duties): Work {
     for (const [subject, below] of rollups) yield* this.rollUp(Slice.ofByteString(subject), below);
     if (sweep) yield* this.sweep();
+    if (release) yield* this.removeUnwanted();
     yield* repeat(() => this.trimOldest());
   }
 
@@ -103,7 +107,7 @@ export class Retention {
     return before - live.size;
   }
 
-  *#removeUnwanted(): Work {
+  *removeUnwanted(): Work {
     const { live } = this.#contents;
     for (let sequence = live.next(0); sequence !== 0; sequence = live.next(sequence + 1)) {
       const message = yield* load(this.#context, sequence, this.#message);

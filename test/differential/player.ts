@@ -1,4 +1,5 @@
 import { createInbox, headers, type Msg, type NatsConnection } from "@nats-io/transport-node";
+import { filterContains } from "../../broker/model/subjects.ts";
 
 export interface Send {
   subject: string;
@@ -17,6 +18,7 @@ const ANSWER_TIMEOUT_MS = 10_000;
 /** Plays steps to one server, and reports what came back without what must differ: times and names of servers. */
 export class Player {
   readonly #connection: NatsConnection;
+  readonly #subjects = new Map<string, string>();
   #unanswered: string[] = [];
 
   constructor(connection: NatsConnection) {
@@ -25,7 +27,8 @@ export class Player {
 
   async play(step: Step): Promise<any[]> {
     if (step.kind === "send") {
-      if (step.subject.includes(".DELETE.") && !step.subject.includes(".MSG.")) this.#forget(step.subject);
+      const ended = /^\$JS\.API\.(?:STREAM|CONSUMER)\.(?:DELETE|RESET)\.(.*)/.exec(step.subject);
+      if (ended) this.#forget(ended[1]);
       for (const earlier of step.before ?? []) this.#publish(earlier);
       return this.#exchange(step, step.answers ?? 1);
     }
@@ -40,17 +43,40 @@ export class Player {
     const [{ body }] = await this.#exchange({ subject: "$JS.API.STREAM.NAMES" }, 1);
     const describe = async (name: string) => {
       const [[stream], [list]] = await Promise.all([
-        this.#exchange({ subject: `$JS.API.STREAM.INFO.${name}`, body: { subjects_filter: ">" } }, 1),
+        this.#exchange(
+          { subject: `$JS.API.STREAM.INFO.${name}`, body: { subjects_filter: ">", deleted_details: true } },
+          1,
+        ),
         this.#exchange({ subject: `$JS.API.CONSUMER.LIST.${name}` }, 1),
       ]);
-      return { ...stream.body, consumers: list.body.consumers };
+      const stored = await this.#storedSubjects(name, stream.body.state);
+      return { ...stream.body, consumers: list.body.consumers.map((info: any) => withPlaces(info, stored)) };
     };
     return Promise.all((body.streams ?? []).map(describe));
   }
 
-  /** A later consumer of the same name must not get the acks of a deleted one. */
-  #forget(deletion: string): void {
-    const prefix = `$JS.ACK.${deletion.split(".DELETE.")[1]}.`;
+  /** By sequence, in order. */
+  async #storedSubjects(
+    stream: string,
+    { messages, first_seq, last_seq, deleted = [] }: any,
+  ): Promise<[number, string][]> {
+    const stored: [number, string][] = [];
+    for (let seq = first_seq; messages > 0 && seq <= last_seq; seq++) {
+      if (deleted.includes(seq)) continue;
+      const key = `${stream}.${seq}`;
+      if (!this.#subjects.has(key)) {
+        const [{ body }] = await this.#exchange({ subject: `$JS.API.STREAM.MSG.GET.${stream}`, body: { seq } }, 1);
+        if (body.message) this.#subjects.set(key, body.message.subject);
+      }
+      stored.push([seq, this.#subjects.get(key) ?? ""]);
+    }
+    return stored;
+  }
+
+  /** Deliveries from before a deletion or a reset are never answered. */
+  #forget(path: string): void {
+    this.#subjects.clear();
+    const prefix = `$JS.ACK.${path}.`;
     this.#unanswered = this.#unanswered.filter((subject) => !subject.startsWith(prefix));
   }
 
@@ -83,6 +109,24 @@ export class Player {
     });
     return answers;
   }
+}
+
+export function filtersOf(consumerConfig: any): string[] {
+  return consumerConfig.filter_subjects ?? [consumerConfig.filter_subject ?? ">"];
+}
+
+/**
+ * A position may stand anywhere between two of its consumer's messages, and the servers choose differently after
+ * removals. So each is also given as a place: the consumer's last stored message at or before it.
+ */
+function withPlaces(info: any, stored: [number, string][]): object {
+  const filters = filtersOf(info.config);
+  const own = stored.filter(([, subject]) => filters.some((filter) => filterContains(filter, subject)));
+  const placed = (position: any) => ({
+    ...position,
+    place: own.filter(([sequence]) => sequence <= position.stream_seq).at(-1)?.[0] ?? 0,
+  });
+  return { ...info, delivered: placed(info.delivered), ack_floor: placed(info.ack_floor) };
 }
 
 const VARYING = new Set(["created", "ts", "first_ts", "last_ts", "time", "last_active", "pause_remaining", "cluster"]);

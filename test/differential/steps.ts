@@ -1,5 +1,6 @@
+import { filterContains } from "../../broker/model/subjects.ts";
 import type { Dice } from "./dice.ts";
-import type { Send, Step } from "./player.ts";
+import { filtersOf, type Send, type Step } from "./player.ts";
 
 const SUBJECTS = ["x.1", "x.2", "y.1", "y.2", "z"];
 const FILTERS = ["x.*", "y.*", "*.1", "x.1", "y.2", "z", ">"];
@@ -21,22 +22,31 @@ export class Steps {
     const stream = dice.pick(...survey);
     const modern = this.#modern ? 1 : 0;
     const consumed = stream.consumers.length > 0 ? 1 : 0.05;
-    return dice.weighted<() => Step>([
-      [40, () => this.#publish(stream)],
+    const answering: [number, () => Step][] = [
       [14 * consumed, () => this.#pull(stream)],
       [22 * consumed, () => this.#ack()],
+    ];
+    // Under ack policy all, nats-server takes the removal of an unacked message as an ack of all before it.
+    const exposed = stream.consumers.some((info: any) => info.config.ack_policy === "all" && info.num_ack_pending > 0);
+    if (exposed) return dice.weighted(answering)();
+    // It also lets no part of a batch displace an old message from a stream that discards new ones.
+    const displaces = stream.config.discard === "new" && stream.config.max_msgs_per_subject > 0;
+    const listing = stream.consumers.some((info: any) => info.config.deliver_policy === "last_per_subject");
+    return dice.weighted<() => Step>([
+      ...answering,
+      [40, () => this.#publish(stream)],
       [6, () => this.#createConsumer(stream)],
       [1, () => api(`CONSUMER.DELETE.${this.#consumerPath(stream)}`)],
       [2 * consumed, () => this.#updateConsumer(stream)],
       [modern * consumed, () => this.#resetConsumer(stream)],
       [1.5, () => this.#createStream()],
-      [2, () => this.#updateStream(stream)],
+      [listing ? 0 : 2, () => this.#updateStream(stream)],
       [0.3, () => api(`STREAM.DELETE.${stream.config.name}`)],
-      [2, () => this.#purge(stream)],
-      [3, () => api(`STREAM.MSG.DELETE.${stream.config.name}`, { seq: this.#sequence(stream), no_erase: true })],
+      [this.#purgesSafely(stream) ? 4 : 0, () => this.#purge(stream)],
+      [listing ? 0 : 3, () => this.#deleteMessage(stream)],
       [6, () => api(`${dice.pick("STREAM.MSG", "DIRECT")}.GET.${stream.config.name}`, this.#query(stream))],
       [3 * modern, () => this.#getMany(stream)],
-      [3 * modern, () => this.#atomicBatch(stream)],
+      [displaces ? 0 : 3 * modern, () => this.#atomicBatch(stream)],
       [2, () => this.#list(stream)],
     ])();
   }
@@ -55,6 +65,11 @@ export class Steps {
 
   #consumerPath({ config, consumers }: any): string {
     return `${config.name}.${this.#dice.pick(...consumers)?.name ?? "MISSING"}`;
+  }
+
+  /** nats-server 2.9 moves even plain consumers past messages that a purge has left. */
+  #purgesSafely({ consumers, state }: any): boolean {
+    return this.#modern ? consumers.every(isPlain) : consumers.length === 0 && state.messages > 0;
   }
 
   #limits(): object {
@@ -97,6 +112,8 @@ export class Steps {
     return api(`STREAM.UPDATE.${config.name}`, {
       ...config,
       ...this.#limits(),
+      // nats-server 2.9 applies no new limit per subject to what is stored.
+      ...(!this.#modern && { max_msgs_per_subject: config.max_msgs_per_subject }),
       ...dice.sometimes(0.2, { max_msgs: -1, max_bytes: -1 }),
       ...dice.sometimes(0.1, { storage: "memory" }),
       ...dice.sometimes(0.1, { deny_delete: !config.deny_delete }),
@@ -104,23 +121,25 @@ export class Steps {
     });
   }
 
-  #message(stream: any): Send {
+  #message(stream: any, plain = false): Send {
     const dice = this.#dice;
     const { config, state } = stream;
     const counts = config.allow_msg_counter && dice.fraction() < 0.9;
+    // nats-server applies the limits before a rollup, and so drops more.
+    const rollsUp = this.#purgesSafely(stream) && config.max_msgs < 0 && config.max_bytes < 0;
     return {
       subject: this.#subject(stream),
       body: counts ? "" : `m${++this.#serial}`.padEnd(dice.between(0, 40), "."),
       headers: {
         ...(counts && { "Nats-Incr": dice.pick("+1", "-3", "10", "x") }),
         ...dice.weighted<object>([
-          [70, {}],
+          [plain ? 1e9 : 70, {}],
           [8, { "Nats-Msg-Id": `id${dice.between(1, 12)}` }],
           [5, { "Nats-Expected-Last-Sequence": String(state.last_seq + dice.pick(0, 0, 1)) }],
           [6, { "Nats-Expected-Last-Subject-Sequence": String(dice.pick(0, state.last_seq, this.#sequence(stream))) }],
           [2, { "Nats-Expected-Last-Msg-Id": `id${dice.between(1, 3)}` }],
           [2, { "Nats-Expected-Stream": dice.pick("A", "B") }],
-          [3, { "Nats-Rollup": dice.pick("sub", "sub", "sub", "all", "bad") }],
+          [rollsUp ? 8 : 0, { "Nats-Rollup": dice.pick("sub", "sub", "sub", "all", "bad") }],
           [4, { Colour: "red" }],
         ]),
       },
@@ -133,8 +152,11 @@ export class Steps {
 
   #atomicBatch(stream: any): Step {
     const id = `batch${++this.#serial}`;
-    const parts = Array.from({ length: this.#dice.between(1, 4) }, (_, position): Send => {
-      const { headers, ...message } = this.#message(stream);
+    const length = this.#dice.between(1, 4);
+    // Of several faults, the servers may name different ones.
+    const special = this.#dice.between(0, length - 1);
+    const parts = Array.from({ length }, (_, position): Send => {
+      const { headers, ...message } = this.#message(stream, position !== special);
       return { ...message, headers: { ...headers, "Nats-Batch-Id": id, "Nats-Batch-Sequence": String(position + 1) } };
     });
     const last = parts.pop()!;
@@ -150,6 +172,10 @@ export class Steps {
     });
   }
 
+  #deleteMessage(stream: any): Step {
+    return api(`STREAM.MSG.DELETE.${stream.config.name}`, { seq: this.#sequence(stream), no_erase: true });
+  }
+
   #query(stream: any): object {
     return this.#dice.pick<object>(
       { seq: this.#sequence(stream) },
@@ -163,7 +189,10 @@ export class Steps {
     const selection = dice.pick<object>(
       { seq: this.#sequence(stream), batch: dice.between(2, 6) },
       { next_by_subj: this.#subject(stream, FILTERS), batch: dice.between(2, 6) },
-      { multi_last: [this.#subject(stream, FILTERS)], ...dice.sometimes(0.4, { up_to_seq: this.#sequence(stream) }) },
+      {
+        multi_last: [this.#subject(stream, FILTERS)],
+        ...dice.sometimes(0.4, { up_to_seq: Math.min(this.#sequence(stream), stream.state.last_seq) }),
+      },
     );
     const body = { ...selection, ...dice.sometimes(0.2, { max_bytes: 60 }) };
     return { ...api(`DIRECT.GET.${stream.config.name}`, body), answers: Infinity };
@@ -184,6 +213,8 @@ export class Steps {
     const dice = this.#dice;
     const name = `C${++this.#serial}`;
     const plain = stream.config.retention === "workqueue" && dice.fraction() < 0.85;
+    const { retention, max_msgs, max_bytes, max_msgs_per_subject } = stream.config;
+    const removes = retention !== "limits" || Math.max(max_msgs, max_bytes, max_msgs_per_subject) > 0;
     const filters = dice.weighted<object>([
       [4, {}],
       [5, { filter_subject: this.#subject(stream, FILTERS) }],
@@ -193,7 +224,8 @@ export class Steps {
       [5, {}],
       [1, { deliver_policy: "new" }],
       [1, { deliver_policy: "last" }],
-      [1, { deliver_policy: "last_per_subject" }],
+      // nats-server counts its pending messages by subject whenever one is removed, and 2.9 does so always.
+      [this.#modern && !removes ? 3 : 0, { deliver_policy: "last_per_subject" }],
       [1, { deliver_policy: "by_start_sequence", opt_start_seq: this.#sequence(stream) }],
     ]);
     if (stream.consumers.length >= 3) return api(`CONSUMER.DELETE.${this.#consumerPath(stream)}`);
@@ -215,12 +247,17 @@ export class Steps {
 
   #updateConsumer(stream: any): Step {
     const dice = this.#dice;
-    const config = dice.pick(...stream.consumers)?.config ?? { durable_name: "NEW", ack_wait: 3600e9 };
+    const consumer = dice.pick(...stream.consumers);
+    const config = consumer?.config ?? { durable_name: "NEW", ack_wait: 3600e9 };
+    const filter = this.#subject(stream, FILTERS);
+    // Where a wider filter resumes differs, and nats-server loses track of unacked messages that a filter drops.
+    const narrows = filtersOf(config).some((present) => filterContains(present, filter));
+    const refilters = this.#modern && narrows && consumer && isPlain(consumer) && !consumer.num_redelivered;
     const change = dice.weighted<object>([
       [2, { description: "changed" }],
       [1, { ack_policy: "all" }],
       [1, { max_waiting: 7 }],
-      [this.#modern ? 3 : 0, { filter_subject: this.#subject(stream, FILTERS), filter_subjects: undefined }],
+      [refilters ? 9 : 0, { filter_subject: filter, filter_subjects: undefined }],
     ]);
     return api(`CONSUMER.DURABLE.CREATE.${stream.config.name}.${config.durable_name}`, {
       stream_name: stream.config.name,
@@ -244,6 +281,11 @@ export class Steps {
     const body = this.#dice.pick("+ACK", "+ACK", "+ACK", "", "-NAK", "-NAK", "+TERM", "+WPI");
     return { kind: "ack", which: this.#dice.between(0, 99), body };
   }
+}
+
+/** nats-server miscounts, or skips, the messages of any other consumer after a purge, a rollup or a new filter. */
+function isPlain({ config, num_ack_pending }: any): boolean {
+  return num_ack_pending === 0 && !config.filter_subjects && config.deliver_policy !== "last_per_subject";
 }
 
 function api(subject: string, body?: object): Step & { kind: "send" } {

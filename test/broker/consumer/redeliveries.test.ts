@@ -64,3 +64,9 @@ test("an inactive consumer stays while a delivery may still be acked", () => {
   rig.pass(1000);
   expect(() => rig.consumer()).toThrow("consumer not found");
 });
+
+test("naked messages come again in the order of their naks", () => {
+  const rig = delivered({});
+  for (const sequence of [2, 1]) rig.answer(sequence, AckKind.nak);
+  expect(dueAfter(rig, 0)).toBe("2x2,1x2");
+});

@@ -54,3 +54,27 @@ test("an atomic batch is abandoned after ten silent seconds", () => {
   expect(rig.publish("a", "", commit)).toBe("atomic publish batch is incomplete");
   expect(rig.stored).toEqual([]);
 });
+
+test.each([
+  ["old", [3]],
+  ["new", [1, 2, 3]],
+] as const)("lowering the limit of a stream that discards %s leaves %j", (discard, kept) => {
+  const rig = new Rig({ discard });
+  for (const subject of ["a", "b", "c"]) rig.publish(subject);
+  const config = { ...rig.machine.contents.config, maxMessages: 1 };
+  rig.call("configure", { config, revision: 2, createdMicros: 0 });
+  rig.changeLeader();
+  expect(rig.stored).toEqual(kept);
+});
+
+test("a stream that changes to interest retention drops what its consumers do not want, if it has any", () => {
+  const keptWith = (filters: string[]) => {
+    const rig = new Rig();
+    for (const subject of ["a", "b"]) rig.publish(subject);
+    if (filters.length > 0) rig.addConsumer({ filters });
+    const config = { ...rig.machine.contents.config, retention: "interest" as const };
+    rig.call("configure", { config, revision: 2, createdMicros: 0 });
+    return rig.stored;
+  };
+  expect([keptWith(["b"]), keptWith([])]).toEqual([[2], [1, 2]]);
+});

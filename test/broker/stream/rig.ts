@@ -136,6 +136,7 @@ export class Rig {
       journal: { writer, written: (at: number) => this.#apply(at) },
       outputs,
       mayDeliver: true,
+      unreadable: [],
       read: (sequence: number, into: MessageRecord) => this.#read(sequence, into),
       isNeeded: (sequence: number, subject: Slice) => machine.consumers.isNeeded(sequence, subject),
       hasRoom: () => true,
@@ -149,7 +150,7 @@ export class Rig {
       this.#loaded = sequence;
       loaded();
     };
-    return new StreamDeciders(context as any, { wake() {}, load }, definition);
+    return new StreamDeciders(context as any, { wake() {}, load }, {} as any, definition);
   }
 
   #apply(at: number): void {
