@@ -20,10 +20,10 @@ export interface Whereabouts {
 }
 
 /** An odd number where it can be, since a fourth voter only raises the quorum. */
-export function catalogPlacement(catalog: Catalog): { voters: string[]; learners: string[] } {
+export function catalogPlacement(catalog: Catalog): { voters: string[]; learners: string[]; leaving: [] } {
   const brokers = [...catalog.brokers.keys()];
   const voters = brokers.length >= 5 ? 5 : 3;
-  return { voters: brokers.slice(0, voters), learners: brokers.slice(voters) };
+  return { voters: brokers.slice(0, voters), learners: brokers.slice(voters), leaving: [] };
 }
 
 /** The brokers that suit a stream: those that have it, and then the least loaded. Its first leader comes first. */

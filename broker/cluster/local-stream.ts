@@ -78,7 +78,7 @@ export class LocalStream {
         stream.#noteLeader(new StreamLeader(tenure, machine, stream.#surroundings(tenure.consensus))),
       placement() {
         const record = stream.#agreedRecord;
-        return record && { voters: record.brokers, learners: [] };
+        return record && { voters: record.brokers, learners: [], leaving: record.leaving };
       },
     });
     return stream;

@@ -47,6 +47,10 @@ export class Checkpointer {
     this.#peers = peers;
   }
 
+  get busy(): boolean {
+    return this.#writing !== undefined;
+  }
+
   /** No entry may be open. */
   tick(commitIndex: number, laggards: Laggards): void {
     if (this.#pinnedTicks > 0) this.#pinnedTicks--;

@@ -120,7 +120,9 @@ export class Mender {
     const { files, checkpoint } = this.#store;
     const path = join(files.logDirectory, CHECKPOINT_FILE);
     const { sections, damage } = await compareTwins(files.disk, path, "MRCP");
-    const missing = !sections && checkpoint.index > 0 && this.#store.checkpoint === checkpoint;
+    // A file that was replaced while it was read looks damaged.
+    if (this.checkpointer.busy || this.#store.checkpoint !== checkpoint) return 0;
+    const missing = !sections && checkpoint.index > 0;
     if (damage.length > 0 || missing) void this.mend(damage.at(0) ?? new DamageError(path, "it is missing"));
     return 2 * checkpoint.bytes;
   }

@@ -4,6 +4,8 @@ import type { Member } from "../model/entry.ts";
 export interface Placement {
   voters: readonly string[];
   learners: readonly string[];
+  /** Brokers whose replicas count until the others can do without them. Any further ones are gone for good. */
+  leaving: readonly string[];
 }
 
 export interface MembershipView {
@@ -29,6 +31,11 @@ export function planMembership(view: MembershipView): MembershipStep {
     kind: "change",
     members: [...members.filter((member) => member !== old), ...added],
   });
+
+  // A dead voter goes first: beside its replacement it would raise the quorum.
+  const known = [...placed, ...placement.leaving];
+  const dead = members.find(({ broker, replica }) => !known.includes(broker) && replica !== view.leader);
+  if (dead) return change(dead);
 
   // A broker with another replica than the members name has lost that one for good.
   for (const broker of placed) {

@@ -13,13 +13,17 @@ export const FAULTS = [
   "lossy",
   "slowDisk",
   "failedSync",
+  "fullDisk",
   "clockJump",
+  "reshape",
   "flipBit",
   "truncateFile",
   "deleteFile",
   "wipe",
 ] as const;
 export type Fault = (typeof FAULTS)[number];
+
+export const STORAGE_FAULTS: readonly Fault[] = ["flipBit", "truncateFile", "deleteFile", "wipe"];
 
 /** Does harm, and undoes what time undoes. Stored data is harmed only on a minority, chosen at the start. */
 export class Saboteur {
@@ -33,10 +37,10 @@ export class Saboteur {
     this.#unlucky = site.world.chance.pick(machines);
   }
 
-  strike(fault: Fault): void {
+  strike(fault: Exclude<Fault, "reshape">): void {
     const { world, wires } = this.#site;
     const { chance } = world;
-    const storage = ["flipBit", "truncateFile", "deleteFile", "wipe"].includes(fault);
+    const storage = STORAGE_FAULTS.includes(fault);
     const machine = storage ? this.#unlucky : this.#victim();
     const { volume, life, name } = machine;
     const undo = (action: () => void) =>
@@ -71,6 +75,9 @@ export class Saboteur {
       case "failedSync":
         volume.failing = true;
         return void undo(() => (volume.failing = false));
+      case "fullDisk":
+        volume.capacityBytes = volume.usedBytes + chance.below(20_000);
+        return void undo(() => (volume.capacityBytes = Infinity));
       case "clockJump":
         if (life) life.skewMs = chance.between(-20_000, 20_000);
         return;

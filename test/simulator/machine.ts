@@ -74,7 +74,7 @@ export class Machine {
 
   /** A broker ends when its disk fails. Any other error is a bug. */
   #failed(life: Life, error: NodeJS.ErrnoException): void {
-    if (error.code !== "EIO" && error.code !== "ENOSPC") return this.#site.world.fail(error);
+    if (error.code !== "EIO") return this.#site.world.fail(error);
     this.#site.note(`${this.name} ends: ${error.message}`);
     life.after(1, () => this.kill());
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Client } from "./client.ts";
-import { FAULTS, Saboteur, type Fault } from "./faults.ts";
+import { FAULTS, Saboteur, STORAGE_FAULTS, type Fault } from "./faults.ts";
 import { Machine, type Site } from "./machine.ts";
 import { Wires } from "./network.ts";
 import { Churn, Jobs, Journal, Registers, type Stage, type Workload } from "./workloads.ts";
@@ -82,7 +82,7 @@ class Simulation implements Stage {
     for (const machine of this.#machines) machine.mayFound = false;
     const work = Promise.all(workloads.map((workload) => workload.run()));
     work.catch((error) => world.fail(error));
-    const faults = await this.#doHarm();
+    const faults = await this.#doHarm(workloads.slice(0, -1));
     this.running = false;
     await work;
     await world.sleep(3000);
@@ -110,7 +110,7 @@ class Simulation implements Stage {
     }
   }
 
-  async #doHarm(): Promise<number> {
+  async #doHarm(workloads: Workload[]): Promise<number> {
     const { world } = this;
     const { chance } = world;
     const drawn = FAULTS.filter(() => chance.happens(0.5));
@@ -120,9 +120,24 @@ class Simulation implements Stage {
     let count = 0;
     for (const endMs = world.nowMs + FAULTY_MS; world.nowMs < endMs; count++) {
       await world.sleep(chance.between(0, 2 * pauseMs));
-      saboteur.strike(chance.pick(faults));
+      const fault = chance.pick(faults);
+      // With fewer than three replicas, one harmed disk is no minority.
+      const fewest = faults.some((each) => STORAGE_FAULTS.includes(each)) ? 3 : 1;
+      if (fault === "reshape") this.#reshape(chance.pick(workloads), fewest).catch((error) => world.fail(error));
+      else saboteur.strike(fault);
     }
     return count;
+  }
+
+  #reshape({ config }: Workload, fewest: number): Promise<unknown> {
+    const { chance } = this.world;
+    const client = this.newClient();
+    const peer = chance.pick(this.#machines).name;
+    const count = fewest + chance.below(this.#machines.length + 1 - fewest);
+    const moves = chance.happens(0.4);
+    this.#site.note(`fault: ${config.name} ${moves ? `leaves ${peer}` : `gets ${count} replicas`}`);
+    if (moves) return client.json(`$JS.API.STREAM.PEER.REMOVE.${config.name}`, { peer });
+    return client.json(`$JS.API.STREAM.UPDATE.${config.name}`, { ...config, num_replicas: count });
   }
 
   async #until(what: string, holds: () => boolean | Promise<boolean>): Promise<void> {
@@ -138,13 +153,17 @@ class Simulation implements Stage {
 
   /** Every replica must hold what was promised, so each leads in turn. */
   async #verify(client: Client, workload: Workload): Promise<void> {
-    const { name, num_replicas: replicas } = workload.config;
+    const { name } = workload.config;
     const group = async () => (await client.insist(`$JS.API.STREAM.INFO.${name}`)).cluster;
     let holders: string[] = [];
     await this.#until(`${name} has all its replicas`, async () => {
-      const { leader, replicas: followers = [] } = await group();
+      const { cluster, config } = await client.insist(`$JS.API.STREAM.INFO.${name}`);
+      const { leader, replicas: followers = [] } = cluster;
       holders = [leader, ...followers.filter((each: any) => each.current).map((each: any) => each.name)];
-      return holders.length === replicas && followers.length === holders.length - 1;
+      const copies = this.#machines.filter(({ process }) =>
+        process?.engine.localReplicas().some(({ stream }) => stream === name),
+      );
+      return [holders.length, followers.length + 1, copies.length].every((count) => count === config.num_replicas);
     });
     let first: unknown;
     for (const preferred of holders) {
