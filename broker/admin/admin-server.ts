@@ -5,13 +5,12 @@ import type { Logger } from "pino";
 import { sameSecret } from "../auth/secrets.ts";
 import type { AdminConfig } from "../config/config.ts";
 import { formatAddress, type Address } from "../model/address.ts";
-import { ADMIN_PREFIX, MAX_ADMIN_BODY_BYTES, type AdminErrorBody } from "../model/admin-contract.ts";
+import { ADMIN_PREFIX, MAX_ADMIN_BODY_BYTES, METRICS_PATH, type AdminErrorBody } from "../model/admin-contract.ts";
 import { BrokerError, StartupError } from "../model/errors.ts";
 import { parseJson } from "../model/json.ts";
 import type { StreamService } from "../service/streams.ts";
 import { healthRoutes } from "./health.ts";
-import { metricsRoute, type TrafficCounters } from "./metrics.ts";
-import { operatorRoutes } from "./operator-api.ts";
+import type { TrafficCounters } from "./metrics.ts";
 import { findRoute, jsonReply, RequestError, type Reply, type Route } from "./route.ts";
 
 export type { TrafficCounters };
@@ -37,8 +36,11 @@ const REQUEST_TIMEOUT_MS = 30_000;
 /** Serves health, metrics and the operator's API. Throws a `StartupError` when it cannot listen. */
 export async function startAdmin(options: AdminOptions): Promise<AdminServer> {
   const { config, streams, counters, monitoring = [], logger } = options;
-  const openRoutes = [...healthRoutes(streams), metricsRoute(streams, counters), ...monitoring];
-  const guardedRoutes = streams && operatorRoutes(streams);
+  // prom-client and zod are slow to load, so a broker starts without the one that it may never use.
+  const scrape = async (): Promise<Reply> => (await import("./metrics.ts")).scrape(streams, counters());
+  const metrics: Route = { method: "GET", path: METRICS_PATH, answer: scrape };
+  const openRoutes = [...healthRoutes(streams), metrics, ...monitoring];
+  const guardedRoutes = streams && config.token && (await import("./operator-api.ts")).operatorRoutes(streams);
 
   function routesFor(path: string, request: IncomingMessage): Route[] {
     if (!path.startsWith(`${ADMIN_PREFIX}/`)) return openRoutes;

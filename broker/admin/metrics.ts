@@ -1,8 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Registry } from "prom-client";
-import { METRICS_PATH } from "../model/admin-contract.ts";
 import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
 import type { StreamService } from "../service/streams.ts";
-import type { Reply, Route } from "./route.ts";
+import type { Reply } from "./route.ts";
 
 /** What the client listener has counted. All but `connections` and `subscriptions` only grow. */
 export interface TrafficCounters {
@@ -64,21 +63,13 @@ const CONSUMER: Measure<ReplicaStatus["consumers"][number]>[] = [
   ["consumer_waiting_pulls", "Pull requests that wait for messages.", (consumer) => consumer.waitingPulls],
 ];
 
-let processRegistry: Registry | undefined;
-
 /** The process's collectors cannot be stopped, so brokers in one process share them. */
-function processMetrics(): Registry {
-  if (!processRegistry) collectDefaultMetrics({ register: (processRegistry = new Registry()) });
-  return processRegistry;
-}
+const processRegistry = new Registry();
+collectDefaultMetrics({ register: processRegistry });
 
-export function metricsRoute(streams: StreamService | undefined, counters: () => TrafficCounters): Route {
-  const process = processMetrics();
-  async function answer(): Promise<Reply> {
-    const registry = Registry.merge([snapshot(streams, counters()), process]);
-    return { status: 200, headers: { "content-type": registry.contentType }, body: await registry.metrics() };
-  }
-  return { method: "GET", path: METRICS_PATH, answer };
+export async function scrape(streams: StreamService | undefined, traffic: TrafficCounters): Promise<Reply> {
+  const registry = Registry.merge([snapshot(streams, traffic), processRegistry]);
+  return { status: 200, headers: { "content-type": registry.contentType }, body: await registry.metrics() };
 }
 
 /** A registry per scrape: its values are of one moment, and a deleted stream leaves no series behind. */
