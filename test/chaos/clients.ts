@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { jetstream, jetstreamManager, JetStreamApiError, type JsMsg } from "@nats-io/jetstream";
+import { jetstream, jetstreamManager, JetStreamApiError, type JetStreamManager, type JsMsg } from "@nats-io/jetstream";
 import { connect, type NatsConnection } from "@nats-io/transport-node";
-import { onTestFailed, onTestFinished, vi } from "vitest";
-import { Servers, type CommandLine, type ServerOptions } from "../support/processes.ts";
+import { expect, onTestFailed, onTestFinished, vi } from "vitest";
+import { Servers, type CommandLine, type Server, type ServerOptions } from "../support/processes.ts";
 
 const REQUEST_TIMEOUT_MS = 2000;
 const RETRY_MS = 50;
@@ -30,29 +30,46 @@ export function untilItWorks<Value>(attempt: () => Value | Promise<Value>): Prom
   return vi.waitFor(attempt, { timeout: 60_000, interval: RETRY_MS });
 }
 
+export function leaderOf(servers: Servers, manager: JetStreamManager, stream: string): Promise<Server> {
+  return untilItWorks(async () => servers.named((await manager.streams.info(stream)).cluster?.leader));
+}
+
+/** Waits until both followers have caught up. */
+export function untilCurrent(manager: JetStreamManager, stream: string): Promise<void> {
+  return untilItWorks(async () => {
+    const { cluster } = await manager.streams.info(stream);
+    expect(cluster?.replicas).toMatchObject([{ current: true }, { current: true }]);
+  });
+}
+
 export interface Publishing {
   subject: string;
   count: number;
   inFlight: number;
   body(number: number): string | Uint8Array;
-  /** Called with how many are acknowledged so far. */
-  progress?(acknowledged: number): void;
+  /** By default, the number. */
+  id?: (number: number) => string;
+  /** Done once that many are acknowledged, while the publishing goes on. */
+  midway?: { after: number; act(): Promise<void> };
 }
 
 /**
- * Publishes messages 0 to `count` - 1 as a careful application does: each has its number as its id, and is sent again
+ * Publishes messages 0 to `count` - 1 as a careful application does: each has an id, and is sent again
  * until it is acknowledged. Returns the sequence that each was promised.
  */
 export async function publishSurely(connection: NatsConnection, publishing: Publishing): Promise<number[]> {
   const client = jetstream(connection, { timeout: REQUEST_TIMEOUT_MS });
   const sequences: number[] = Array.from({ length: publishing.count });
+  const { id = String, midway } = publishing;
+  let reachMidway!: () => void;
+  const acting = midway && new Promise<void>((resolve) => (reachMidway = resolve)).then(() => midway.act());
   let next = 0;
   let acknowledged = 0;
 
   async function publish(number: number): Promise<number> {
     for (;;) {
       try {
-        return (await client.publish(publishing.subject, publishing.body(number), { msgID: String(number) })).seq;
+        return (await client.publish(publishing.subject, publishing.body(number), { msgID: id(number) })).seq;
       } catch (error) {
         if (connection.isClosed() || (error instanceof JetStreamApiError && error.status !== 503)) throw error;
         await delay(RETRY_MS);
@@ -63,11 +80,11 @@ export async function publishSurely(connection: NatsConnection, publishing: Publ
   async function lane(): Promise<void> {
     for (let number = next++; number < publishing.count; number = next++) {
       sequences[number] = await publish(number);
-      publishing.progress?.(++acknowledged);
+      if (++acknowledged === midway?.after) reachMidway();
     }
   }
 
-  await Promise.all(Array.from({ length: publishing.inFlight }, lane));
+  await Promise.all([acting, ...Array.from({ length: publishing.inFlight }, lane)]);
   return sequences;
 }
 

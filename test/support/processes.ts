@@ -102,21 +102,37 @@ export interface ServerOptions {
   env?: NodeJS.ProcessEnv;
   /** Where the data directories are made. */
   parentDirectory?: string;
+  /** Opens each server's HTTP port. */
+  monitored?: boolean;
+  /** Puts something in front of a server's cluster port, and returns the port that the others are to dial. */
+  inFrontOf?: (name: string, clusterPort: number) => Promise<number>;
+}
+
+interface Place {
+  name: string;
+  port: number;
+  httpPort: number;
+  directory: string;
 }
 
 /** Millrace or nats-server, which take the same flags. It keeps its ports and its data across restarts. */
 export class Server {
   readonly name: string;
   readonly port: number;
+  readonly directory: string;
   child!: Child;
+  readonly #httpPort: number;
   readonly #commandLine: CommandLine;
   readonly #env: NodeJS.ProcessEnv | undefined;
 
-  constructor(name: string, port: number, commandLine: CommandLine, env: NodeJS.ProcessEnv | undefined) {
+  constructor({ name, port, httpPort, directory }: Place, commandLine: CommandLine, options: ServerOptions) {
     this.name = name;
     this.port = port;
-    this.#commandLine = [...commandLine, "--server_name", name, "-a", LOOPBACK, "-p", String(port)];
-    this.#env = env;
+    this.directory = directory;
+    this.#httpPort = httpPort;
+    const listeners = ["-a", LOOPBACK, "-p", String(port), ...(options.monitored ? ["-m", String(httpPort)] : [])];
+    this.#commandLine = [...commandLine, "--server_name", name, "-js", "-sd", directory, ...listeners];
+    this.#env = options.env;
   }
 
   get url(): string {
@@ -127,28 +143,47 @@ export class Server {
     this.child = new Child(this.#commandLine, { env: this.#env });
     await this.child.printed(/Server is ready/);
   }
+
+  /** Needs the option `monitored`. */
+  monitor(path: string): Promise<Response> {
+    const request = { headers: { connection: "close" }, signal: AbortSignal.timeout(OUTPUT_WAIT_MS) };
+    return fetch(`http://${LOOPBACK}:${this.#httpPort}${path}`, request);
+  }
 }
 
 /** One server with JetStream, or a cluster of them. */
 export class Servers {
   readonly all: readonly Server[];
-  readonly #directory: string;
+  readonly directory: string;
 
   private constructor(all: readonly Server[], directory: string) {
     this.all = all;
-    this.#directory = directory;
+    this.directory = directory;
   }
 
   /** Resolves when they listen, which is before a cluster has elected anyone. */
   static async start(serve: CommandLine, count: number, options: ServerOptions = {}): Promise<Servers> {
     const directory = await mkdtemp(join(options.parentDirectory ?? tmpdir(), "millrace-servers-"));
-    const ports = await freePorts(2 * count);
-    const routes = ports.slice(count).map((port) => `nats://${LOOPBACK}:${port}`);
-    const all = routes.map((route, position) => {
-      const name = `s${position}`;
-      const cluster = count > 1 ? ["--cluster", route, "--cluster_name", "local", "--routes", routes.join()] : [];
-      const commandLine = [...serve, "-js", "-sd", join(directory, name), ...cluster, ...(options.args ?? [])];
-      return new Server(name, ports[position], commandLine, options.env);
+    const ports = await freePorts(3 * count);
+    const names = Array.from({ length: count }, (_, position) => `s${position}`);
+    const clusterPorts = ports.splice(0, count);
+    const dialed = await Promise.all(
+      clusterPorts.map(
+        async (port, position) => `${LOOPBACK}:${(await options.inFrontOf?.(names[position], port)) ?? port}`,
+      ),
+    );
+    const routes = dialed.map((address) => `nats://${address}`).join();
+    const all = names.map((name, position) => {
+      const listen = ["--cluster", `nats://${LOOPBACK}:${clusterPorts[position]}`];
+      const advertise = options.inFrontOf ? ["--cluster_advertise", dialed[position]] : [];
+      const cluster = count > 1 ? [...listen, ...advertise, "--cluster_name", "local", "--routes", routes] : [];
+      const place = {
+        name,
+        port: ports[position],
+        httpPort: ports[count + position],
+        directory: join(directory, name),
+      };
+      return new Server(place, [...serve, ...cluster, ...(options.args ?? [])], options);
     });
     const servers = new Servers(all, directory);
     try {
@@ -181,6 +216,6 @@ export class Servers {
 
   async remove(): Promise<void> {
     await this.killAll();
-    await rm(this.#directory, { recursive: true, force: true });
+    await rm(this.directory, { recursive: true, force: true });
   }
 }
