@@ -23,5 +23,13 @@ export async function setup(): Promise<() => Promise<void>> {
     await run("kubectl", ["delete", "namespace", "-l", TEST_LABEL, "--field-selector", others]);
     await run("helm", ["uninstall", RELEASE, "--namespace", OPERATOR_NAMESPACE, "--ignore-not-found"]);
     await run("kubectl", ["delete", "namespace", OPERATOR_NAMESPACE]);
+    await deleteOwnDefinitions();
   };
+}
+
+/** Helm keeps a release's CRDs, and no other release could be installed over them. */
+async function deleteOwnDefinitions(): Promise<void> {
+  const { items } = JSON.parse(await run("kubectl", ["get", "crds", "-o", "json"]));
+  const own = items.filter(({ metadata }) => metadata.annotations?.["meta.helm.sh/release-name"] === RELEASE);
+  if (own.length > 0) await run("kubectl", ["delete", "crds", ...own.map(({ metadata }) => metadata.name)]);
 }
