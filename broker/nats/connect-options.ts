@@ -1,4 +1,3 @@
-import { z } from "zod";
 import type { Credentials } from "../auth/authenticator.ts";
 
 /** What a client says of itself in CONNECT. */
@@ -30,43 +29,36 @@ export const DEFAULT_CONNECT_OPTIONS: ConnectOptions = {
   token: "",
 };
 
-const flag = z.boolean().nullish();
-const text = z.string().nullish();
-const connectSchema = z.object({
-  verbose: flag,
-  pedantic: flag,
-  echo: flag,
-  headers: flag,
-  no_responders: flag,
-  protocol: z.int().nullish(),
-  name: text,
-  lang: text,
-  version: text,
-  user: text,
-  pass: text,
-  auth_token: text,
-});
+/** By their names on the wire. A table and not a schema, whose library is slow to load and not needed otherwise. */
+const FIELDS: Readonly<Record<string, keyof ConnectOptions>> = {
+  verbose: "verbose",
+  pedantic: "pedantic",
+  echo: "echo",
+  headers: "headers",
+  no_responders: "noResponders",
+  protocol: "protocol",
+  name: "name",
+  lang: "language",
+  version: "version",
+  user: "user",
+  pass: "password",
+  auth_token: "token",
+};
 
 /** CONNECT may be repeated, and what it omits stays as it was. Undefined if it is malformed. */
 export function parseConnect(json: string, before: ConnectOptions): ConnectOptions | undefined {
-  let fields: z.infer<typeof connectSchema>;
+  let given: unknown;
   try {
-    fields = connectSchema.parse(JSON.parse(json));
+    given = JSON.parse(json);
   } catch {
     return undefined;
   }
-  return {
-    verbose: fields.verbose ?? before.verbose,
-    pedantic: fields.pedantic ?? before.pedantic,
-    echo: fields.echo ?? before.echo,
-    headers: fields.headers ?? before.headers,
-    noResponders: fields.no_responders ?? before.noResponders,
-    protocol: fields.protocol ?? before.protocol,
-    name: fields.name ?? before.name,
-    language: fields.lang ?? before.language,
-    version: fields.version ?? before.version,
-    user: fields.user ?? before.user,
-    password: fields.pass ?? before.password,
-    token: fields.auth_token ?? before.token,
-  };
+  if (typeof given !== "object" || given === null || Array.isArray(given)) return undefined;
+  const options = { ...before };
+  for (const [name, field] of Object.entries(FIELDS)) {
+    const value = (given as Record<string, unknown>)[name] ?? before[field];
+    if (typeof value !== typeof before[field]) return undefined;
+    Object.assign(options, { [field]: value });
+  }
+  return Number.isInteger(options.protocol) ? options : undefined;
 }

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
 import type { Logger } from "pino";
-import { WebSocketServer, type WebSocket } from "ws";
+import type { WebSocket, WebSocketServer } from "ws";
 import type { WebSocketConfig } from "../config/config.ts";
 import type { Channel, ChannelHandler, Network } from "../host/host.ts";
 import { formatAddress, type Address } from "../model/address.ts";
@@ -30,22 +30,17 @@ export function webSocketNetwork({
 }: WebSocketOptions): Pick<Network, "listen"> {
   return {
     async listen({ host, port }, accept) {
-      const sockets = new WebSocketServer({
-        noServer: true,
-        clientTracking: false,
-        maxPayload: maxFrameBytes,
-        perMessageDeflate: config.compression,
-        // Some clients send the protocol in text frames, whatever its payloads hold.
-        skipUTF8Validation: true,
-        verifyClient: ({ req }, done) => done(originAllowed(config, req), 403, "origin not allowed"),
-      });
+      let upgrader: Promise<WebSocketServer> | undefined;
       const timeoutMs = Math.ceil(config.handshakeTimeoutMs);
       const timeouts = { headersTimeout: timeoutMs, requestTimeout: timeoutMs, connectionsCheckingInterval: timeoutMs };
       const server = createServer(timeouts, (_request, response) => {
         response.writeHead(400, { connection: "close" }).end("This port takes only WebSocket connections.\n");
       });
-      server.on("upgrade", (request, socket, head) => {
+      const upgrade = async (request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> => {
         const remote = { host: request.socket.remoteAddress ?? "", port: request.socket.remotePort ?? 0 };
+        socket.on("error", () => {});
+        const sockets = await (upgrader ??= loadUpgrader(config, maxFrameBytes));
+        if (!server.listening) return void socket.destroy();
         sockets.handleUpgrade(request, socket, head, (webSocket) => {
           chargeForFrames(socket, webSocket, buffers, () => {
             const [, reason] = VIOLATIONS.buffersFull;
@@ -54,7 +49,8 @@ export function webSocketNetwork({
           });
           accept(new WebSocketChannel(webSocket, remote));
         });
-      });
+      };
+      server.on("upgrade", (request, socket, head) => void upgrade(request, socket, head));
       await once(server.listen({ host, port }), "listening");
       // A failed accept, as when descriptors run out, costs that one connection.
       server.on("error", () => {});
@@ -65,6 +61,20 @@ export function webSocketNetwork({
       };
     },
   };
+}
+
+/** At the first client, since many configs open this port and few clients use it. */
+async function loadUpgrader(config: WebSocketConfig, maxFrameBytes: number): Promise<WebSocketServer> {
+  const { WebSocketServer } = await import("ws");
+  return new WebSocketServer({
+    noServer: true,
+    clientTracking: false,
+    maxPayload: maxFrameBytes,
+    perMessageDeflate: config.compression,
+    // Some clients send the protocol in text frames, whatever its payloads hold.
+    skipUTF8Validation: true,
+    verifyClient: ({ req }, done) => done(originAllowed(config, req), 403, "origin not allowed"),
+  });
 }
 
 /** The library holds a frame until it is whole, and does not tell how much that is. */

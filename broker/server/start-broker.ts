@@ -50,7 +50,9 @@ export async function startBroker(config: Config, logger: Logger): Promise<Broke
   const unlock = config.streams ? await lockDataDirectory(config.streams.directory) : async (): Promise<void> => {};
   let broker: RunningBroker | undefined;
   try {
-    const id = config.streams ? await (await loadStreams()).readBrokerId(config.streams, logger) : systemHost.random.id();
+    const id = config.streams
+      ? await (await loadStreams()).readBrokerId(config.streams, logger)
+      : systemHost.random.id();
     const identity = { id, name: config.serverName ?? id, tags: config.tags };
     const meshClass = config.cluster && (await import("../cluster/mesh/mesh.ts")).Mesh;
     broker = new RunningBroker({ config, logger, identity, unlock, meshClass });
@@ -129,7 +131,9 @@ class RunningBroker implements Broker {
     const endpointsChanged = (): void => this.#advertiser.tellClients();
     const hasStreams = streams !== undefined;
     this.#mesh =
-      cluster && meshClass && new meshClass({ host: systemHost, logger, router, identity, hasStreams, cluster, endpointsChanged });
+      cluster &&
+      meshClass &&
+      new meshClass({ host: systemHost, logger, router, identity, hasStreams, cluster, endpointsChanged });
     this.#advertiser = new Advertiser(this.#clients, this.#mesh, cluster?.advertiseToClients ?? false);
     router.space(DEFAULT_ACCOUNT).mappings = compileMappings(config);
     this.stopped = new Promise<void>((resolve) => (this.#askToStop = resolve)).then(() => this.#shutDown());
@@ -221,7 +225,7 @@ class RunningBroker implements Broker {
 
   async #startStreams(config: StreamsConfig): Promise<void> {
     const { startStreams } = await loadStreams();
-this.#running = await startStreams({
+    this.#running = await startStreams({
       config,
       cluster: this.#config.cluster,
       logger: this.#logger,
