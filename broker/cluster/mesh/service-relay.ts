@@ -1,10 +1,11 @@
 import { z } from "zod";
 import type { Slice } from "../../model/bytes.ts";
+import { isValidFilter } from "../../model/subjects.ts";
 import type { Router } from "../../routing/router.ts";
 import { MeshFrame } from "./frames.ts";
 import type { Neighbor } from "./neighbor.ts";
 
-const serviceSchema = z.object({ account: z.string(), filter: z.string(), served: z.boolean() });
+const serviceSchema = z.object({ account: z.string(), filter: z.string().refine(isValidFilter), served: z.boolean() });
 
 /**
  * Lets the clients of a broker without streams use the cluster's. Such a broker asks one neighbor what its services

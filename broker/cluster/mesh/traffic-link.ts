@@ -1,6 +1,7 @@
 import { ByteReader } from "../../model/byte-reader.ts";
 import { copyBytes, Slice } from "../../model/bytes.ts";
 import { Message } from "../../model/message.ts";
+import { isValidFilter } from "../../model/subjects.ts";
 import type { AccountSpace } from "../../routing/account-space.ts";
 import type { Gate } from "../../routing/gate.ts";
 import type { Announcement, Link } from "../../routing/recipients.ts";
@@ -65,6 +66,7 @@ export class TrafficLink implements Link {
         queueId: reader.f64(),
         weight: reader.u32(),
       };
+      if (!isValidFilter(announcement.filter)) throw new Error("a subscription has an invalid filter");
       this.#router.space(announcement.account).setRemoteInterest(this, announcement);
     }
   }
@@ -103,6 +105,7 @@ export class TrafficLink implements Link {
       reader.slice(view.getUint32(at + 4, true), message.reply);
       reader.slice(view.getUint32(at + 8, true), message.payload);
       message.headerLength = view.getUint32(at + 12, true);
+      if (message.headerLength > message.payload.length) throw new Error("a message is shorter than its headers");
       this.traffic.countIn(message.payload.length);
       if (flags & FOR_SERVICES) this.#receivingSpace.receiveRelayed(message);
       else this.#receivingSpace.receiveForwarded(target, message, this.#queueIds, queueCount);

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { StartupError } from "../../../broker/model/errors.ts";
+import { fuzzRuns } from "../../support/fuzzing.ts";
 import { load, refusalOf } from "./load.ts";
 
 const PLAIN = `port: 4333\nserver_tags: [a, b]\njetstream {\n  store_dir: /var/js\n}\n`;
@@ -101,6 +102,6 @@ test("any text is either read or refused in a sentence that names the file", asy
       if (outcome.status === "fulfilled") return true;
       return outcome.reason instanceof StartupError && /^js\.conf:\d+: /.test(outcome.reason.message);
     }),
-    { numRuns: 300 },
+    fuzzRuns(300),
   );
 });

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Parser } from "../../../broker/nats/parser.ts";
+import { fuzzRuns } from "../../support/fuzzing.ts";
 
 function parse(chunks: string[]): unknown[][] {
   const seen: unknown[][] = [];
@@ -94,6 +95,6 @@ test("damaged input means the same however it is cut", () => {
       );
       expect(parse(chunks)).toEqual(parse([wire]));
     }),
-    { numRuns: 2000 },
+    fuzzRuns(2000),
   );
 });

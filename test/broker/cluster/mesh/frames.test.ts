@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { FrameQueue } from "../../../../broker/cluster/mesh/frame-queue.ts";
 import { FrameReader } from "../../../../broker/cluster/mesh/frames.ts";
+import { fuzzRuns } from "../../../support/fuzzing.ts";
 
 function read(chunks: Buffer[], maxFrameBytes = Infinity): [kind: number, body: string][] {
   // Bodies are looked at last, since a receiver may keep them.
@@ -54,6 +55,7 @@ test("whatever the budget, a queue gives out whole frames, in order", () => {
       const received = taken.flatMap((wire) => read([wire])).map(([, body]) => body);
       expect([received.join("") === sent, queue.bytes]).toEqual([true, 0]);
     }),
+    fuzzRuns(100),
   );
 });
 
