@@ -61,11 +61,19 @@ const SECRETS = new Set(["USER", "PASSWORD", "TOKEN", "CLUSTER_SECRET"]);
 export function addVariables(settings: GivenSettings, environment: Environment): void {
   for (const [source, text] of Object.entries(environment)) {
     if (!source.toUpperCase().startsWith(PREFIX) || text === undefined) continue;
+    if (isServiceLink(source, text, environment)) continue;
     const name = source.slice(PREFIX.length);
     const path = source.startsWith(PREFIX) ? VARIABLES.get(name) : undefined;
     if (!path) settings.warn({ source }, "is ignored: it is not a known variable");
     else if (text !== "" || SECRETS.has(name)) settings.add(path, { kind: "scalar", source, text });
   }
+}
+
+/** Kubernetes describes each Service of a pod's namespace in variables, so one named `millrace` sets `MILLRACE_PORT`. */
+function isServiceLink(name: string, text: string, environment: Environment): boolean {
+  const link = /^(.+?)_(?:SERVICE_HOST|SERVICE_PORT(?:_.+)?|PORT_\d+_[A-Z_]+|(PORT))$/.exec(name);
+  if (!link || environment[`${link[1]}_SERVICE_HOST`] === undefined) return false;
+  return link[2] === undefined || text.includes("://");
 }
 
 /** The environment with the files' variables beneath it. Among the files, a later one wins. */

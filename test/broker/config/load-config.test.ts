@@ -138,6 +138,18 @@ test("what a template leaves empty or off is unset", async () => {
   expect(await load({ files: { "js.conf": text }, environment: { MILLRACE_PORT: "" } })).toEqual(await load({}));
 });
 
+test("the variables that Kubernetes sets for a Service named millrace are no options", async () => {
+  const links = {
+    MILLRACE_SERVICE_HOST: "10.96.0.5",
+    MILLRACE_SERVICE_PORT_NATS: "4333",
+    MILLRACE_PORT: "tcp://10.96.0.5:4333",
+    MILLRACE_PORT_4333_TCP_PORT: "4333",
+  };
+  expect(await load({ environment: links })).toEqual(await load({}));
+  expect((await load({ environment: { ...links, MILLRACE_PORT: "5000" } })).broker.clients.listen.port).toBe(5000);
+  expect(await refusalOf({ environment: { MILLRACE_PORT: links.MILLRACE_PORT } })).toContain("MILLRACE_PORT");
+});
+
 test("nats-server's login for routes is the cluster's secret", async () => {
   const inFile = await load("cluster { port: 1, authorization { user: u, password: 'p@' }, routes: ['u:p%40@b:1'] }");
   const byFlag = await load({ flags: { cluster: "nats://u:p%40@:1" } });
