@@ -4,16 +4,24 @@ import type { JetStreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import type { Servers } from "../support/processes.ts";
 import { builtProgram, REPOSITORY } from "../support/program.ts";
-import { connectTo, consume, managerOf, publishSurely, startServers, untilItWorks } from "./clients.ts";
+import {
+  connectTo,
+  consume,
+  leaderOf,
+  managerOf,
+  publishSurely,
+  startServers,
+  untilCurrent,
+  untilItWorks,
+} from "./clients.ts";
 
 const MESSAGES = 100_000;
 const program = builtProgram();
 
 async function killLeader(servers: Servers, manager: JetStreamManager): Promise<void> {
-  const leaderName = async () => (await manager.streams.info("COURSES")).cluster?.leader;
-  const leader = await untilItWorks(async () => servers.named(await leaderName()));
+  const leader = await leaderOf(servers, manager, "COURSES");
   await leader.child.kill();
-  await untilItWorks(async () => expect(servers.named(await leaderName())).not.toBe(leader));
+  await untilItWorks(async () => expect(await leaderOf(servers, manager, "COURSES")).not.toBe(leader));
   await leader.start();
 }
 
@@ -33,17 +41,13 @@ test.for([
   expect((await manager.streams.info("COURSES")).config.num_replicas).toBe(3);
 
   const strikeAfter = randomInt(MESSAGES / 5, MESSAGES / 2);
-  let reached!: () => void;
-  const [sequences] = await Promise.all([
-    publishSurely(connection, {
-      subject: "COURSES.created",
-      count: MESSAGES,
-      inFlight: 512,
-      body: (number) => `course ${number}`,
-      progress: (acknowledged) => acknowledged === strikeAfter && reached(),
-    }),
-    new Promise<void>((resolve) => (reached = resolve)).then(() => strike(servers, manager)),
-  ]);
+  const sequences = await publishSurely(connection, {
+    subject: "COURSES.created",
+    count: MESSAGES,
+    inFlight: 512,
+    body: (number) => `course ${number}`,
+    midway: { after: strikeAfter, act: () => strike(servers, manager) },
+  });
   const context = `killed after ${strikeAfter} acks`;
 
   // A message that was lost, or stored twice, would leave a sequence that is promised twice or not at all.
@@ -75,10 +79,7 @@ test.for([
     context,
   );
 
-  await untilItWorks(async () => {
-    const { cluster } = await manager.streams.info("COURSES");
-    expect(cluster?.replicas).toMatchObject([{ current: true }, { current: true }]);
-  });
+  await untilCurrent(manager, "COURSES");
 });
 
 /** Shows the first difference, not a diff of 100,000 lines. */

@@ -27,16 +27,18 @@ export const wipeVolume: Damage = async (directory) => {
   return "wiped the volume";
 };
 
-/** First a kind of file, so that the few small ones that matter most are not outnumbered by segments. */
+/** Half of the time by size, as rot strikes. Otherwise by kind, or the small files that matter most would seldom be hit. */
 async function pickFile(directory: string, dice: Dice): Promise<string> {
   const kinds = new Map<string, string[]>();
+  const bySize: [bytes: number, path: string][] = [];
   for (const name of (await readdir(directory, { recursive: true })).sort()) {
     const path = join(directory, name);
     const file = await stat(path);
-    // What a broker has set aside as damaged, it never reads again.
-    if (!file.isFile() || file.size === 0 || name.includes(".damaged")) continue;
+    // A broker never reads its ballast, or what it has set aside as damaged.
+    if (!file.isFile() || file.size === 0 || /\.damaged|^ballast$/.test(name)) continue;
     const kind = join(dirname(name), extname(name) || name.replace(/\d+/g, ""));
     kinds.set(kind, [...(kinds.get(kind) ?? []), path]);
+    bySize.push([file.size, path]);
   }
-  return dice.pick(...dice.pick(...kinds.values()));
+  return dice.fraction() < 0.5 ? dice.weighted(bySize) : dice.pick(...dice.pick(...kinds.values()));
 }
