@@ -116,7 +116,10 @@ export class Catalog {
       case "brokerGone":
         for (const id of this.tombstones.keys()) this.#release(id, change.id);
         for (const stream of [...this.streams.values()].filter(({ leaving }) => leaving.includes(change.id))) {
-          this.apply({ kind: "stream", stream: { ...stream, leaving: stream.leaving.filter((id) => id !== change.id) } });
+          this.apply({
+            kind: "stream",
+            stream: { ...stream, leaving: stream.leaving.filter((id) => id !== change.id) },
+          });
         }
         return void this.brokers.delete(change.id);
       case "stream":

@@ -3,6 +3,7 @@ import { consumerCommand } from "./consumer.ts";
 import { MILLRACE } from "./persona.ts";
 import { pubCommand } from "./pub.ts";
 import { serveCommand } from "./serve.ts";
+import { storeCommand } from "./store.ts";
 import { streamCommand } from "./stream.ts";
 import { subCommand } from "./sub.ts";
 
@@ -15,5 +16,6 @@ export function millraceProgram(): Command {
     .addCommand(pubCommand())
     .addCommand(subCommand())
     .addCommand(streamCommand())
-    .addCommand(consumerCommand());
+    .addCommand(consumerCommand())
+    .addCommand(storeCommand());
 }

@@ -1,6 +1,7 @@
 import type { StreamInfo } from "@nats-io/jetstream";
 import { Command } from "commander";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
+import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount, formatDuration, formatTable } from "./format.ts";
 import { print, safeJson } from "./terminal.ts";
 
@@ -17,7 +18,28 @@ export function streamCommand(): Command {
     .argument("<stream>")
     .option("--json", JSON_HELP)
     .action(showStream);
-  return new Command("stream").description("look at streams").addCommand(list).addCommand(info);
+  const recover = clientCommand("recover")
+    .description("go on from the best replica that is left, when a majority or some messages are lost for good")
+    .argument("<stream>")
+    .option("-f, --force", "go ahead")
+    .action(recoverStream);
+  return new Command("stream")
+    .description("look at and recover streams")
+    .addCommand(list)
+    .addCommand(info)
+    .addCommand(recover);
+}
+
+async function recoverStream(name: string, flags: ConnectionFlags & { force?: boolean }): Promise<void> {
+  if (!flags.force) {
+    throw new CommandError("This gives up whatever only the missing replicas have. Add --force to go ahead.");
+  }
+  await withClient(flags, async (client) => {
+    const info = await client.recoverStream(name);
+    await print(await formatTable(describe(info)));
+    const after = `Messages acknowledged after sequence ${info.state.last_seq} are lost, if there were any.`;
+    return print(`${after} Consumers go on from their ack floors.\n`);
+  });
 }
 
 function listStreams(flags: StreamFlags): Promise<void> {
@@ -49,6 +71,7 @@ function showStream(name: string, flags: StreamFlags): Promise<void> {
 
 function describe({ config, state, cluster }: StreamInfo): string[][] {
   const limit = (amount: number, format: (amount: number) => string): string => (amount > 0 ? format(amount) : "none");
+  const lost = (state.lost as { ranges?: number[][] } | undefined)?.ranges ?? [];
   const followers = (cluster?.replicas ?? []).map(({ name, offline, current, lag }) => [
     "Follower",
     `${name} (${offline ? "offline" : current ? "current" : `${formatCount(lag ?? 0)} behind`})`,
@@ -69,6 +92,7 @@ function describe({ config, state, cluster }: StreamInfo): string[][] {
     ["Size", formatBytes(state.bytes)],
     ["First sequence", state.messages > 0 ? `${state.first_seq} at ${state.first_ts}` : String(state.first_seq)],
     ["Last sequence", state.messages > 0 ? `${state.last_seq} at ${state.last_ts}` : String(state.last_seq)],
+    ...(lost.length > 0 ? [["Lost to damage", lost.map(([first, last]) => `${first}-${last}`).join(" ")]] : []),
     ["Consumers", formatCount(state.consumer_count)],
     ...(cluster?.leader ? [["Leader", cluster.leader]] : []),
     ...followers,

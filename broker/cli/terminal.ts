@@ -1,3 +1,5 @@
+import { writeJson } from "../model/json.ts";
+
 /** Control characters, and the marks that reorder the text around them. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 
@@ -20,7 +22,15 @@ export function escapeLines(text: string): string {
 
 /** JSON that means the same, and cannot drive a terminal either. */
 export function safeJson(value: unknown): string {
-  return JSON.stringify(value, null, 2).replace(UNSAFE, (character) =>
+  return escapeJson(JSON.stringify(value, null, 2));
+}
+
+export function safeJsonLine(value: unknown): string {
+  return escapeJson(writeJson(value));
+}
+
+function escapeJson(json: string): string {
+  return json.replace(UNSAFE, (character) =>
     character === "\n" ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }

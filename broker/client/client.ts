@@ -8,6 +8,7 @@ import { parseServers } from "./servers.ts";
 
 /** The client library refuses a pull that expires sooner. */
 const MIN_PULL_MS = 1000;
+const RECOVERY_MS = 3_600_000;
 
 export interface ClientOptions {
   /** URLs, separated by commas. */
@@ -106,6 +107,16 @@ export class Client {
   async stream(name: string): Promise<StreamInfo> {
     checkName(name);
     return (await this.#manager()).streams.info(name);
+  }
+
+  /** Rewrites the stream, so the wait has to allow for its size. */
+  async recoverStream(name: string): Promise<StreamInfo> {
+    checkName(name);
+    const timeout = Math.max(this.#timeoutMs, RECOVERY_MS);
+    const answer = await this.#connection.request(`$JS.API.STREAM.RECOVER.${name}`, "", { timeout });
+    const info = answer.json<StreamInfo & { error?: { description: string } }>();
+    if (info.error) throw new ClientFailure(`Cannot recover ${name}: ${info.error.description}.`);
+    return info;
   }
 
   /** Pulls one at a time, so that none waits out its ack time unseen. Ends early when a pull expires. */

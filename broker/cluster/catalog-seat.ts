@@ -30,6 +30,7 @@ export class CatalogSeat {
   readonly #self: BrokerRecord;
   #appliedIndex = 0;
   #busy: Promise<void> | undefined;
+  #refreshing: Promise<boolean> | undefined;
   #joining = false;
   /** Nothing is founded or joined before the disk has been read, or after the close. */
   #active = false;
@@ -123,6 +124,14 @@ export class CatalogSeat {
       if (isFailure(error, "unavailable")) return false;
       throw error;
     }
+  }
+
+  /** Resolves to whether the catalog here has all that was committed when this process began. */
+  refresh(): Promise<boolean> {
+    return (this.#refreshing ??= this.suggest({ kind: "barrier" }).then((answered) => {
+      if (!answered) this.#refreshing = undefined;
+      return answered;
+    }));
   }
 
   async close(): Promise<void> {
@@ -222,7 +231,7 @@ export class CatalogSeat {
 
   async #setAside(error: Error): Promise<void> {
     const { environment } = this.#parts;
-    const aside = await setAside(environment, this.#directory);
+    const aside = await setAside(environment.host, this.#directory);
     environment.logger.error(
       `${error.message}. Moved the catalog to ${aside}; it will be fetched from the other brokers`,
     );

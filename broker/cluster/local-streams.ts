@@ -23,6 +23,7 @@ export class LocalStreams implements Neighborhood {
   readonly #chores = new Map<string, Promise<void>>();
   /** Groups whose files could not be opened. */
   readonly #broken = new Set<string>();
+  readonly #postponed = new Set<string>();
   readonly #mourned = new Set<string>();
   readonly #startMicros: number;
   #freeBytes: { file: number; memory: number };
@@ -81,10 +82,12 @@ export class LocalStreams implements Neighborhood {
       freeBytes[stream.label.definition.config.storage] -= stream.countBytes();
     }
     this.#freeBytes = freeBytes;
-    if (ticker.ticks % RETRY_TICKS !== 0) return;
-    for (const id of [...this.seat.catalog.tombstones.keys(), ...this.#broken]) {
-      if (!this.#chores.has(id)) this.reconcile(id);
+    for (const id of this.#postponed) {
+      this.#postponed.delete(id);
+      this.reconcile(id);
     }
+    if (ticker.ticks % RETRY_TICKS !== 0) return;
+    for (const id of this.seat.catalog.tombstones.keys()) this.reconcile(id);
   }
 
   /** From here on, its replicas lead only where no other can. */
@@ -129,9 +132,9 @@ export class LocalStreams implements Neighborhood {
   async #conform(id: string): Promise<void> {
     const { environment, identity } = this.#parts;
     const { marks } = environment;
+    // A catalog from before the start could bring back a replica that has moved, or take one of several for the only one.
+    if (!(await this.seat.refresh())) return void this.#postponed.add(id);
     const broken = this.#broken.has(id);
-    // A catalog that is behind could take one of several replicas for the only one.
-    if (broken && !(await this.seat.suggest({ kind: "barrier" }))) return;
     const { catalog } = this.seat;
     if (catalog.tombstones.get(id)?.includes(identity.id)) return this.#remove(id);
     const record = catalog.streams.get(id);

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { reportMended, type GroupAddress, type GroupEnvironment } from "../group/environment.ts";
 import { foundingMembers, ReplicaFiles } from "../group/replica-files.ts";
+import type { Host } from "../host/host.ts";
 import { MemoryDisk } from "../host/memory-disk.ts";
 import { DamageError, isMissing } from "../log/file-header.ts";
 import { Mark } from "../log/marks.ts";
@@ -29,7 +30,15 @@ export async function createHome<Label>(environment: GroupEnvironment, plan: New
   // An earlier replica's mark would take the new, empty log for a damaged one.
   if (!inMemory && marks.find(group)) await marks.reset(group, epoch);
   await disk.remove(directory);
-  const files = await ReplicaFiles.create(disk, directory, { group, epoch, replica, founders, generation: 1, label });
+  const files = await ReplicaFiles.create(disk, directory, {
+    group,
+    epoch,
+    replica,
+    broker,
+    founders,
+    generation: 1,
+    label,
+  });
   const mark = await marks.reset(group, epoch);
   return { files, mark: inMemory ? new Mark(-1) : mark };
 }
@@ -62,7 +71,7 @@ export async function openHome<Label>(
 }
 
 /** Keeps damaged files for whoever wants to look at them, out of the way of a new replica. Returns where. */
-export async function setAside({ host }: GroupEnvironment, directory: string): Promise<string> {
+export async function setAside(host: Pick<Host, "clock" | "disk">, directory: string): Promise<string> {
   const aside = `${directory}.damaged-${Math.floor(host.clock.nowMs())}`;
   await host.disk.rename(directory, aside);
   await host.disk.syncDirectory(dirname(directory));

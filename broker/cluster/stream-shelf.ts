@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { StreamRecord } from "../catalog/catalog.ts";
-import { foundingMembers, ReplicaFiles } from "../group/replica-files.ts";
+import { currentLogOf, foundingMembers, ReplicaFiles } from "../group/replica-files.ts";
 import { salvage, type Salvaged } from "../group/salvage.ts";
 import { surveyLog } from "../log/survey.ts";
 import type { StreamLabel } from "./local-stream.ts";
@@ -59,7 +59,7 @@ export class StreamShelf {
 
   /** Returns where the files are now. */
   setAside(id: string): Promise<string> {
-    return setAside(this.#parts.environment, this.#pathOf(id));
+    return setAside(this.#parts.environment.host, this.#pathOf(id));
   }
 
   /** Replaces the replica with one that has what could be read of it and no other member. The old files are kept. */
@@ -67,17 +67,13 @@ export class StreamShelf {
     const { environment, segmentBytes } = this.#parts;
     const { host, marks, cache, broker } = environment;
     const { disk } = host;
-    const logs = (await disk.list(this.#pathOf(id))).filter((name) => name.startsWith("log-"));
-    // A later one is a catch-up that was never finished.
-    const log = logs.sort((one, other) => one.length - other.length || one.localeCompare(other)).at(0);
-    const survey = log
-      ? await surveyLog(disk, join(this.#pathOf(id), log))
-      : { checkpoint: "none" as const, files: [] };
+    const survey = await surveyLog(disk, await currentLogOf(disk, this.#pathOf(id)));
     const founders = foundingMembers({ group: id, epoch }, [broker]);
     const identity = {
       group: id,
       epoch,
       replica: founders[0].replica,
+      broker,
       founders,
       generation: 1,
       label: { account, definition },

@@ -51,5 +51,5 @@ export interface GroupEnvironment {
 
 /** For files that are kept twice. */
 export function reportMended(logger: Logger): (damage: Error) => void {
-  return (damage) => logger.error(`${damage.message}. Restored it from its other copy`);
+  return (damage) => logger.error(`${damage.message}. Wrote it anew`);
 }

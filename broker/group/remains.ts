@@ -22,6 +22,7 @@ import {
   RemovalRecord,
 } from "../model/records.ts";
 import { SectionReader } from "../model/sections.ts";
+import type { StreamDefinition } from "../model/stream-config.ts";
 import type { SequenceSet } from "../stream/sequence-set.ts";
 import { applyEntry } from "./machine.ts";
 import { StreamMachine } from "./stream-machine.ts";
@@ -41,12 +42,14 @@ export class Remains {
   readonly consumers: Map<number, ConsumerRemains> = new Map();
   /** Sequences that were given out in entries that are gone. */
   readonly gaps: SequenceRange[];
+  definition: StreamDefinition | undefined;
   lastSequence: number;
   readonly lastTimeMicros: number;
   readonly #removal = new RemovalRecord();
 
   private constructor({ contents, consumers }: StreamMachine) {
     this.live = contents.live;
+    this.definition = contents.definition;
     this.gaps = [...contents.lost];
     this.lastSequence = contents.lastSequence;
     this.lastTimeMicros = contents.lastTimeMicros;
@@ -109,6 +112,7 @@ export class Remains {
       if (type === RecordType.message) this.#stored(messageSequence(region, at), missed);
       else if (type === RecordType.removal) this.live.delete(this.#removal.read(region, at).sequence);
       else if (type === RecordType.removeAll) this.live.clear();
+      else if (type === RecordType.streamConfig) this.definition = readJsonRecord(region, at) as StreamDefinition;
       else if (type === RecordType.consumerDeleted) this.consumers.delete(readJsonRecord(region, at) as number);
       else if (type === RecordType.consumerConfig) this.#define(readJsonRecord(region, at) as ConsumerDefinition);
       else if (type === RecordType.consumerPosition) this.#place(readJsonRecord(region, at) as Repositioning);

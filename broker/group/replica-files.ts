@@ -11,6 +11,7 @@ export const REPLICA_FILE = "replica";
 
 export interface ReplicaIdentity<Label> extends GroupAddress {
   replica: string;
+  broker: string;
   /** The members before the first entry; none for a replica that joined later. */
   founders: Member[];
   /** Names the directory of the log. Raising it swaps one log for another atomically. */
@@ -26,6 +27,13 @@ export function foundingMembers({ group, epoch }: GroupAddress, brokers: readonl
     broker,
     voter: true,
   }));
+}
+
+/** Where the generation is not known, the lowest is taken: a later one is a catch-up that was never finished. */
+export async function currentLogOf(disk: Disk, directory: string, generation?: number): Promise<string | undefined> {
+  const found = (await disk.list(directory)).flatMap((name) => (/^log-\d+$/.test(name) ? [Number(name.slice(4))] : []));
+  const current = generation ?? Math.min(...found);
+  return found.includes(current) ? join(directory, `log-${current}`) : undefined;
 }
 
 /** One replica's directory: who it is, and which log is its own. */

@@ -1,9 +1,17 @@
 /** A file's bytes are not what was written. */
 export class DamageError extends Error {
+  readonly path: string;
+  readonly problem: string;
+
   constructor(path: string, problem: string) {
     super(`${path} is damaged: ${problem}`);
+    this.path = path;
+    this.problem = problem;
   }
 }
+
+/** A later release wrote the file. */
+export class FormatError extends Error {}
 
 export const FORMAT_VERSION = 1;
 export const FILE_HEADER_BYTES = 8;
@@ -25,7 +33,7 @@ export function hasFileHeader(bytes: Buffer, magic: Magic, path: string): boolea
   const version = bytes.readUInt16LE(4);
   if (bytes.readUInt16LE(6) !== (version ^ 0xffff)) return false;
   if (version > FORMAT_VERSION) {
-    throw new Error(
+    throw new FormatError(
       `${path} has format ${version}, and this release reads up to ${FORMAT_VERSION}: run a newer Millrace`,
     );
   }

@@ -31,8 +31,12 @@ export function segmentSource(segment: Segment): MessageSource {
 
 export function* intactEntries(file: Region, firstIndex: number): Generator<BlockContent, undefined> {
   for (const { at, intact } of spansOf(file, firstIndex)) {
-    if (intact) yield BlockContent.ofEntries(new Region(file.bytes.subarray(at, at + entryLength(file, at))));
+    if (intact) yield contentAt(file, at);
   }
+}
+
+export function contentAt(file: Region, entryAt: number): BlockContent {
+  return BlockContent.ofEntries(new Region(file.bytes.subarray(entryAt, entryAt + entryLength(file, entryAt))));
 }
 
 /** Where a source stands. */

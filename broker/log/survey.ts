@@ -21,7 +21,8 @@ export interface Survey {
   files: SegmentFile[];
 }
 
-export async function surveyLog(disk: Disk, directory: string): Promise<Survey> {
+export async function surveyLog(disk: Disk, directory: string | undefined): Promise<Survey> {
+  if (directory === undefined) return { checkpoint: "none", files: [] };
   const { sections, damage } = await compareTwins(disk, join(directory, CHECKPOINT_FILE), "MRCP");
   const checkpoint = sections && checkpointOf(sections);
   const listed = new Set(checkpoint?.outline.segments.map(segmentFileName));
@@ -33,7 +34,7 @@ export async function surveyLog(disk: Disk, directory: string): Promise<Survey> 
   return { checkpoint: checkpoint ?? (damage.length > 0 ? "damaged" : "none"), files };
 }
 
-export function segmentFileAt(directory: string, name: string): SegmentFile {
+function segmentFileAt(directory: string, name: string): SegmentFile {
   const packed = name.includes(".packed");
   return { path: join(directory, name), packed, firstIndex: packed ? 1 : Number.parseInt(name) };
 }

@@ -8,13 +8,12 @@ import { reportMended } from "../group/environment.ts";
 import { writeConsumerInfo, writeStreamInfo } from "../jetstream/info-json.ts";
 import { serveJetStream } from "../jetstream/serve.ts";
 import { createSinks } from "../jetstream/sink.ts";
-import { DamageError } from "../log/file-header.ts";
 import { DEFAULT_ACCOUNT } from "../model/account.ts";
 import { API_LEVEL } from "../model/compatibility.ts";
-import { StartupError } from "../model/errors.ts";
 import type { Router } from "../routing/router.ts";
 import { loadBrokerId } from "../service/broker-id.ts";
 import { Engine } from "../service/engine.ts";
+import { explainFiles } from "./file-errors.ts";
 import { systemHost } from "./system-host.ts";
 
 export interface StreamsOptions {
@@ -37,7 +36,7 @@ const DEFAULT_SHARE = 0.75;
 const SCRUB_PACE = { firstTicks: 5000 / TICK_MS, pauseTicks: 3_600_000 / TICK_MS };
 
 export function readBrokerId({ directory }: StreamsConfig, logger: Logger): Promise<string> {
-  return loadBrokerId(systemHost.disk, systemHost.random, directory, reportMended(logger)).catch(explainDamage);
+  return loadBrokerId(systemHost.disk, systemHost.random, directory, reportMended(logger)).catch(explainFiles);
 }
 
 /** Opens the streams and serves the JetStream API on them. */
@@ -64,7 +63,7 @@ export async function startStreams({ config, cluster, router, ...common }: Strea
     segmentBytes,
     cacheBytes,
     scrubPace: SCRUB_PACE,
-  }).catch(explainDamage);
+  }).catch(explainFiles);
   const { counts } = serveJetStream(
     DEFAULT_ACCOUNT,
     router.space(DEFAULT_ACCOUNT),
@@ -81,8 +80,4 @@ export async function startStreams({ config, cluster, router, ...common }: Strea
     describeConsumer: (info) => writeConsumerInfo(info, options),
   };
   return { view, engine };
-}
-
-function explainDamage(error: unknown): never {
-  throw error instanceof DamageError ? new StartupError(`${error.message}.`) : error;
 }

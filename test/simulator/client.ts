@@ -4,7 +4,7 @@ import { Gate } from "../../broker/routing/gate.ts";
 import type { Machine, Process } from "./machine.ts";
 import type { World } from "./world.ts";
 
-const TIMEOUT_MS = 1500;
+const TIMEOUT_MS = 700;
 
 export interface Received {
   reply: string;
@@ -55,8 +55,10 @@ export class Client {
     const reply = `${this.#inbox}.${++this.#serial}`;
     const answers: Received[] = [];
     return new Promise((resolve) => {
+      let stop = () => {};
       const finish = () => {
         cancel();
+        queueMicrotask(() => process?.life.run(stop));
         this.#listeners.delete(reply);
         resolve(answers);
       };
@@ -68,8 +70,7 @@ export class Client {
       this.#listeners.set(reply, (received) => {
         if (answers.push(received) === count || /^NATS\/1\.0 \d/.test(received.headers)) finish();
       });
-      const stop = this.#subscribe(process, reply);
-      this.#world.after(TIMEOUT_MS, () => process.life.run(stop));
+      stop = this.#subscribe(process, reply);
       process.life.after(0.1, () =>
         process.space.publishFrom(this.#owner, messageOf(subject, reply, body, headers), true),
       );

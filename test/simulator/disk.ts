@@ -47,12 +47,14 @@ function applyEdits(entries: Map<string, File | Directory>, edits: [string, File
   }
 }
 
-const systemError = (code: string, path: string) => Object.assign(new Error(`${code}: ${path}`), { code });
+/** Without a stack, which would cost more than the rest of a failed call. */
+const systemError = (code: string, path: string): Error =>
+  Object.assign(Object.create(Error.prototype), { message: `${code}: ${path}`, code });
 
 /** A volume that outlives processes, and keeps through a power cut only what it has promised to. */
 export class Volume {
   /** False makes it claim syncs that it has not done. */
-  syncs = true;
+  static syncs = true;
   /** While set, writes fail. */
   failing = false;
   capacityBytes = Infinity;
@@ -110,13 +112,13 @@ export class Volume {
         const dirty = await later(0.1, () => this.#write(path, file, position, Buffer.concat(parts)));
         await later(1, () => {
           if (this.failing) throw systemError("EIO", path);
-          if (this.syncs) file.dirty = file.dirty.filter((other) => other !== dirty);
+          if (Volume.syncs) file.dirty = file.dirty.filter((other) => other !== dirty);
         });
       },
       truncate: (length) =>
         later(1, () => {
           file.resize(length);
-          if (this.syncs) file.dirty = [];
+          if (Volume.syncs) file.dirty = [];
         }),
       close: async () => {},
     });

@@ -30,11 +30,16 @@ export class Saboteur {
   readonly #site: Site;
   readonly #machines: Machine[];
   readonly #unlucky: Machine;
+  #lasting = 0;
 
   constructor(site: Site, machines: Machine[]) {
     this.#site = site;
     this.#machines = machines;
     this.#unlucky = site.world.chance.pick(machines);
+  }
+
+  get quiet(): boolean {
+    return this.#lasting === 0;
   }
 
   strike(fault: Exclude<Fault, "reshape">): void {
@@ -43,8 +48,13 @@ export class Saboteur {
     const storage = STORAGE_FAULTS.includes(fault);
     const machine = storage ? this.#unlucky : this.#victim();
     const { volume, life, name } = machine;
-    const undo = (action: () => void) =>
-      world.after(chance.happens(0.3) ? chance.between(0, 100) : chance.between(100, 3000), action);
+    const undo = (action: () => void) => {
+      this.#lasting++;
+      world.after(chance.happens(0.3) ? chance.between(0, 100) : chance.between(100, 2500), () => {
+        this.#lasting--;
+        action();
+      });
+    };
     this.#site.note(`fault: ${fault} on ${name}`);
     switch (fault) {
       case "kill":
@@ -56,28 +66,28 @@ export class Saboteur {
         return machine.stop();
       case "freeze":
         life?.freeze();
-        return void undo(() => life?.thaw());
+        return undo(() => life?.thaw());
       case "partition":
       case "oneWay":
         for (const { name: other } of this.#machines.filter((each) => each !== machine && chance.happens(0.8))) {
           const ways = [`${name}>${other}`, `${other}>${name}`];
           for (const way of fault === "partition" ? ways : [chance.pick(ways)]) wires.blocked.add(way);
         }
-        return void undo(() => wires.blocked.clear());
+        return undo(() => wires.blocked.clear());
       case "reset":
         return chance.pick([...wires.ends, undefined])?.destroy();
       case "lossy":
         wires.lossRate = 0.1;
-        return void undo(() => (wires.lossRate = 0));
+        return undo(() => (wires.lossRate = 0));
       case "slowDisk":
         volume.slowness = chance.between(10, 200);
-        return void undo(() => (volume.slowness = 1));
+        return undo(() => (volume.slowness = 1));
       case "failedSync":
         volume.failing = true;
-        return void undo(() => (volume.failing = false));
+        return undo(() => (volume.failing = false));
       case "fullDisk":
         volume.capacityBytes = volume.usedBytes + chance.below(20_000);
-        return void undo(() => (volume.capacityBytes = Infinity));
+        return undo(() => (volume.capacityBytes = Infinity));
       case "clockJump":
         if (life) life.skewMs = chance.between(-20_000, 20_000);
         return;

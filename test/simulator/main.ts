@@ -1,4 +1,5 @@
-import { Command } from "commander";
+import { Command, Option } from "commander";
+import { BROKEN_RULES } from "./broken-rules.ts";
 import { FAULTS, type Fault } from "./faults.ts";
 import { simulate } from "./simulation.ts";
 
@@ -6,13 +7,17 @@ const options = new Command("npm run simulate --")
   .description("Runs simulated clusters under faults. A seed that fails does so again, the same way.")
   .option("--from <seed>", "the first seed", Number, 1)
   .option("--seeds <count>", "how many", Number, 1000)
-  .option("--faults <names...>", `only these of: ${FAULTS.join(" ")}`)
+  .addOption(new Option("--faults <names...>", "only these").choices(FAULTS))
+  .addOption(
+    new Option("--without <rule>", "break a safety rule, and stop at the first failure").choices(
+      Object.keys(BROKEN_RULES),
+    ),
+  )
   .option("--trace", "print the brokers' logs and the faults")
   .parse()
-  .opts<{ from: number; seeds: number; faults?: Fault[]; trace?: boolean }>();
+  .opts<{ from: number; seeds: number; faults?: Fault[]; without?: string; trace?: boolean }>();
 
-const unknown = options.faults?.find((fault) => !FAULTS.includes(fault));
-if (unknown) throw new Error(`There is no fault called ${unknown}.`);
+if (options.without) BROKEN_RULES[options.without]();
 
 const totals = { passed: 0, failed: 0, acknowledged: 0, faults: 0 };
 for (let seed = options.from; seed < options.from + options.seeds; seed++) {
@@ -26,6 +31,7 @@ for (let seed = options.from; seed < options.from + options.seeds; seed++) {
     process.exitCode = 1;
     const { message, stack } = error as Error;
     console.log(`Seed ${seed} fails: ${options.seeds === 1 ? stack : message.split("\n")[0].slice(0, 200)}`);
+    if (options.without) break;
   }
 }
-console.log(totals);
+console.log(JSON.stringify(totals));

@@ -6,14 +6,15 @@ import { Wires } from "./network.ts";
 import { Churn, Jobs, Journal, Registers, type Stage, type Workload } from "./workloads.ts";
 import { World } from "./world.ts";
 
-const FAULTY_MS = 8000;
+/** Most lives are short and have one application. Many different ones find more than a few long ones. */
+const SHORT_MS = 2500;
+const LONG_MS = 8000;
+const LONG_SHARE = 0.05;
 const RECOVERY_MS = 60_000;
 
 export interface Settings {
   /** By default, each seed draws its own mix. */
   faults?: readonly Fault[];
-  /** False gives every broker a disk that only claims to sync. */
-  syncs?: boolean;
   /** Gets the brokers' logs and the faults, in simulated time. */
   trace?: (line: string) => void;
 }
@@ -33,9 +34,12 @@ export function simulate(seed: number, settings: Settings = {}): Promise<Summary
 class Simulation implements Stage {
   readonly world: World;
   running = true;
+  acknowledged = 0;
+  #founded = false;
   readonly #settings: Settings;
   readonly #site: Site;
   readonly #machines: Machine[];
+  readonly #saboteur: Saboteur;
   /** The state that a replica showed at each position in its log. */
   readonly #states = new Map<string, string>();
 
@@ -47,12 +51,12 @@ class Simulation implements Stage {
       world,
       wires: new Wires(world),
       names: Array.from({ length: chance.pick([3, 3, 3, 4, 5]) }, (_, position) => `b${position}`),
-      segmentBytes: chance.pick([2048, 16_384, 262_144]),
+      segmentBytes: chance.pick([2048, 4096, 16_384, 262_144]),
       cacheBytes: chance.pick([32_768, 2 ** 24]),
       note: (line) => settings.trace?.(`${world.nowMs.toFixed(1).padStart(9)} ${line}`),
     };
     this.#machines = this.#site.names.map((name) => new Machine(this.#site, name));
-    for (const { volume } of this.#machines) volume.syncs = settings.syncs ?? true;
+    this.#saboteur = new Saboteur(this.#site, this.#machines);
   }
 
   newClient(): Client {
@@ -63,13 +67,15 @@ class Simulation implements Stage {
     const { world } = this;
     const { chance } = world;
     const replicas = () => ({ num_replicas: this.#machines.length === 5 ? chance.pick([3, 5]) : 3 });
-    const journal = new Journal(this, { name: "LOG", ...replicas(), compression: chance.pick(["none", "s2"]) });
-    const workloads: Workload[] = [
-      journal,
-      new Jobs(this, { name: "JOBS", ...replicas() }),
-      new Registers(this, { name: "KEYS", ...replicas() }),
-      new Churn(this),
+    const settings = () => ({ ...replicas(), compression: chance.pick(["none", "none", "s2"]) });
+    const stored = [
+      new Journal(this, { name: "LOG", ...settings() }),
+      new Jobs(this, { name: "JOBS", ...settings() }),
+      new Registers(this, { name: "KEYS", ...settings() }),
     ];
+    const long = chance.happens(LONG_SHARE);
+    const chosen = long ? stored : [chance.pick(stored)];
+    const workloads: Workload[] = long || chance.happens(0.2) ? [...chosen, new Churn(this)] : chosen;
     this.#supervise();
     const client = this.newClient();
     await this.#whole();
@@ -80,24 +86,25 @@ class Simulation implements Stage {
     await this.#whole();
     // As the operator does, once the cluster exists.
     for (const machine of this.#machines) machine.mayFound = false;
+    this.#founded = true;
     const work = Promise.all(workloads.map((workload) => workload.run()));
     work.catch((error) => world.fail(error));
-    const faults = await this.#doHarm(workloads.slice(0, -1));
+    const faults = await this.#doHarm(chosen, long ? LONG_MS : SHORT_MS);
     this.running = false;
     await work;
-    await world.sleep(3000);
+    await this.#until("the faults are over", () => this.#saboteur.quiet);
     this.#site.note("verifying");
     await this.#whole();
     for (const workload of workloads) await this.#verify(client, workload);
-    return { acknowledged: journal.acknowledged.size, faults, endMs: world.nowMs };
+    return { acknowledged: this.acknowledged, faults, endMs: world.nowMs };
   }
 
   /** Restarts brokers that are down, and compares replicas that are at the same entry. */
   #supervise(): void {
     const { world } = this;
-    world.after(50, () => this.#supervise());
+    world.after(100, () => this.#supervise());
     for (const machine of this.#machines) {
-      if (world.chance.happens(0.15)) machine.start();
+      if (world.chance.happens(this.#founded ? 0.35 : 0.8)) machine.start();
       for (const replica of machine.process?.engine.localReplicas() ?? []) {
         const { stream, position, messages, bytes, lastSequence, consumers, leader } = replica;
         // A leader is ahead of its log by the open entry. In memory, terms start again when every copy is lost.
@@ -110,21 +117,20 @@ class Simulation implements Stage {
     }
   }
 
-  async #doHarm(workloads: Workload[]): Promise<number> {
+  async #doHarm(workloads: Workload[], durationMs: number): Promise<number> {
     const { world } = this;
     const { chance } = world;
     const drawn = FAULTS.filter(() => chance.happens(0.5));
     const faults = this.#settings.faults ?? (drawn.length > 0 ? drawn : FAULTS);
-    const saboteur = new Saboteur(this.#site, this.#machines);
-    const pauseMs = chance.pick([150, 500, 1200]);
+    const pauseMs = chance.pick([100, 250, 600]);
     let count = 0;
-    for (const endMs = world.nowMs + FAULTY_MS; world.nowMs < endMs; count++) {
+    for (const endMs = world.nowMs + durationMs; world.nowMs < endMs; count++) {
       await world.sleep(chance.between(0, 2 * pauseMs));
       const fault = chance.pick(faults);
       // With fewer than three replicas, one harmed disk is no minority.
       const fewest = faults.some((each) => STORAGE_FAULTS.includes(each)) ? 3 : 1;
       if (fault === "reshape") this.#reshape(chance.pick(workloads), fewest).catch((error) => world.fail(error));
-      else saboteur.strike(fault);
+      else this.#saboteur.strike(fault);
     }
     return count;
   }

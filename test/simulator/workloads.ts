@@ -9,6 +9,8 @@ export interface Stage {
   world: World;
   /** False once the workloads should end. */
   running: boolean;
+  /** Counts acknowledged publishes. */
+  acknowledged: number;
   newClient(): Client;
 }
 
@@ -53,7 +55,7 @@ async function readAll(client: Client, stream: string): Promise<Map<number, stri
 /** No acknowledged message is lost, changed, stored twice or reordered. */
 export class Journal implements Workload {
   readonly config;
-  readonly acknowledged = new Map<number, string>();
+  readonly #acknowledged = new Map<number, string>();
   readonly #stage: Stage;
   readonly #refused = new Set<string>();
 
@@ -63,12 +65,12 @@ export class Journal implements Workload {
   }
 
   run() {
-    return twice(() => repeat(this.#stage, 120, (client) => this.#burst(client)));
+    return twice(() => repeat(this.#stage, 160, (client) => this.#burst(client)));
   }
 
   async verify(client: Client) {
     const stored = await readAll(client, this.config.name);
-    for (const [sequence, body] of this.acknowledged)
+    for (const [sequence, body] of this.#acknowledged)
       assert.equal(stored.get(sequence), body, `message ${sequence} was lost`);
     assert.equal(new Set(stored.values()).size, stored.size, "a message was stored twice");
     for (const body of stored.values()) assert(!this.#refused.has(body), "a refused message was stored");
@@ -88,9 +90,10 @@ export class Journal implements Workload {
       const ack = await answer;
       if (ack?.error) this.#refused.add(body);
       if (!ack || ack.error) continue;
-      assert(!this.acknowledged.has(ack.seq), `sequence ${ack.seq} was acknowledged twice`);
+      assert(!this.#acknowledged.has(ack.seq), `sequence ${ack.seq} was acknowledged twice`);
       assert(connection !== last.connection || ack.seq > last.sequence, "publishes were reordered");
-      this.acknowledged.set(ack.seq, body);
+      this.#acknowledged.set(ack.seq, body);
+      this.#stage.acknowledged++;
       last = { sequence: ack.seq, connection };
     }
   }
@@ -121,7 +124,9 @@ export class Jobs implements Workload {
       const body = bodyOf(this.#stage);
       const publish = () => client.json(this.config.name, body, { "Nats-Msg-Id": body.slice(0, 16) });
       const ack = (await publish()) ?? (await publish());
-      if (ack && !ack.error) this.#published.set(ack.seq, body);
+      if (!ack || ack.error) return;
+      this.#published.set(ack.seq, body);
+      this.#stage.acknowledged++;
     });
     return Promise.all([publishing, twice(() => repeat(this.#stage, 100, (client) => this.#work(client)))]);
   }
@@ -172,8 +177,8 @@ export class Registers implements Workload {
 
   run() {
     const { chance } = this.#stage.world;
-    const reading = () => repeat(this.#stage, 60, (client) => this.#read(client, chance.below(this.#known.length)));
-    return Promise.all([twice(() => repeat(this.#stage, 50, (client) => this.#swap(client))), twice(reading)]);
+    const reading = () => repeat(this.#stage, 120, (client) => this.#read(client, chance.below(this.#known.length)));
+    return Promise.all([twice(() => repeat(this.#stage, 80, (client) => this.#swap(client))), twice(reading)]);
   }
 
   async verify(client: Client) {
@@ -202,7 +207,10 @@ export class Registers implements Workload {
     if (expected === undefined) return;
     const headers = { "Nats-Expected-Last-Subject-Sequence": String(expected) };
     const answer = await client.json(`${this.config.name}.${key}`, `${expected} ${bodyOf(this.#stage)}`, headers);
-    if (answer && !answer.error) this.#saw(key, expected, answer.seq);
+    if (answer && !answer.error) {
+      this.#saw(key, expected, answer.seq);
+      this.#stage.acknowledged++;
+    }
     if (answer?.error?.err_code !== WRONG_LAST_SEQUENCE) return;
     const actual = Number(answer.error.description.split(" ").at(-1));
     assert(actual > expected, `key ${key} went back from revision ${expected} to ${actual}`);

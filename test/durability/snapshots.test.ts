@@ -1,0 +1,119 @@
+import { createInbox } from "@nats-io/transport-node";
+import { expect, test } from "vitest";
+import { ackAll, collect, Fixture, headersOf, sequences } from "../jetstream/fixture.ts";
+import { eventually } from "../support/brokers.ts";
+
+const fixture = new Fixture();
+
+async function snapshot(request: object = {}, meanwhile = async () => {}) {
+  const target = createInbox();
+  const subscription = fixture.nc.subscribe(target);
+  const { config, state, error } = await fixture.request("$JS.API.STREAM.SNAPSHOT.S", {
+    deliver_subject: target,
+    ...request,
+  });
+  expect(error).toBeUndefined();
+  const chunks: Uint8Array[] = [];
+  for await (const message of subscription) {
+    if (message.data.length === 0) return { config, state, chunks, status: message.headers?.code };
+    if (chunks.push(message.data) === 1) await meanwhile();
+    message.respond();
+  }
+  throw new Error("the snapshot has no end");
+}
+
+async function restore({ config, state, chunks }: { config: any; state: object; chunks: Uint8Array[] }): Promise<any> {
+  const begun = await fixture.request(`$JS.API.STREAM.RESTORE.${config.name}`, { config, state });
+  if (begun.error) return begun;
+  for (const chunk of [...chunks, new Uint8Array()]) {
+    const answer = await fixture.nc.request(begun.deliver_subject, chunk, { timeout: 20_000 });
+    if (answer.data.length > 0) return answer.json();
+  }
+}
+
+const positionOf = ({ delivered, ack_floor, num_pending, num_ack_pending }) => [
+  delivered,
+  ack_floor,
+  num_pending,
+  num_ack_pending,
+];
+
+test("a restore brings back messages, gaps, ids and consumers as they were when the snapshot began", async () => {
+  const advisories = fixture.listen("$JS.EVENT.ADVISORY.STREAM.*.S");
+  await fixture.addStream({ first_seq: 100 });
+  await fixture.addConsumer({ filter_subject: "s.a" });
+  await fixture.js.publish("s.a", "first", { msgID: "once", headers: headersOf({ Kind: "x" }) });
+  await Promise.all(
+    Array.from({ length: 60 }, (_, at) => fixture.js.publish(at % 2 ? "s.a" : "s.b", Buffer.alloc(20_000, at))),
+  );
+  for (const sequence of [110, 160]) await fixture.jsm.streams.deleteMessage("S", sequence);
+  await ackAll((await fixture.fetch(3)).slice(1));
+  const before = { state: await fixture.state(), consumer: positionOf(await fixture.consumer()) };
+  const first = await fixture.jsm.streams.getMessage("S", { seq: 100 });
+
+  const taken = await snapshot({ chunk_size: 10_000, window_size: 30_000 }, async () => {
+    await fixture.jsm.streams.purge("S");
+  });
+  expect(taken.status).toBe(204);
+  expect(Math.max(...taken.chunks.map(({ length }) => length))).toBe(10_000);
+  expect((await restore(taken)).error.err_code).toBe(10130);
+  await fixture.jsm.streams.delete("S");
+  expect((await restore(taken)).state).toEqual(before.state);
+
+  await fixture.expectLasting(async () => {
+    expect(await fixture.state()).toEqual(before.state);
+    expect(positionOf(await fixture.consumer()).slice(1)).toEqual(before.consumer.slice(1));
+    const restored = await fixture.jsm.streams.getMessage("S", { seq: 100 });
+    expect([restored?.string(), restored?.header.get("Kind"), restored?.timestamp]).toEqual([
+      "first",
+      "x",
+      first?.timestamp,
+    ]);
+    expect((await fixture.jsm.streams.getMessage("S", { last_by_subj: "s.a" }))?.seq).toBe(158);
+  });
+  expect((await fixture.js.publish("s.a", "again", { msgID: "once" })).duplicate).toBe(true);
+  expect((await fixture.js.publish("s.a", "next")).seq).toBe(161);
+  expect(sequences(await fixture.fetch(2))).toContain(106);
+  const topics = advisories.map(({ subject }) => subject.split(".")[4]);
+  expect(topics).toEqual(
+    expect.arrayContaining(["SNAPSHOT_CREATE", "SNAPSHOT_COMPLETE", "RESTORE_CREATE", "RESTORE_COMPLETE"]),
+  );
+});
+
+test("a snapshot may leave the consumers out, and be restored under another name", async () => {
+  await fixture.addStream();
+  await fixture.addConsumer();
+  await fixture.publish("a", "b");
+  const taken = await snapshot({ no_consumers: true });
+  const config = { ...taken.config, name: "COPY", subjects: ["copy"], num_replicas: 1 };
+  expect((await restore({ ...taken, config })).state).toMatchObject({ messages: 2, consumer_count: 0 });
+});
+
+test.each<[string, (bytes: Buffer) => Buffer, RegExp]>([
+  ["cut short", (bytes) => bytes.subarray(0, -1), /cut short/],
+  ["damaged", (bytes) => bytes.fill(1, 60, 61), /damaged/],
+  ["followed by more", (bytes) => Buffer.concat([bytes, bytes.subarray(0, 5)]), /follow its end/],
+  ["of another kind", () => Buffer.from("some other server's archive"), /not a snapshot that Millrace has made/],
+])("a snapshot that is %s leaves no stream", async (_, change, reason) => {
+  await fixture.addStream();
+  await fixture.publish("a", "b");
+  const taken = await snapshot();
+  await fixture.jsm.streams.delete("S");
+  const { error } = await restore({ ...taken, chunks: [change(Buffer.concat(taken.chunks))] });
+  expect(error).toMatchObject({ err_code: 10062, description: expect.stringMatching(reason) });
+  expect(await collect(fixture.jsm.streams.names())).toEqual([]);
+});
+
+test("a restore takes no publishes, and is given up when its sender falls silent", async () => {
+  await fixture.request("$JS.API.STREAM.RESTORE.S", { config: { name: "S", subjects: ["s.>"] } });
+  await expect(fixture.nc.request("s.a")).rejects.toThrow(/no responders/);
+  await eventually(async () => expect(await collect(fixture.jsm.streams.names())).toEqual([]));
+});
+
+test("a wrong snapshot request gets its code", async () => {
+  const codeOf = async (body: object | string) =>
+    (await fixture.request("$JS.API.STREAM.SNAPSHOT.S", body)).error.err_code;
+  expect([await codeOf(""), await codeOf({ deliver_subject: "a.*" }), await codeOf({ deliver_subject: "a" })]).toEqual([
+    10003, 10015, 10059,
+  ]);
+});
