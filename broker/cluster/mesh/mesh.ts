@@ -161,7 +161,7 @@ export class Mesh implements Peers {
     this.#timer = this.#options.host.clock.after(TICK_MS, () => this.#tick());
     for (const meeting of this.#meetings) {
       const { connection, neighbor } = meeting;
-      if (neighbor) connection.send(MeshFrame.heartbeat, "control", []);
+      neighbor?.tick();
       if (++connection.silentTicks > DEAD_TICKS) connection.destroy("it has gone silent");
       else if (!neighbor && ++meeting.ticks > HANDSHAKE_TICKS) connection.destroy("the handshake timed out");
     }

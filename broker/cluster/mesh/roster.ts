@@ -87,7 +87,7 @@ export class Roster {
   receive(neighbor: Neighbor, kind: number, body: Slice): void {
     switch (kind) {
       case MeshFrame.heartbeat:
-        return;
+        return neighbor.receiveHeartbeat(body);
       case MeshFrame.messages:
         return neighbor.link.receiveMessages(body);
       case MeshFrame.announcements:

@@ -209,6 +209,16 @@ test("silence is counted in ticks, and ends in a new connection", async () => {
   await eventually(() => expect(a.events).toEqual(["+b", "-b", "+b"]));
 });
 
+test("a broker that talks but hears nothing counts as silent, until it hears again", async () => {
+  const [a, b] = await startPair();
+  const peer = a.mesh.connected.get("b")!;
+  for (const channel of b.channels) channel.pause();
+  await eventually(() => expect(peer.silentTicks).toBeGreaterThan(6));
+  for (const channel of b.channels) channel.resume();
+  await eventually(() => expect(peer.silentTicks).toBeLessThan(2));
+  expect(a.events).toEqual(["+b"]);
+});
+
 test.each([
   ["a", "b"],
   ["b", "a"],
