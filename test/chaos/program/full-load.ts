@@ -1,15 +1,13 @@
 import { availableParallelism, cpus } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import { AckPolicy, RetentionPolicy } from "@nats-io/jetstream";
-import { publishAll } from "../../bench/publisher.ts";
-import { pullAll } from "../../bench/puller.ts";
+import { drain, fill } from "./load.ts";
 import { TestBed, type Setting } from "./test-bed.ts";
 
-const ENDLESS = { messages: Number.MAX_SAFE_INTEGER, bodyBytes: 128, inFlight: 1024 };
 const CONSUMER = "worker";
 
 /**
- * Each of three brokers leads a work queue, which is filled and drained through the other two by the benchmark's
+ * Each of three brokers leads a work queue, which is filled and drained through the other two by raw
  * clients; the official one could not keep the brokers busy. Says whether no leader changed.
  */
 export async function countElections(setting: Setting, durationMs: number): Promise<boolean> {
@@ -27,21 +25,24 @@ export async function countElections(setting: Setting, durationMs: number): Prom
 
     const before = { elections: await electionsSoFar(bed), ...cpuTimes() };
     const load = streams.flatMap((stream, position) => [
-      publishAll(servers[(position + 1) % 3].port, { ...ENDLESS, stream, subject: stream }),
-      pullAll(servers[(position + 2) % 3].port, { ...ENDLESS, stream, consumer: CONSUMER }),
+      fill(servers[(position + 1) % 3].port, stream),
+      drain(servers[(position + 2) % 3].port, stream, CONSUMER),
     ]);
     const failure = await Promise.race([delay(durationMs), Promise.all(load).then(undefined, (error: Error) => error)]);
     const after = { elections: await electionsSoFar(bed), ...cpuTimes() };
 
     let stored = 0;
+    let consumed = 0;
     for (const stream of streams) {
-      stored += (await bed.until(`${stream} answers`, () => bed.manager.streams.info(stream))).state.last_seq;
+      const { state } = await bed.until(`${stream} answers`, () => bed.manager.streams.info(stream));
+      stored += state.last_seq;
+      consumed += state.last_seq - state.messages;
     }
     const elections = after.elections - before.elections;
     const busyPercent = Math.round((100 * (after.busyMs - before.busyMs)) / (after.totalMs - before.totalMs));
     setting.print(
-      `${elections} elections in ${Math.round((after.atMs - before.atMs) / 1000)} s, with ${stored} messages stored ` +
-        `and ${availableParallelism()} cores ${busyPercent}% busy`,
+      `${elections} elections in ${Math.round((after.atMs - before.atMs) / 1000)} s, with ${stored} messages stored, ` +
+        `${consumed} consumed and ${availableParallelism()} cores ${busyPercent}% busy`,
     );
     if (failure instanceof Error) setting.print(`FAILED: the load ended early, because ${failure.message}`);
     return elections === 0 && !(failure instanceof Error);
