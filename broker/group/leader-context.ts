@@ -16,7 +16,7 @@ import type { StreamMachine } from "./stream-machine.ts";
 import type { Tenure } from "./tenure.ts";
 
 /** Reading this many messages takes some milliseconds, after which other work gets its turn. */
-const READS_PER_TURN = 20_000;
+const READS_PER_TURN = 8192;
 
 /** What a stream's leader needs of the broker around it. */
 export interface StreamSurroundings {

@@ -6,6 +6,15 @@ export const MAX_NAME_BYTES = 255;
 export const MAX_DESCRIPTION_BYTES = 4096;
 export const MAX_METADATA_BYTES = 128 * 1024;
 
+/** Of one config's subjects or filters together. Each token is a level of a tree in the memory of every broker. */
+const MAX_TOKENS = 32_768;
+
+export function checkTokenCount(filters: readonly string[], what: string): void {
+  const tokens = filters.reduce((sum, filter) => sum + filter.split(".").length, 0);
+  if (tokens > MAX_TOKENS)
+    throw new BrokerError("streamInvalid", `${what} may have at most ${MAX_TOKENS} tokens in all`);
+}
+
 export function isValidName(name: string): boolean {
   return /^[^ \t\r\n\f.*>\\/]+$/.test(name);
 }

@@ -1,4 +1,5 @@
 import {
+  checkTokenCount,
   findPair,
   isValidName,
   MAX_DESCRIPTION_BYTES,
@@ -235,6 +236,7 @@ function checkStreamLimits(config: ConsumerConfig, stream: StreamConfig): void {
 
 function checkFilters({ filters }: ConsumerConfig): void {
   refuseIf(filters.includes(""), "filterEmpty");
+  checkTokenCount(filters, "a consumer's filters");
   refuseIf(!filters.every(isValidFilter), "streamInvalid", "invalid subject");
   const nested = findPair(filters, (one, other) => filterContains(one, other) || filterContains(other, one));
   refuseIf(nested !== undefined, "filtersOverlap");

@@ -1,4 +1,5 @@
 import {
+  checkTokenCount,
   findPair,
   isValidName,
   MAX_DESCRIPTION_BYTES,
@@ -171,6 +172,7 @@ function checkPersistMode(config: StreamConfig): void {
 
 function settleSubjects(config: StreamConfig): void {
   if (config.subjects.length === 0) config.subjects = [config.name];
+  checkTokenCount(config.subjects, "a stream's subjects");
   for (const subject of config.subjects) {
     refuseIf(!isValidFilter(subject), "invalid subject");
     refuseIf(subject === ">" && !config.noAck, "capturing all subjects requires no-ack to be true");

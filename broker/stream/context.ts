@@ -38,4 +38,12 @@ export function* repeat(step: () => number): Work {
 }
 
 /** Loops that read no messages yield after this many steps, which take a few milliseconds. */
-export const STEPS_PER_TURN = 32_768;
+export const STEPS_PER_TURN = 8192;
+
+/** Visits the rows of a table in order, and lets the event loop run in between. */
+export function* visit(rows: readonly number[], action: (row: number) => void): Work {
+  for (let start = 0; start < rows.length; start += STEPS_PER_TURN) {
+    if (start > 0) yield 0;
+    for (const row of rows.slice(start, start + STEPS_PER_TURN)) action(row);
+  }
+}

@@ -1,7 +1,7 @@
 import { Slice } from "../model/bytes.ts";
 import { MessageRecord } from "../model/records.ts";
 import type { Contents } from "./contents.ts";
-import { load, STEPS_PER_TURN, type Context, type Work } from "./context.ts";
+import { load, STEPS_PER_TURN, visit, type Context, type Work } from "./context.ts";
 import { SequenceSet } from "./sequence-set.ts";
 import type { SubjectFilter } from "./subject-filter.ts";
 import { rowsMatching } from "./subject-search.ts";
@@ -61,6 +61,9 @@ export class Lookups {
   *last(filter: SubjectFilter): Work<number> {
     const { subjects, live, lastSequence } = this.#contents;
     if (filter.takesAll) return live.previous(lastSequence);
+    // The newest message often matches a broad filter, which then needs no search.
+    const newest = filter.wildcards.length > 0 ? live.previous(lastSequence) : 0;
+    if (newest !== 0 && filter.matches((yield* load(this.#context, newest, this.#message)).subject)) return newest;
     let last = 0;
     for (const [step, row] of (yield* this.rowsMatching(filter)).entries()) {
       if (subjects.last(row) > last) last = Math.max(last, yield* this.lastOf(row));
@@ -83,7 +86,7 @@ export class Lookups {
       const rows = steps === NEARBY_MESSAGES ? yield* this.rowsMatching(filter) : undefined;
       const listed = rows && (yield* this.list(rows, sequence + 1));
       if (listed) return listed.next(0);
-      sequence = live.next(rows ? this.lowerBound(rows, sequence + 1) : sequence + 1);
+      sequence = live.next(rows ? yield* this.lowerBound(rows, sequence + 1) : sequence + 1);
     }
     return 0;
   }
@@ -91,8 +94,14 @@ export class Lookups {
   /** These subjects' messages at or after a sequence, unless listing them takes many reads or much memory. */
   *list(rows: readonly number[], from: number): Work<SequenceSet | undefined> {
     const { subjects } = this.#contents;
-    const later = rows.filter((row) => subjects.last(row) >= from);
-    if (later.reduce((reads, row) => reads + subjects.count(row) - 1, 0) > MAX_LISTING_READS) return undefined;
+    const later: number[] = [];
+    let reads = 0;
+    yield* visit(rows, (row) => {
+      if (subjects.last(row) < from) return;
+      later.push(row);
+      reads += subjects.count(row) - 1;
+    });
+    if (reads > MAX_LISTING_READS) return undefined;
     const listed = new SequenceSet();
     for (const [step, row] of later.entries()) {
       let left = subjects.count(row);
@@ -107,10 +116,12 @@ export class Lookups {
   }
 
   /** These subjects have no message between `from` and the result. */
-  lowerBound(rows: readonly number[], from: number): number {
+  *lowerBound(rows: readonly number[], from: number): Work<number> {
     const { subjects, lastSequence } = this.#contents;
     let bound = lastSequence + 1;
-    for (const row of rows) if (subjects.last(row) >= from) bound = Math.min(bound, subjects.first(row));
+    yield* visit(rows, (row) => {
+      if (subjects.last(row) >= from) bound = Math.min(bound, subjects.first(row));
+    });
     return Math.max(bound, from);
   }
 

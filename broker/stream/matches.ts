@@ -1,5 +1,5 @@
 import { MessageRecord } from "../model/records.ts";
-import { STEPS_PER_TURN, type Context, type Work } from "./context.ts";
+import { STEPS_PER_TURN, type Context, visit, type Work } from "./context.ts";
 import type { Lookups } from "./lookups.ts";
 import type { SequenceSet } from "./sequence-set.ts";
 import type { SubjectFilter } from "./subject-filter.ts";
@@ -24,19 +24,24 @@ export function* findMatches(context: Context, lookups: Lookups, filter: Subject
   if (filter.takesAll || later === 0) return { count: later, bound: from };
   const rows = yield* lookups.rowsMatching(filter);
   if (rows.length === subjects.size) return { count: later, bound: from };
-  const total = rows.reduce((sum, row) => sum + subjects.count(row), 0);
+  const straddling: number[] = [];
+  let [total, unsure, count] = [0, 0, 0];
+  yield* visit(rows, (row) => {
+    total += subjects.count(row);
+    if (subjects.first(row) >= from) count += subjects.count(row);
+    if (subjects.first(row) >= from || subjects.last(row) < from) return;
+    straddling.push(row);
+    unsure += subjects.count(row);
+  });
   const sparse = later >= MIN_PASSED_OVER && total * SPARSENESS <= later;
   const listed = sparse ? yield* lookups.list(rows, from) : undefined;
   if (listed) return { count: listed.size, bound: listed.next(0) || from, listed };
 
-  const straddling = rows.filter((row) => subjects.first(row) < from && subjects.last(row) >= from);
-  const unsure = straddling.reduce((sum, row) => sum + subjects.count(row), 0);
   const earlier = live.size - later;
-  const bound = lookups.lowerBound(rows, from);
+  const bound = yield* lookups.lowerBound(rows, from);
   // Only messages say how a subject's are split around the sequence, so the side with fewer of them is read.
   if (earlier <= (unsure * later) / live.size)
     return { count: total - (yield* countBelow(context, filter, from)), bound };
-  let count = rows.reduce((sum, row) => sum + (subjects.first(row) >= from ? subjects.count(row) : 0), 0);
   for (const [step, row] of straddling.entries()) {
     count += yield* countBack(context, lookups, row, from);
     if (step % STEPS_PER_TURN === STEPS_PER_TURN - 1) yield 0;

@@ -10,6 +10,7 @@ import { SubjectFilter } from "./subject-filter.ts";
 const MAX_LAST_OF_EACH = 1024;
 /** A batch that names no smaller limit ends here, and the client asks for the rest. */
 const MAX_BATCH_BYTES = 16 * 1024 * 1024;
+const SENT_PER_TURN = 1024;
 
 type Query<Kind extends DirectQuery["kind"]> = Extract<DirectQuery, { kind: Kind }>;
 
@@ -102,6 +103,7 @@ export class Reads {
       const message = yield* load(this.#context, typeof next === "number" ? next : yield* next, this.#message);
       outputs.found(reply, message, bodyOnly, --pending, lastSequence);
       lastSequence = message.sequence;
+      if (pending % SENT_PER_TURN === 0 && pending > 0) yield 0;
       bytesLeft -= message.subject.length + message.payload.length;
     }
     outputs.notice(reply, { kind: "endOfBatch", pending, lastSequence, upToSequence });

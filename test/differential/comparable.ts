@@ -32,6 +32,11 @@ function comparableConsumer(info: any): object {
 function asOfOldRelease(key: string, value: any): unknown {
   if (key === "config" && value.durable_name) return { ...value, name: undefined };
   if (key === "error" && value.err_code === 10084) return { ...value, description: undefined };
+  // It forgets the sequence of a message that nobody wanted, and confirms acks that no consumer takes.
+  if (value?.duplicate) return { ...value, seq: undefined };
+  if (value?.status === "503") return { body: "" };
+  // The count at the end of its reply subjects can lag.
+  if (key === "reply" || key === "acked") return value.replace(/\d+$/, "");
   // It ends a short batch as if it had expired.
   return value?.status === "408 Request Timeout" ? { status: "404 No Messages", body: "" } : value;
 }

@@ -19,21 +19,19 @@ export class Steps {
   next(survey: any[]): Step {
     const dice = this.#dice;
     if (survey.length === 0) return this.#createStream();
+    // Under ack policy all, nats-server takes the removal of an unacked message as an ack of all before it, and
+    // ignores the ack of a first delivery once a later one was acked. So such deliveries are settled first.
+    const acksAll = (info: any) => info.config.ack_policy === "all" && info.num_ack_pending > 0;
+    if (survey.some(({ consumers }) => consumers.some(acksAll))) return this.#ack("+ACK", "+TERM", "+WPI");
     const stream = dice.pick(...survey);
     const modern = this.#modern ? 1 : 0;
     const consumed = stream.consumers.length > 0 ? 1 : 0.05;
-    const answering: [number, () => Step][] = [
-      [14 * consumed, () => this.#pull(stream)],
-      [22 * consumed, () => this.#ack()],
-    ];
-    // Under ack policy all, nats-server takes the removal of an unacked message as an ack of all before it.
-    const exposed = stream.consumers.some((info: any) => info.config.ack_policy === "all" && info.num_ack_pending > 0);
-    if (exposed) return dice.weighted(answering)();
-    // It also lets no part of a batch displace an old message from a stream that discards new ones.
+    // nats-server lets no part of a batch displace an old message from a stream that discards new ones.
     const displaces = stream.config.discard === "new" && stream.config.max_msgs_per_subject > 0;
     const listing = stream.consumers.some((info: any) => info.config.deliver_policy === "last_per_subject");
     return dice.weighted<() => Step>([
-      ...answering,
+      [14 * consumed, () => this.#pull(stream)],
+      [22 * consumed, () => this.#ack("+ACK", "+ACK", "+ACK", "", "-NAK", "-NAK", "+TERM", "+WPI")],
       [40, () => this.#publish(stream)],
       [6, () => this.#createConsumer(stream)],
       [1, () => api(`CONSUMER.DELETE.${this.#consumerPath(stream)}`)],
@@ -72,15 +70,20 @@ export class Steps {
     return this.#modern ? consumers.every(isPlain) : consumers.length === 0 && state.messages > 0;
   }
 
-  #limits(): object {
+  /** nats-server 2.9 lets a stream that discards new messages pass its byte limit, and trims it to a lowered limit. */
+  #limits(updating: boolean): object {
     const dice = this.#dice;
+    if (!this.#modern && !updating && dice.fraction() < 0.25) {
+      const perSubject = { max_msgs_per_subject: dice.between(1, 5), discard_new_per_subject: dice.pick(true, false) };
+      return { discard: "new", max_msgs: dice.between(3, 25), ...dice.sometimes(0.5, perSubject) };
+    }
     return {
       ...dice.sometimes(0.3, { max_msgs: dice.between(3, 25) }),
       ...dice.sometimes(0.2, { max_bytes: dice.between(300, 1500) }),
       ...dice.sometimes(0.3, { max_msgs_per_subject: dice.between(1, 5) }),
       ...dice.sometimes(0.15, { max_msg_size: dice.between(20, 80) }),
-      ...dice.sometimes(0.3, { discard: dice.pick("new", "old") }),
-      ...dice.sometimes(0.1, { discard: "new", discard_new_per_subject: true }),
+      ...this.#ifModern(0.3, { discard: dice.pick("new", "old") }),
+      ...this.#ifModern(0.1, { discard: "new", discard_new_per_subject: true }),
     };
   }
 
@@ -93,8 +96,8 @@ export class Steps {
       subjects: [`${prefix}.>`],
       retention: dice.pick("limits", "limits", "interest", "workqueue"),
       storage: dice.pick("file", "memory"),
-      allow_direct: dice.fraction() < 0.9,
-      ...this.#limits(),
+      allow_direct: !this.#modern || dice.fraction() < 0.9,
+      ...this.#limits(false),
       ...dice.pick({ allow_rollup_hdrs: true }, { allow_rollup_hdrs: true }, {}, { deny_purge: true }),
       ...dice.sometimes(0.1, { deny_delete: true }),
       ...dice.sometimes(0.1, { max_consumers: 2 }),
@@ -111,7 +114,7 @@ export class Steps {
     const dice = this.#dice;
     return api(`STREAM.UPDATE.${config.name}`, {
       ...config,
-      ...this.#limits(),
+      ...((this.#modern || config.discard === "old") && this.#limits(true)),
       // nats-server 2.9 applies no new limit per subject to what is stored.
       ...(!this.#modern && { max_msgs_per_subject: config.max_msgs_per_subject }),
       ...dice.sometimes(0.2, { max_msgs: -1, max_bytes: -1 }),
@@ -168,7 +171,7 @@ export class Steps {
     const dice = this.#dice;
     return api(`STREAM.PURGE.${stream.config.name}`, {
       ...dice.sometimes(0.6, { filter: this.#subject(stream, FILTERS) }),
-      ...dice.pick({}, { keep: dice.between(1, 4) }, { seq: this.#sequence(stream) }),
+      ...dice.pick({}, { keep: dice.between(1, 4) }, { seq: Math.max(this.#sequence(stream), this.#modern ? 1 : 2) }),
     });
   }
 
@@ -215,9 +218,12 @@ export class Steps {
     const plain = stream.config.retention === "workqueue" && dice.fraction() < 0.85;
     const { retention, max_msgs, max_bytes, max_msgs_per_subject } = stream.config;
     const removes = retention !== "limits" || Math.max(max_msgs, max_bytes, max_msgs_per_subject) > 0;
+    // Without acks, nats-server 2.9 leaves messages behind in an interest stream.
+    const unacked = this.#modern || retention !== "interest" ? "none" : "explicit";
     const filters = dice.weighted<object>([
       [4, {}],
-      [5, { filter_subject: this.#subject(stream, FILTERS) }],
+      // nats-server 2.9 lets a work queue's filters overlap, unless one contains the other.
+      [5, { filter_subject: this.#subject(stream, this.#modern || retention !== "workqueue" ? FILTERS : SUBJECTS) }],
       [this.#modern ? 2 : 0, { filter_subjects: [this.#subject(stream, FILTERS), this.#subject(stream)] }],
     ]);
     const start = dice.weighted<object>([
@@ -233,11 +239,11 @@ export class Steps {
       stream_name: stream.config.name,
       config: {
         durable_name: name,
-        ack_policy: plain ? "explicit" : dice.pick("explicit", "explicit", "explicit", "all", "none"),
+        ack_policy: plain ? "explicit" : dice.pick("explicit", "explicit", "explicit", "all", unacked),
         ack_wait: 3600e9,
         ...filters,
         ...(plain ? {} : start),
-        ...dice.sometimes(0.2, { max_deliver: dice.between(1, 3) }),
+        ...this.#ifModern(0.2, { max_deliver: dice.between(1, 3) }),
         ...dice.sometimes(0.15, { headers_only: true }),
         ...dice.sometimes(0.1, { max_batch: 3 }),
         ...dice.sometimes(0.05, dice.pick<object>({ opt_start_seq: 3 }, { rate_limit_bps: 1 }, { flow_control: true })),
@@ -277,8 +283,8 @@ export class Steps {
     return { ...api(`CONSUMER.MSG.NEXT.${this.#consumerPath(stream)}`, { batch, no_wait: true }), answers: batch };
   }
 
-  #ack(): Step {
-    const body = this.#dice.pick("+ACK", "+ACK", "+ACK", "", "-NAK", "-NAK", "+TERM", "+WPI");
+  #ack(...bodies: string[]): Step {
+    const body = this.#dice.pick(...bodies);
     return { kind: "ack", which: this.#dice.between(0, 99), body };
   }
 }

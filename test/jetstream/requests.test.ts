@@ -23,6 +23,7 @@ beforeAll(async () => {
 
 afterAll(() => broker.close());
 
+const MANY_TOKENS = `${"t.".repeat(32_768)}t`;
 const consumer = (config: object, more = {}) => ({ stream_name: "S", config, ...more });
 
 test.each<[string, object | string, number, string]>([
@@ -49,7 +50,9 @@ test.each<[string, object | string, number, string]>([
   ["STREAM.MSG.GET.S", { seq: 1, last_by_subj: "s.a" }, 10003, "bad request"],
   ["STREAM.MSG.GET.S", { seq: 99 }, 10037, "no message found"],
   ["STREAM.LEADER.STEPDOWN.S", "", 10010, "clustering support required"],
-  ["STREAM.PEER.REMOVE.S", { peer: "b1" }, 10036, "removing a stream's peer is not supported"],
+  ["ACCOUNT.PURGE.A", "", 10036, "purging an account is not supported"],
+  ["STREAM.CREATE.T", { name: "T", subjects: [MANY_TOKENS] }, 10052, "at most 32768 tokens"],
+  ["CONSUMER.CREATE.S", consumer({ filter_subject: MANY_TOKENS }), 10052, "at most 32768 tokens"],
   ["CONSUMER.CREATE.T", consumer({}), 10056, "does not match"],
   ["CONSUMER.CREATE.S", consumer({ durable_name: "C" }), 10020, "expected to be ephemeral"],
   ["CONSUMER.CREATE.S.C", consumer({ durable_name: "D" }), 10017, "does not match"],

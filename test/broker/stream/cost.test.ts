@@ -16,7 +16,7 @@ function readsOf(action: () => void): number {
 test.each([subjectOf(20_500), "orders.500.*", "orders.*.7919"])(
   "a get of %s reads no more than a few hundred",
   (filter) => {
-    expect(readsOf(() => rig.call("getMessage", { kind: "last", filter }))).toBe(1);
+    expect(readsOf(() => rig.call("getMessage", { kind: "last", filter }))).toBeLessThan(3);
     const next = { kind: "next", filter, fromSequence: 2, fromTimeMicros: 0 } as const;
     expect(readsOf(() => rig.call("getMessage", next))).toBeLessThan(300);
   },
@@ -30,6 +30,14 @@ test.each(["all", "lastPerSubject"] as const)(
     expect(readsOf(() => expect(rig.pull(100, deliverPolicy)).toHaveLength(40))).toBe(40);
   },
 );
+
+test.each([3, 20, 60])("%i overlapping filters count and deliver each message once", (count) => {
+  const filters = ["orders.*.7919", ...Array.from({ length: count - 1 }, (_, position) => `orders.${position}.*`)];
+  const name = `many${count}`;
+  const expected = (count - 1) * (SUBJECTS / 1000);
+  expect(rig.addConsumer({ name, filters, maxAckPending: -1 }).pending).toBe(expected);
+  expect(new Set(rig.pull(SUBJECTS, name).map(({ sequence }) => sequence)).size).toBe(expected);
+});
 
 test("pages of subjects are in order and read no message", () => {
   const sorted = Array.from({ length: SUBJECTS }, (_, number) => subjectOf(number)).sort();
