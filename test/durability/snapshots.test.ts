@@ -1,35 +1,9 @@
-import { createInbox } from "@nats-io/transport-node";
 import { expect, test } from "vitest";
 import { ackAll, collect, Fixture, headersOf, sequences } from "../jetstream/fixture.ts";
 import { eventually } from "../support/brokers.ts";
+import { restore, takeSnapshot } from "./snapshot-client.ts";
 
 const fixture = new Fixture();
-
-async function snapshot(request: object = {}, meanwhile = async () => {}) {
-  const target = createInbox();
-  const subscription = fixture.nc.subscribe(target);
-  const { config, state, error } = await fixture.request("$JS.API.STREAM.SNAPSHOT.S", {
-    deliver_subject: target,
-    ...request,
-  });
-  expect(error).toBeUndefined();
-  const chunks: Uint8Array[] = [];
-  for await (const message of subscription) {
-    if (message.data.length === 0) return { config, state, chunks, status: message.headers?.code };
-    if (chunks.push(message.data) === 1) await meanwhile();
-    message.respond();
-  }
-  throw new Error("the snapshot has no end");
-}
-
-async function restore({ config, state, chunks }: { config: any; state: object; chunks: Uint8Array[] }): Promise<any> {
-  const begun = await fixture.request(`$JS.API.STREAM.RESTORE.${config.name}`, { config, state });
-  if (begun.error) return begun;
-  for (const chunk of [...chunks, new Uint8Array()]) {
-    const answer = await fixture.nc.request(begun.deliver_subject, chunk, { timeout: 20_000 });
-    if (answer.data.length > 0) return answer.json();
-  }
-}
 
 const positionOf = ({ delivered, ack_floor, num_pending, num_ack_pending }) => [
   delivered,
@@ -51,14 +25,14 @@ test("a restore brings back messages, gaps, ids and consumers as they were when 
   const before = { state: await fixture.state(), consumer: positionOf(await fixture.consumer()) };
   const first = await fixture.jsm.streams.getMessage("S", { seq: 100 });
 
-  const taken = await snapshot({ chunk_size: 10_000, window_size: 30_000 }, async () => {
+  const taken = await takeSnapshot(fixture.nc, "S", { chunk_size: 10_000, window_size: 30_000 }, async () => {
     await fixture.jsm.streams.purge("S");
   });
   expect(taken.status).toBe(204);
   expect(Math.max(...taken.chunks.map(({ length }) => length))).toBe(10_000);
-  expect((await restore(taken)).error.err_code).toBe(10130);
+  expect((await restore(fixture.nc, taken)).error.err_code).toBe(10130);
   await fixture.jsm.streams.delete("S");
-  expect((await restore(taken)).state).toEqual(before.state);
+  expect((await restore(fixture.nc, taken)).state).toEqual(before.state);
 
   await fixture.expectLasting(async () => {
     expect(await fixture.state()).toEqual(before.state);
@@ -84,9 +58,9 @@ test("a snapshot may leave the consumers out, and be restored under another name
   await fixture.addStream();
   await fixture.addConsumer();
   await fixture.publish("a", "b");
-  const taken = await snapshot({ no_consumers: true });
+  const taken = await takeSnapshot(fixture.nc, "S", { no_consumers: true });
   const config = { ...taken.config, name: "COPY", subjects: ["copy"], num_replicas: 1 };
-  expect((await restore({ ...taken, config })).state).toMatchObject({ messages: 2, consumer_count: 0 });
+  expect((await restore(fixture.nc, { ...taken, config })).state).toMatchObject({ messages: 2, consumer_count: 0 });
 });
 
 test.each<[string, (bytes: Buffer) => Buffer, RegExp]>([
@@ -97,9 +71,9 @@ test.each<[string, (bytes: Buffer) => Buffer, RegExp]>([
 ])("a snapshot that is %s leaves no stream", async (_, change, reason) => {
   await fixture.addStream();
   await fixture.publish("a", "b");
-  const taken = await snapshot();
+  const taken = await takeSnapshot(fixture.nc, "S");
   await fixture.jsm.streams.delete("S");
-  const { error } = await restore({ ...taken, chunks: [change(Buffer.concat(taken.chunks))] });
+  const { error } = await restore(fixture.nc, { ...taken, chunks: [change(Buffer.concat(taken.chunks))] });
   expect(error).toMatchObject({ err_code: 10062, description: expect.stringMatching(reason) });
   expect(await collect(fixture.jsm.streams.names())).toEqual([]);
 });

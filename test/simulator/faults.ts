@@ -50,7 +50,7 @@ export class Saboteur {
     const { volume, life, name } = machine;
     const undo = (action: () => void) => {
       this.#lasting++;
-      world.after(chance.happens(0.3) ? chance.between(0, 100) : chance.between(100, 2500), () => {
+      world.after(chance.happens(0.3) ? chance.between(0, 100) : chance.between(100, 3000), () => {
         this.#lasting--;
         action();
       });
@@ -68,12 +68,13 @@ export class Saboteur {
         life?.freeze();
         return undo(() => life?.thaw());
       case "partition":
-      case "oneWay":
-        for (const { name: other } of this.#machines.filter((each) => each !== machine && chance.happens(0.8))) {
-          const ways = [`${name}>${other}`, `${other}>${name}`];
-          for (const way of fault === "partition" ? ways : [chance.pick(ways)]) wires.blocked.add(way);
-        }
-        return undo(() => wires.blocked.clear());
+      case "oneWay": {
+        const others = this.#machines.filter((each) => each !== machine && chance.happens(0.85));
+        const pairs = others.map((other) => [`${name}>${other.name}`, `${other.name}>${name}`]);
+        const ways = pairs.flatMap((pair) => (fault === "partition" ? pair : [chance.pick(pair)]));
+        for (const way of ways) wires.blocked.add(way);
+        return undo(() => ways.forEach((way) => wires.blocked.delete(way)));
+      }
       case "reset":
         return chance.pick([...wires.ends, undefined])?.destroy();
       case "lossy":

@@ -63,6 +63,10 @@ class Simulation implements Stage {
     return new Client(this.world, this.#machines);
   }
 
+  pinnedClients(): Client[] {
+    return this.#machines.map((machine) => new Client(this.world, [machine]));
+  }
+
   async story(): Promise<Summary> {
     const { world } = this;
     const { chance } = world;

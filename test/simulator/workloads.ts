@@ -12,6 +12,8 @@ export interface Stage {
   /** Counts acknowledged publishes. */
   acknowledged: number;
   newClient(): Client;
+  /** One for each broker. */
+  pinnedClients(): Client[];
 }
 
 /** Applications that remember what they were promised. */
@@ -23,8 +25,12 @@ export interface Workload {
   verify(client: Client): Promise<unknown>;
 }
 
-async function repeat(stage: Stage, pauseMs: number, step: (client: Client) => Promise<unknown>): Promise<void> {
-  const client = stage.newClient();
+async function repeat(
+  stage: Stage,
+  pauseMs: number,
+  step: (client: Client) => Promise<unknown>,
+  client = stage.newClient(),
+): Promise<void> {
   while (stage.running) {
     await step(client);
     await stage.world.sleep(stage.world.chance.between(0, 2 * pauseMs));
@@ -177,8 +183,10 @@ export class Registers implements Workload {
 
   run() {
     const { chance } = this.#stage.world;
-    const reading = () => repeat(this.#stage, 120, (client) => this.#read(client, chance.below(this.#known.length)));
-    return Promise.all([twice(() => repeat(this.#stage, 80, (client) => this.#swap(client))), twice(reading)]);
+    const read = (client: Client) => this.#read(client, chance.below(this.#known.length));
+    // One reader stays with each broker, so that a leader which has been replaced unawares is asked too.
+    const readers = this.#stage.pinnedClients().map((client) => repeat(this.#stage, 150, read, client));
+    return Promise.all([twice(() => repeat(this.#stage, 120, (client) => this.#swap(client))), ...readers]);
   }
 
   async verify(client: Client) {

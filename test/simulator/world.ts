@@ -1,6 +1,7 @@
 import { setImmediate as realTurn } from "node:timers/promises";
 import type { Clock, Random } from "../../broker/host/host.ts";
 import { DeadlineQueue } from "../../broker/stream/deadline-queue.ts";
+import { Dice } from "../differential/dice.ts";
 
 const START_MS = Date.UTC(2030, 0, 1);
 /** Time advances in steps of a microsecond, and the fraction keeps events of one instant in order. */
@@ -8,17 +9,14 @@ const ORDER_STEP = 2 ** -20;
 
 /** A seeded source of chance. */
 export class Chance implements Random {
-  #state: number;
+  readonly #dice: Dice;
 
   constructor(seed: number) {
-    this.#state = Math.imul(seed + 1, 0x9e3779b1);
+    this.#dice = new Dice(Math.imul(seed + 1, 0x85ebca6b));
   }
 
   fraction(): number {
-    let mixed = (this.#state = (this.#state + 0x9e3779b9) | 0);
-    mixed = Math.imul(mixed ^ (mixed >>> 16), 0x21f0aaad);
-    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
-    return ((mixed ^ (mixed >>> 15)) >>> 0) / 2 ** 32;
+    return this.#dice.fraction();
   }
 
   id(): string {
