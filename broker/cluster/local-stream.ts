@@ -157,11 +157,11 @@ export class LocalStream {
       deliveredTotal: this.#earlierDeliveries + (this.#lastLeader?.context.outputs.deliveredTotal ?? 0),
       syncsTotal: storage === "file" ? store.log.syncsTotal : 0,
       electionsTotal,
-      consumers: [...consumers.byName].map(([consumer, { selector, unacked, exhausted }]) => ({
+      consumers: [...consumers.byName].map(([consumer, { selector, unacked, redelivered }]) => ({
         name: consumer,
         pending: selector.pending,
         ackPending: unacked.size,
-        redelivered: unacked.redelivered + exhausted.size,
+        redelivered,
         waitingPulls: this.leader?.deciders.waitingPulls(consumer) ?? 0,
       })),
     };

@@ -21,7 +21,7 @@ export interface BrokerIdentity {
 /** One connection to another broker. A reconnection is a new `Peer`. */
 export interface Peer {
   readonly identity: BrokerIdentity;
-  /** Ticks since any byte came from it. */
+  /** Ticks since any byte came from it, or since it began to say that it hears nothing from here. */
   readonly silentTicks: number;
   /** Closed while the bulk lane is backlogged. */
   readonly gate: Gate;

@@ -53,8 +53,8 @@ export class Follower {
     if (at < end) log.append(new Slice(region, at, end));
     this.#acceptedIndex = Math.max(this.#acceptedIndex, at < end ? log.lastIndex : index);
     this.commitIndex = Math.max(this.commitIndex, Math.min(append.commitIndex, this.#acceptedIndex));
-    // New entries are answered when they are synced.
-    if (at === end) this.report();
+    // New entries are answered when they are synced, which without a disk to wait for is at once.
+    if (at === end || log.syncedIndex === log.lastIndex) this.report();
   }
 
   report(): void {
