@@ -29,19 +29,23 @@ export function decideRefounding(
   return allHeard && hopeless && best ? { ...stream, epoch: stream.epoch + 1, founders: [best.broker] } : undefined;
 }
 
-/** The same on a user's word, for any stream. Without a survivor it begins empty, once its brokers are given up. */
+/** The same on a user's word, for any stream. It begins empty only once no broker is awaited that may have more. */
 export function decideRecovery(
   catalog: Catalog,
   stream: StreamRecord,
-  survivor: string | undefined,
+  survivor: Survivor | undefined,
   view: ClusterView,
 ): StreamRecord {
   const epoch = stream.epoch + 1;
-  if (survivor !== undefined) return { ...stream, epoch, founders: [survivor] };
-  const awaited = holdersOf(stream).flatMap((id) => catalog.brokers.get(id)?.name ?? []);
-  if (awaited.length > 0) {
-    throw new BrokerError("streamFailed", `no replica answers: start ${awaited.join(" or ")}, or remove it for good`);
+  const away = holdersOf(stream).flatMap((id) => (view.isOnline(id) ? [] : (catalog.brokers.get(id)?.name ?? [])));
+  if (!survivor?.lastIndex && away.length > 0) {
+    throw new BrokerError(
+      "streamFailed",
+      `no replica with data answers: start ${away.join(" or ")}, or remove it for good`,
+    );
   }
+  if (survivor) return { ...stream, epoch, founders: [survivor.broker] };
+  if (holdersOf(stream).some((id) => view.isOnline(id))) throw new BrokerError("unavailable");
   const brokers = placeStream(catalog, stream.definition.config, view);
   return { ...stream, brokers, leaving: [], epoch, founders: [brokers[0]] };
 }

@@ -22,7 +22,7 @@ export type CatalogRequest =
   | { kind: "removePeer"; account: string; name: string; peer: string }
   /** The group's committed members are those of this revision. */
   | { kind: "moved"; id: string; epoch: number; revision: number }
-  | { kind: "recover"; id: string; epoch: number; survivor: string | undefined }
+  | { kind: "recover"; id: string; epoch: number; survivor: Survivor | undefined }
   | { kind: "removeBroker"; peer: string }
   | { kind: "join"; broker: BrokerRecord }
   | { kind: "released"; id: string; broker: string }

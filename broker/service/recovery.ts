@@ -26,11 +26,9 @@ export async function recoverStream(cluster: Cluster, account: string, name: str
   if (leader !== undefined && !(await describe()).state.unreadable) {
     throw new BrokerError("streamFailed", "the stream has a leader that can read all its messages: nothing to recover");
   }
-  const answers = await Promise.all(
-    holdersOf(record).map((broker) => calls.call(broker, "survivor", { id: record.id })),
-  );
-  const survivor =
-    leader ?? bestOf(answers.flatMap((answer) => (answer.kind === "answered" ? [answer.reply] : [])))?.broker;
+  const asked = leader === undefined ? holdersOf(record) : [leader];
+  const answers = await Promise.all(asked.map((broker) => calls.call(broker, "survivor", { id: record.id })));
+  const survivor = bestOf(answers.flatMap((answer) => (answer.kind === "answered" ? [answer.reply] : [])));
   const { epoch } = (await seat.request({
     kind: "recover",
     id: record.id,
@@ -39,7 +37,7 @@ export async function recoverStream(cluster: Cluster, account: string, name: str
   })) as StreamRecord;
   // A salvage takes as long as the stream is large.
   while ((links.leaderOf(record.id)?.epoch ?? 0) < epoch && seat.catalog.streams.get(record.id)?.epoch === epoch) {
-    if (survivor !== undefined && !links.reachable(survivor)) throw new BrokerError("streamOffline");
+    if (survivor && !links.reachable(survivor.broker)) throw new BrokerError("streamOffline");
     await ticker.pause(Infinity);
   }
   return describe();

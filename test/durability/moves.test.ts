@@ -82,3 +82,14 @@ test("the catalog's leader steps down to the broker that is asked for", async ()
     });
   }
 });
+
+test("a stream is not recovered empty while a broker with its data may return", async () => {
+  const cluster = await startTestCluster(3);
+  const nc = await cluster.connect();
+  const stream = await Numbered.create(nc, {}, 5);
+  const [peer] = await stream.holders(1);
+  await cluster.named(peer).stop();
+  await eventually(async () => expect((await stream.api("RECOVER")).error.description).toContain(`start ${peer}`));
+  expect(await ask(nc, "SERVER.REMOVE", { peer })).toMatchObject({ success: true });
+  expect((await stream.api("RECOVER")).state).toMatchObject({ messages: 0 });
+});
