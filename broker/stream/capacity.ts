@@ -44,6 +44,9 @@ export function refusalOf(
   // A stream with a byte limit has its room reserved.
   if (config.maxBytes <= 0 && !context.hasRoom(staged.bytes + bytes)) return NO_ROOM;
   if (config.discard === "old") return undefined;
+  // A message that nobody wants takes no room.
+  if (config.retention === "interest" && !context.isNeeded(contents.lastSequence + 1, message.subject))
+    return undefined;
 
   const onSubject = (row < 0 ? 0 : subjects.count(row)) + staged.onSubject;
   const replaces = config.maxMessagesPerSubject > 0 && onSubject >= config.maxMessagesPerSubject;

@@ -18,7 +18,7 @@ const ANSWER_TIMEOUT_MS = 10_000;
 /** Plays steps to one server, and reports what came back without what must differ: times and names of servers. */
 export class Player {
   readonly #connection: NatsConnection;
-  readonly #subjects = new Map<string, string>();
+  readonly #subjects = new Map<string, string | undefined>();
   #unanswered: string[] = [];
 
   constructor(connection: NatsConnection) {
@@ -64,11 +64,13 @@ export class Player {
     for (let seq = first_seq; messages > 0 && seq <= last_seq; seq++) {
       if (deleted.includes(seq)) continue;
       const key = `${stream}.${seq}`;
-      if (!this.#subjects.has(key)) {
+      // nats-server 2.9 does not list a deleted last message.
+      if (!this.#subjects.has(key) || seq === last_seq) {
         const [{ body }] = await this.#exchange({ subject: `$JS.API.STREAM.MSG.GET.${stream}`, body: { seq } }, 1);
-        if (body.message) this.#subjects.set(key, body.message.subject);
+        this.#subjects.set(key, body.message?.subject);
       }
-      stored.push([seq, this.#subjects.get(key) ?? ""]);
+      const subject = this.#subjects.get(key);
+      if (subject) stored.push([seq, subject]);
     }
     return stored;
   }

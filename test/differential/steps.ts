@@ -65,9 +65,15 @@ export class Steps {
     return `${config.name}.${this.#dice.pick(...consumers)?.name ?? "MISSING"}`;
   }
 
-  /** nats-server 2.9 moves even plain consumers past messages that a purge has left. */
-  #purgesSafely({ consumers, state }: any): boolean {
-    return this.#modern ? consumers.every(isPlain) : consumers.length === 0 && state.messages > 0;
+  /** nats-server 2.9 moves even plain consumers past what a purge has left, and miscounts subjects in memory. */
+  #purgesSafely({ config, consumers, state }: any): boolean {
+    if (this.#modern) return consumers.every(isPlain);
+    return consumers.length === 0 && state.messages > 0 && config.storage === "file";
+  }
+
+  /** nats-server 2.9 can lose a subject's last message among deleted ones. */
+  #findsLast({ state }: any): boolean {
+    return this.#modern || !state.num_deleted;
   }
 
   /** nats-server 2.9 lets a stream that discards new messages pass its byte limit, and trims it to a lowered limit. */
@@ -110,7 +116,7 @@ export class Steps {
     });
   }
 
-  #updateStream({ config }: any): Step {
+  #updateStream({ config, consumers }: any): Step {
     const dice = this.#dice;
     return api(`STREAM.UPDATE.${config.name}`, {
       ...config,
@@ -120,7 +126,8 @@ export class Steps {
       ...dice.sometimes(0.2, { max_msgs: -1, max_bytes: -1 }),
       ...dice.sometimes(0.1, { storage: "memory" }),
       ...dice.sometimes(0.1, { deny_delete: !config.deny_delete }),
-      ...this.#ifModern(0.15, { retention: dice.pick("limits", "interest") }),
+      // At a change to interest, nats-server keeps the messages that match no consumer.
+      ...this.#ifModern(0.15, { retention: dice.pick("limits", consumers.length === 0 ? "interest" : "limits") }),
     });
   }
 
@@ -128,18 +135,21 @@ export class Steps {
     const dice = this.#dice;
     const { config, state } = stream;
     const counts = config.allow_msg_counter && dice.fraction() < 0.9;
+    const lastOfSubject = dice.pick(0, state.last_seq, this.#sequence(stream));
     // nats-server applies the limits before a rollup, and so drops more.
     const rollsUp = this.#purgesSafely(stream) && config.max_msgs < 0 && config.max_bytes < 0;
+    if (counts && !plain && dice.fraction() < 0.1)
+      return { subject: this.#subject(stream), headers: { "Nats-Incr": "x" } };
     return {
       subject: this.#subject(stream),
       body: counts ? "" : `m${++this.#serial}`.padEnd(dice.between(0, 40), "."),
       headers: {
-        ...(counts && { "Nats-Incr": dice.pick("+1", "-3", "10", "x") }),
+        ...(counts && { "Nats-Incr": dice.pick("+1", "-3", "10") }),
         ...dice.weighted<object>([
           [plain ? 1e9 : 70, {}],
           [8, { "Nats-Msg-Id": `id${dice.between(1, 12)}` }],
           [5, { "Nats-Expected-Last-Sequence": String(state.last_seq + dice.pick(0, 0, 1)) }],
-          [6, { "Nats-Expected-Last-Subject-Sequence": String(dice.pick(0, state.last_seq, this.#sequence(stream))) }],
+          [this.#findsLast(stream) ? 6 : 0, { "Nats-Expected-Last-Subject-Sequence": String(lastOfSubject) }],
           [2, { "Nats-Expected-Last-Msg-Id": `id${dice.between(1, 3)}` }],
           [2, { "Nats-Expected-Stream": dice.pick("A", "B") }],
           [rollsUp ? 8 : 0, { "Nats-Rollup": dice.pick("sub", "sub", "sub", "all", "bad") }],
@@ -182,7 +192,7 @@ export class Steps {
   #query(stream: any): object {
     return this.#dice.pick<object>(
       { seq: this.#sequence(stream) },
-      { last_by_subj: this.#subject(stream, this.#modern ? FILTERS : SUBJECTS) },
+      ...(this.#findsLast(stream) ? [{ last_by_subj: this.#subject(stream, this.#modern ? FILTERS : SUBJECTS) }] : []),
       { seq: this.#sequence(stream), next_by_subj: this.#subject(stream, FILTERS) },
     );
   }
@@ -215,7 +225,7 @@ export class Steps {
   #createConsumer(stream: any): Step {
     const dice = this.#dice;
     const name = `C${++this.#serial}`;
-    const plain = stream.config.retention === "workqueue" && dice.fraction() < 0.85;
+    const plain = stream.config.retention === "workqueue" && (!this.#modern || dice.fraction() < 0.85);
     const { retention, max_msgs, max_bytes, max_msgs_per_subject } = stream.config;
     const removes = retention !== "limits" || Math.max(max_msgs, max_bytes, max_msgs_per_subject) > 0;
     // Without acks, nats-server 2.9 leaves messages behind in an interest stream.

@@ -64,9 +64,8 @@ test("consumers' settings go on acting under a new leader and after a restart", 
 
     const pinned = f.pull({ group: "g" }, "pinned");
     await expectArrivals(pinned, [token]);
-    expect((await f.consumer("pinned")).priority_groups?.[0].pinned_client_id).toBe(
-      pinned[0].headers?.get("Nats-Pin-Id"),
-    );
+    const pin = { group: "g", pinned_client_id: pinned[0].headers?.get("Nats-Pin-Id") };
+    expect(await f.consumer("pinned")).toMatchObject({ priority_groups: [pin] });
     await f.nc.request(pinned[0].reply!, "", { timeout: 10_000 });
 
     const overflow = f.pull({ group: "g", min_pending: round + 1, no_wait: true }, "overflow");

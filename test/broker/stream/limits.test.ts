@@ -78,3 +78,10 @@ test("a stream that changes to interest retention drops what its consumers do no
   };
   expect([keptWith(["b"]), keptWith([])]).toEqual([[2], [1, 2]]);
 });
+
+test("a full interest stream that discards new still takes what nobody wants", () => {
+  const rig = new Rig({ retention: "interest", discard: "new", maxMessages: 1 });
+  rig.addConsumer({ filters: ["a"] });
+  expect(["a", "b", "a"].map((subject) => rig.publish(subject))).toEqual([1, 2, "maximum messages exceeded"]);
+  expect(rig.stored).toEqual([1]);
+});
