@@ -13,7 +13,16 @@ const MAX_CLOSED_REPORTS = 1024;
 /** A few clients need not be spread over the whole of lame-duck mode. */
 const MAX_DISMISSAL_GAP_MS = 1000;
 
-export type ClientServerOptions = Omit<SessionContext, "flusher" | "buffers" | "counters" | "endpoints">;
+export interface SocketShares {
+  /** Holds whatever `maxConnections` says. */
+  admitted: number;
+  /** For connections that are being refused, and as many for those in a WebSocket handshake. */
+  passing: number;
+}
+
+export interface ClientServerOptions extends Omit<SessionContext, "flusher" | "buffers" | "counters" | "endpoints"> {
+  sockets: SocketShares;
+}
 
 export interface ClientListener {
   transport: Transport;
@@ -27,6 +36,7 @@ export interface ClientListener {
 export class ClientServer {
   readonly counters: ClientCounters = new ClientCounters();
   readonly buffers: BufferBudget;
+  readonly sockets: SocketShares;
 
   readonly #context: SessionContext;
   readonly #sessions = new Set<Session>();
@@ -36,7 +46,8 @@ export class ClientServer {
   readonly #emptied: (() => void)[] = [];
   #dismissal: Timer | undefined;
 
-  constructor(options: ClientServerOptions) {
+  constructor({ sockets, ...options }: ClientServerOptions) {
+    this.sockets = sockets;
     const limits = { ...options.limits };
     this.buffers = new BufferBudget(limits);
     this.#context = {
@@ -126,8 +137,10 @@ export class ClientServer {
 
   #accept(channel: Channel, transport: Transport, address: Address): void {
     const counters = this.counters;
+    const hasRoom = counters.connections < Math.min(this.#context.limits.maxConnections, this.sockets.admitted);
+    // A refusal lingers until it is read, so in a flood there is no room even for that.
+    if (!hasRoom && this.#sessions.size - counters.connections >= this.sockets.passing) return channel.destroy();
     const session = new Session(this.#context, channel, { transport, address, clientId: ++counters.totalConnections });
-    const hasRoom = counters.connections < this.#context.limits.maxConnections;
     if (hasRoom) counters.connections++;
     this.#sessions.add(session);
     session.start(() => {

@@ -17,17 +17,15 @@ const NORMAL_CLOSURE = 1000;
 export interface WebSocketOptions {
   config: WebSocketConfig;
   maxFrameBytes: number;
+  /** Further connections are closed at once. */
+  maxHandshakes: number;
   buffers: BufferBudget;
   logger: Logger;
 }
 
 /** Listens for WebSocket clients. Frames mean nothing to the NATS protocol, so each connection is a plain channel. */
-export function webSocketNetwork({
-  config,
-  maxFrameBytes,
-  buffers,
-  logger,
-}: WebSocketOptions): Pick<Network, "listen"> {
+export function webSocketNetwork(options: WebSocketOptions): Pick<Network, "listen"> {
+  const { config, maxFrameBytes, maxHandshakes, buffers, logger } = options;
   return {
     async listen({ host, port }, accept) {
       let upgrader: Promise<WebSocketServer> | undefined;
@@ -36,12 +34,18 @@ export function webSocketNetwork({
       const server = createServer(timeouts, (_request, response) => {
         response.writeHead(400, { connection: "close" }).end("This port takes only WebSocket connections.\n");
       });
+      const handshaking = new Set<Duplex>();
+      server.on("connection", (socket) => {
+        if (handshaking.size >= maxHandshakes) return void socket.destroy();
+        handshaking.add(socket.on("close", () => handshaking.delete(socket)));
+      });
       const upgrade = async (request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> => {
         const remote = { host: request.socket.remoteAddress ?? "", port: request.socket.remotePort ?? 0 };
         socket.on("error", () => {});
         const sockets = await (upgrader ??= loadUpgrader(config, maxFrameBytes));
         if (!server.listening) return void socket.destroy();
         sockets.handleUpgrade(request, socket, head, (webSocket) => {
+          handshaking.delete(socket);
           chargeForFrames(socket, webSocket, buffers, () => {
             const [, reason] = VIOLATIONS.buffersFull;
             logger.warn({ remote: formatAddress(remote), reason }, "Closing a client connection");

@@ -17,6 +17,7 @@ import { Traffic } from "../routing/traffic.ts";
 import type { StreamService } from "../service/streams.ts";
 import { checkConfig, checkReloadable, compileMappings } from "./check-config.ts";
 import { lockDataDirectory } from "./data-directory.ts";
+import { socketShares } from "./descriptors.ts";
 import { Advertiser } from "./advertiser.ts";
 import { announceListener } from "./listening.ts";
 import { PhasedStreams } from "./phased-streams.ts";
@@ -119,6 +120,7 @@ class RunningBroker implements Broker {
       router,
       authenticator: singleUser(clients.credentials),
       limits: clients,
+      sockets: socketShares(),
       description: {
         id: identity.id,
         name: identity.name,
@@ -247,8 +249,14 @@ class RunningBroker implements Broker {
       const { webSocketNetwork } = await import("../nats/websocket.ts");
       // A client may put all that it has to send into one frame.
       const maxFrameBytes = Math.max(clients.maxPendingBytes, 2 * clients.maxPayloadBytes);
-      const { buffers } = this.#clients;
-      const network = webSocketNetwork({ config: websocket, maxFrameBytes, buffers, logger: this.#logger });
+      const { buffers, sockets } = this.#clients;
+      const network = webSocketNetwork({
+        config: websocket,
+        maxFrameBytes,
+        maxHandshakes: sockets.passing,
+        buffers,
+        logger: this.#logger,
+      });
       this.websocketAddress = await this.#listen({ ...websocket, transport: "websocket", network });
     }
     this.clientAddress = await this.#listen({ ...clients, transport: "tcp", network: systemHost.network });

@@ -51,7 +51,7 @@ async function behaveWell(server: Server, ended: AbortSignal): Promise<number> {
   return rounds;
 }
 
-// It needs 10,000 descriptors in each of two processes. Node raises its own limit as far as the system allows.
+// It needs a limit of 14,000 open files. Node raises its own limit as far as the system allows.
 test("a broker with a heap of 256 MiB serves a well-behaved client under overload", { timeout: 180_000 }, async () => {
   const serve = [process.execPath, "--max-old-space-size=256", program.millrace, "serve"];
   const [server] = (await startServers(serve, 1, { monitored: true })).all;
