@@ -42,22 +42,38 @@ export function settleLimit(limit: number, field: string, pedantic: boolean): nu
   return limit > 0 ? limit : -1;
 }
 
-/** Two filters that are equal or `clash`, in list order. Literals are never compared with each other, as they can be many. */
-export function findPair(
-  filters: readonly string[],
-  clash: (one: string, other: string) => boolean,
-): [string, string] | undefined {
-  const seen = new Set<string>();
-  const patterns: string[] = [];
+type Clash = (one: readonly string[], other: readonly string[]) => boolean;
+
+/** Filters, split once. Literals are never compared with each other, as they can be many. */
+export class FilterList {
+  readonly #texts = new Set<string>();
+  readonly #all: string[][] = [];
+  readonly #patterns: string[][] = [];
+
+  add(filter: string): void {
+    const tokens = filter.split(".");
+    this.#texts.add(filter);
+    this.#all.push(tokens);
+    if (hasWildcard(filter)) this.#patterns.push(tokens);
+    if (this.#patterns.length * this.#all.length > MAX_COMPARISONS)
+      throw new BrokerError("streamInvalid", TOO_MANY_FILTERS);
+  }
+
+  /** One that is equal to the filter, or clashes with it. */
+  find(filter: string, clash: Clash): string | undefined {
+    if (this.#texts.has(filter)) return filter;
+    const tokens = filter.split(".");
+    return (hasWildcard(filter) ? this.#all : this.#patterns).find((listed) => clash(listed, tokens))?.join(".");
+  }
+}
+
+/** Two filters that are equal or clash, in list order. */
+export function findPair(filters: readonly string[], clash: Clash): [string, string] | undefined {
+  const earlier = new FilterList();
   for (const filter of filters) {
-    if (seen.has(filter)) return [filter, filter];
-    const pattern = hasWildcard(filter);
-    for (const earlier of pattern ? seen : patterns) {
-      if (clash(earlier, filter)) return [earlier, filter];
-    }
-    seen.add(filter);
-    if (pattern) patterns.push(filter);
-    if (patterns.length * seen.size > MAX_COMPARISONS) throw new BrokerError("streamInvalid", TOO_MANY_FILTERS);
+    const other = earlier.find(filter, clash);
+    if (other !== undefined) return [other, filter];
+    earlier.add(filter);
   }
   return undefined;
 }

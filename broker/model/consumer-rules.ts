@@ -1,5 +1,6 @@
 import {
   checkTokenCount,
+  FilterList,
   findPair,
   isValidName,
   MAX_DESCRIPTION_BYTES,
@@ -13,7 +14,7 @@ import {
 import type { ConsumerConfig, ConsumerDraft } from "./consumer-config.ts";
 import { BrokerError, type Failure } from "./errors.ts";
 import type { StreamConfig } from "./stream-config.ts";
-import { filterContains, filtersOverlap, hasWildcard, isValidFilter } from "./subjects.ts";
+import { filterContains, hasWildcard, isValidFilter, tokensContain, tokensOverlap } from "./subjects.ts";
 import { formatGoDuration, formatTimeMicros, parseTimeMicros } from "./time-text.ts";
 
 const DEFAULT_ACK_WAIT_NS = 30e9;
@@ -106,11 +107,13 @@ export function checkAmongSiblings(
   if (stream.retention !== "workqueue") return;
   refuseIf(config.ackPolicy !== "explicit" && config.ackPolicy !== "flowControl", "workQueueNeedsAcks");
   refuseIf(config.deliverPolicy !== "all", "workQueueNeedsDeliverAll");
+  const own = new FilterList();
+  for (const filter of config.filters) own.add(filter);
   for (const other of others) {
     if (other.name === config.name) continue;
     refuseIf(config.filters.length === 0, "workQueueUnfiltered");
     const theirs = other.filters.length === 0 ? [">"] : other.filters;
-    const shared = config.filters.some((filter) => theirs.some((their) => filtersOverlap(filter, their)));
+    const shared = theirs.some((their) => own.find(their, tokensOverlap) !== undefined);
     refuseIf(shared, "workQueueOverlap");
   }
 }
@@ -238,7 +241,7 @@ function checkFilters({ filters }: ConsumerConfig): void {
   refuseIf(filters.includes(""), "filterEmpty");
   checkTokenCount(filters, "a consumer's filters");
   refuseIf(!filters.every(isValidFilter), "streamInvalid", "invalid subject");
-  const nested = findPair(filters, (one, other) => filterContains(one, other) || filterContains(other, one));
+  const nested = findPair(filters, (one, other) => tokensContain(one, other) || tokensContain(other, one));
   refuseIf(nested !== undefined, "filtersOverlap");
 }
 

@@ -13,7 +13,7 @@ import {
 import { BrokerError } from "./errors.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
-import { filterContains, filtersOverlap, isValidFilter } from "./subjects.ts";
+import { filterContains, filtersOverlap, isValidFilter, tokensOverlap } from "./subjects.ts";
 
 const MAX_REPLICAS = 5;
 const SHORTEST_WINDOW_NS = 100e6;
@@ -179,7 +179,7 @@ function settleSubjects(config: StreamConfig): void {
     refuseIf(subject === ">" && config.replicas !== 1, "capturing all subjects requires replicas of 1");
     if (!config.noAck) checkAnswersNoApi(subject);
   }
-  const pair = findPair(config.subjects, filtersOverlap)?.map((subject) => JSON.stringify(subject));
+  const pair = findPair(config.subjects, tokensOverlap)?.map((subject) => JSON.stringify(subject));
   if (pair) throw new BrokerError("streamInvalid", `subject ${pair[0]} overlaps with ${pair[1]}`);
 }
 

@@ -19,8 +19,10 @@ export function hasWildcard(filter: string): boolean {
 
 /** Whether some subject matches both. */
 export function filtersOverlap(left: string, right: string): boolean {
-  const leftTokens = left.split(".");
-  const rightTokens = right.split(".");
+  return tokensOverlap(left.split("."), right.split("."));
+}
+
+export function tokensOverlap(leftTokens: readonly string[], rightTokens: readonly string[]): boolean {
   for (let position = 0; position < Math.min(leftTokens.length, rightTokens.length); position++) {
     const one = leftTokens[position];
     const other = rightTokens[position];
@@ -32,9 +34,12 @@ export function filtersOverlap(left: string, right: string): boolean {
 
 /** Whether every subject that matches `inner` matches `outer`. */
 export function filterContains(outer: string, inner: string): boolean {
-  const outerTokens = outer.split(".");
-  const innerTokens = inner.split(".");
-  for (const [position, token] of outerTokens.entries()) {
+  return tokensContain(outer.split("."), inner.split("."));
+}
+
+export function tokensContain(outerTokens: readonly string[], innerTokens: readonly string[]): boolean {
+  for (let position = 0; position < outerTokens.length; position++) {
+    const token = outerTokens[position];
     if (position >= innerTokens.length) return false;
     if (token === ">") return true;
     if (innerTokens[position] === ">" || (token !== "*" && token !== innerTokens[position])) return false;
