@@ -32,8 +32,6 @@ export function statusOf(notice: Notice, stream: string): Status {
       return ended("408 Request Timeout", notice.unfilled);
     case "requestsPending":
       return { line: "408 Requests Pending" };
-    case "interestExpired":
-      return ended("408 Interest Expired", notice.unfilled);
     case "tooManyWaiting":
       return { line: "409 Exceeded MaxWaiting" };
     case "batchTooLarge":

@@ -34,7 +34,7 @@ export type Notice =
   | { kind: "batchTooLarge" | "bytesTooLarge"; limit: number }
   | { kind: "expiryTooLong"; limitNs: Nanos }
   | {
-      kind: "expired" | "requestsPending" | "interestExpired" | "messageTooLarge" | "batchCompleted";
+      kind: "expired" | "requestsPending" | "messageTooLarge" | "batchCompleted";
       unfilled: Unfilled;
     }
   | { kind: "leadershipChanged" | "shuttingDown" | "pinLost"; unfilled: Unfilled }

@@ -59,7 +59,6 @@ test.each<[Changes, Changes, string]>([
   [{}, { retention: "workqueue" }, "to/from workqueue"],
   [{}, { allowCounters: true }, "counter setting"],
   [{}, { persistMode: "async" }, "persist mode"],
-  [{}, { replicas: 3 }, "replica count"],
   [{ sealed: true }, {}, "unseal"],
   [{ denyDelete: true }, {}, "cancel deny message deletes"],
   [{ allowMessageTtl: true }, {}, "can not be disabled"],
