@@ -95,7 +95,8 @@ export class GroupLinks implements GroupNetwork {
   }
 
   async fetchMessages(broker: string, request: MessagesRequest): Promise<Buffer> {
-    const outcome = await this.#calls.call(broker, "messages", request);
+    // Whatever goes wrong over there, it only means that this broker gets no help.
+    const outcome = await this.#calls.call(broker, "messages", request).catch(() => UNTAKEN);
     return outcome.kind === "answered" ? outcome.reply : Buffer.alloc(0);
   }
 

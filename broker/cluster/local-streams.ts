@@ -153,8 +153,10 @@ export class LocalStreams implements Neighborhood {
     if (stream) await this.#stop(stream, "deposed");
     this.#broken.delete(id);
     if (plan.kind === "salvage") return this.#salvage(record, logger);
-    if (record.definition.config.storage === "file" && (stream || broken)) {
-      logger.warn(`Moved a replica to ${await this.#shelf.setAside(id)}; it will be fetched from the other brokers`);
+    if (record.definition.config.storage === "file" && (stream || broken || existed)) {
+      const fate =
+        stream || broken ? `Moved a replica to ${await this.#shelf.setAside(id)}` : "A replica's files are gone";
+      logger.error(`${fate}; it will be fetched from the other brokers`);
     }
     await this.#start(await this.#shelf.create(record, plan.founders));
   }

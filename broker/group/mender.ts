@@ -1,13 +1,14 @@
 import { join } from "node:path";
 import type { Logger } from "pino";
-import { BlockContent } from "../log/block.ts";
+import { BLOCK_BYTES, BlockContent, reaching } from "../log/block.ts";
 import { CHECKPOINT_FILE } from "../log/checkpoint.ts";
 import { DamageError } from "../log/file-header.ts";
 import { LostError } from "../log/log-reader.ts";
-import type { MessageSource } from "../log/message-source.ts";
+import { segmentSource, type MessageSource } from "../log/message-source.ts";
 import { segmentFileName, type Segment } from "../log/segment.ts";
 import { compareTwins } from "../log/twin-file.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
+import { entryIndex } from "../model/entry.ts";
 import type { SequenceRange } from "../model/info.ts";
 import { messageSequence, recordLength } from "../model/records.ts";
 import { Checkpointer } from "./checkpointer.ts";
@@ -93,14 +94,24 @@ export class Mender {
     let first = live.next(sequence);
     for (const [from, to] of this.lost) if (from <= first && first <= to) first = live.next(to + 1);
     if (first === 0) return records.take();
+    const segment = reaching(log.segments, "lastSequence", first);
+    const copyCommitted = ({ region, entryOffsets, messageOffsets }: BlockContent): void => {
+      // An entry that is still open has the index 0.
+      const isPending = (at: number): boolean => (entryIndex(region, at) || Infinity) > commitIndex;
+      const end = (segment.packed ? undefined : entryOffsets.find(isPending)) ?? Infinity;
+      for (const at of messageOffsets) if (at < end) records.copy(region, at, at + recordLength(region, at));
+    };
     try {
-      const { segment, block, content } = await log.reader.load("lastSequence", first);
-      const { region, entryOffsets, length } = content;
-      const committedEntries = Math.max(0, commitIndex + 1 - block.firstIndex);
-      const end = segment.packed ? length : (entryOffsets.at(committedEntries) ?? length);
-      for (const at of content.messageOffsets) if (at < end) records.copy(region, at, at + recordLength(region, at));
+      copyCommitted((await log.reader.load("lastSequence", first)).content);
     } catch (error) {
-      if (this.#store.log === log) void this.mend(error as Error);
+      if (this.#store.log !== log) return records.take();
+      void this.mend(error as Error);
+      // The asker's copy of the block may be bad in other places than this one.
+      const source = segmentSource(segment);
+      for (let content = await source(first); content && records.length < BLOCK_BYTES;) {
+        copyCommitted(content);
+        content = await source(content.lastSequence + 1);
+      }
     }
     return records.take();
   }

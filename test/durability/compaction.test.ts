@@ -64,5 +64,5 @@ test("compression shrinks the files, and a follower that was away gets them", as
     await eventually(async () => expect(await streamBytesOf(broker)).toBeLessThan(bytes / 5));
   }
   await cluster.restart();
-  await stream.expectWholeOn(3);
+  expect(await stream.missingOnAny(3)).toEqual([]);
 });

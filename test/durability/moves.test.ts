@@ -25,7 +25,7 @@ test.each([StorageType.File, StorageType.Memory])("a %s stream's replica count c
     await streams.update("S", { num_replicas: count });
     await stream.publish(20);
     await expectCopiesOn(cluster, await stream.holders(count));
-    await stream.expectWholeOn(count);
+    expect(await stream.missingOnAny(count)).toEqual([]);
   }
   await expect(streams.update("S", { num_replicas: 5 })).rejects.toThrow(/no suitable peers/);
 });
@@ -40,7 +40,7 @@ test("a removed peer hands its replica on and deletes its files, even the only o
   await eventually(async () => expect(await filesOf(cluster.named(peer), /^streams\/./)).toEqual([]));
   expect(await stream.holders(1)).not.toEqual([peer]);
   await cluster.restart();
-  await stream.expectWholeOn(1);
+  expect(await stream.missingOnAny(1)).toEqual([]);
 });
 
 test("a peer that no broker can replace stays", async () => {
@@ -56,7 +56,7 @@ test("new tags move a stream", async () => {
   const stream = await Numbered.create(nc, { placement: { cluster: "", tags: ["rack:0"] } }, 30);
   await (await jetstreamManager(nc)).streams.update("S", { placement: { cluster: "", tags: ["RACK:2"] } });
   await expectCopiesOn(cluster, ["b2"]);
-  await stream.expectWholeOn(1);
+  expect(await stream.missingOnAny(1)).toEqual([]);
 });
 
 test("a removed broker's replicas are rebuilt elsewhere", async () => {
@@ -69,7 +69,7 @@ test("a removed broker's replicas are rebuilt elsewhere", async () => {
   await cluster.named(peer).stop();
   await eventually(async () => expect(await ask(nc, "SERVER.REMOVE", { peer })).toMatchObject({ success: true }));
   expect(await stream.holders(3)).not.toContain(peer);
-  await stream.expectWholeOn(3);
+  expect(await stream.missingOnAny(3)).toEqual([]);
 });
 
 test("the catalog's leader steps down to the broker that is asked for", async () => {

@@ -26,7 +26,7 @@ test.each<[string, (broker: TestBroker) => Promise<unknown>, RegExp]>([
   ["both checkpoints bad", eachFile(/^streams.*checkpoint/, overwrite), /Moved a replica/],
   ["both copies of the marks bad", eachFile(/^marks/, overwrite), /Moved a replica/],
   ["both copies of its id bad", eachFile(/^broker/, overwrite), /Wrote it anew/],
-  ["no directory of streams", eachFile(/^streams$/, remove), /./],
+  ["no directory of streams", eachFile(/^streams$/, remove), /files are gone/],
   ["an empty volume", (broker) => broker.wipe(), /Joining the cluster/],
 ])("a broker that returns with %s gets everything back from its peers", async (_, harm, report) => {
   const { cluster, stream } = await filledCluster();
@@ -35,7 +35,7 @@ test.each<[string, (broker: TestBroker) => Promise<unknown>, RegExp]>([
   await harm(victim);
   victim.log.length = 0;
   await victim.start();
-  await stream.expectWholeOn(3);
+  expect(await stream.missingOnAny(3)).toEqual([]);
   await logged(victim, report);
 });
 
@@ -44,7 +44,8 @@ test("every replica may be damaged, as long as each message has a good copy some
   await stopAll(cluster);
   for (const [position, broker] of cluster.brokers.entries()) await spoil(broker, 5 + 20 * position);
   await startAll(cluster);
-  await stream.expectWholeOn(3);
+  await stream.holders(3);
+  expect(await stream.missingOnAny(3)).toEqual([]);
 });
 
 test("the scrubber repairs rot that nobody reads", async () => {
@@ -72,7 +73,7 @@ test("a log that is short of its mark helps no replica that lacks an acknowledge
   await eventually(async () => expect((await stream.api("INFO")).error?.err_code).toBe(10008));
 
   await complete.start();
-  await stream.expectWholeOn(3);
+  expect(await stream.missingOnAny(3)).toEqual([]);
 });
 
 test("with no good copy anywhere the rest is served, and the range is dropped only on command", async () => {
@@ -104,5 +105,5 @@ test("a damaged catalog deletes nothing", async () => {
   await startAll(cluster);
   await cluster.ready();
   expect(await single.missing()).toEqual([]);
-  await stream.expectWholeOn(3);
+  expect(await stream.missingOnAny(3)).toEqual([]);
 });

@@ -79,7 +79,7 @@ test("one survivor of three brings the cluster back, and says from where on mess
     /after sequence 50 are lost/,
   );
   await stream.publish(5);
-  await stream.expectWholeOn(3);
+  expect(await stream.missingOnAny(3)).toEqual([]);
 });
 
 test("a second survivor joins the recovered cluster with its streams", async () => {

@@ -74,7 +74,8 @@ test.for(seeds)("randomly damaged files give a clear error or true messages, see
   expect((await recordTypesIn(storeOf(broker))).size).toBeGreaterThan(0);
 
   const failure = await broker.start().catch((error: unknown) => error);
-  if (failure) return expect(failure).toBeInstanceOf(StartupError);
+  if (failure instanceof StartupError) return;
+  expect(failure).toBeUndefined();
   const stream = Object.assign(new Numbered(await broker.connect(), "PACKED"), { last: 600 });
   const missing = await stream.missing();
   expect(missing).toEqual((await stream.info()).state.lost?.msgs ?? []);

@@ -2,7 +2,7 @@ import { readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { jetstream, jetstreamManager, type StreamConfig } from "@nats-io/jetstream";
 import type { NatsConnection } from "@nats-io/transport-node";
-import { expect } from "vitest";
+import { assert, expect } from "vitest";
 import { eventually, type TestBroker, type TestCluster } from "../support/brokers.ts";
 
 export const SMALL_SEGMENTS = { streams: { segmentBytes: 64 * 1024 } };
@@ -65,7 +65,10 @@ export class Numbered {
     for (const end = this.last + count; this.last < end;) {
       const sequences = Array.from({ length: Math.min(10, end - this.last) }, () => ++this.last);
       const acks = await Promise.all(sequences.map((sequence) => js.publish(this.name, bodyOf(sequence))));
-      expect(acks.map(({ seq }) => seq)).toEqual(sequences);
+      assert.deepEqual(
+        acks.map(({ seq }) => seq),
+        sequences,
+      );
     }
   }
 
@@ -83,7 +86,7 @@ export class Numbered {
   info(): Promise<any> {
     return eventually(async () => {
       const info = await this.api("INFO");
-      expect(info.error).toBeUndefined();
+      assert.isUndefined(info.error);
       return info;
     });
   }
@@ -93,7 +96,7 @@ export class Numbered {
     await this.info();
     const sequences = Array.from({ length: this.last }, (_, position) => position + 1);
     const answers = await Promise.all(sequences.map((seq) => this.#request("MSG.GET", { seq })));
-    for (const { message } of answers) if (message) expect(atob(message.data)).toBe(bodyOf(message.seq));
+    for (const { message } of answers) if (message) assert.equal(atob(message.data), bodyOf(message.seq));
     return sequences.filter((sequence) => !answers[sequence - 1].message);
   }
 
@@ -101,7 +104,10 @@ export class Numbered {
   holders(count: number): Promise<string[]> {
     return eventually(async () => {
       const { leader, replicas = [] } = (await this.info()).cluster;
-      expect(replicas.map(({ current }) => current)).toEqual(Array(count - 1).fill(true));
+      assert.deepEqual(
+        replicas.map(({ current }) => current),
+        Array(count - 1).fill(true),
+      );
       return [leader, ...replicas.map(({ name }) => name)];
     });
   }
@@ -109,15 +115,18 @@ export class Numbered {
   async leadFrom(preferred: string): Promise<void> {
     await eventually(async () => {
       await this.api("LEADER.STEPDOWN", { placement: { preferred } });
-      expect((await this.info()).cluster.leader).toBe(preferred);
+      assert.equal((await this.info()).cluster.leader, preferred);
     });
   }
 
-  async expectWholeOn(count: number): Promise<void> {
+  /** What any of its brokers lacks, as each leads in turn. */
+  async missingOnAny(count: number): Promise<number[]> {
+    const missing: number[] = [];
     for (const holder of await this.holders(count)) {
       await this.leadFrom(holder);
-      await eventually(async () => expect(await this.missing()).toEqual([]));
+      missing.push(...(await this.missing()));
     }
+    return missing;
   }
 }
 

@@ -10,7 +10,7 @@ const MINUTES = 60_000;
 beforeAll(async () => {
   const compiler = join(REPOSITORY, "node_modules/.bin/tsc");
   const build = await new Child([compiler, "-p", import.meta.dirname, "--outDir", OUTPUT]).ended;
-  expect(build).toMatchObject({ code: 0 });
+  if (build.code !== 0) throw new Error(`the build failed:\n${build.stdout}`);
 });
 
 function simulate(flags: string) {

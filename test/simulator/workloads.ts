@@ -190,7 +190,7 @@ export class Registers implements Workload {
   }
 
   async verify(client: Client) {
-    const revisions = [];
+    const revisions: unknown[] = [];
     for (const key of this.#known.keys()) revisions.push(await this.#read(client, key, true));
     return revisions;
   }
