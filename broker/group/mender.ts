@@ -22,7 +22,6 @@ const RETRY_TICKS = 20;
 /** Finds damage in a replica's files, has it rewritten from the other replicas, and gives them the same help. */
 export class Mender {
   readonly checkpointer: Checkpointer;
-  repairsTotal = 0;
   closed = false;
   readonly #environment: GroupEnvironment;
   readonly #store: ReplicaLog<Machine>;
@@ -121,7 +120,6 @@ export class Mender {
       const { lost } = this;
       this.#mending = undefined;
       if (this.#store.log.segments.some((segment) => segment.damaged)) return;
-      this.repairsTotal++;
       if (lost.length === 0) this.#logger.info("Repaired the damage");
       else this.#logger.error({ lost }, "No replica within reach has a good copy of these messages");
     }));
