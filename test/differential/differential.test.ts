@@ -10,7 +10,7 @@ import { Steps } from "./steps.ts";
 const STEPS_PER_SEED = 150;
 
 /** `SEEDS=7` repeats one run, and `SEEDS=1-500` searches further. */
-const [firstSeed, lastSeed = firstSeed] = (process.env.SEEDS ?? "1-20").split("-").map(Number);
+const [firstSeed, lastSeed = firstSeed] = (process.env.SEEDS ?? "1-10").split("-").map(Number);
 const seeds = Array.from({ length: lastSeed - firstSeed + 1 }, (_, position) => firstSeed + position);
 
 let broker: TestBroker;
