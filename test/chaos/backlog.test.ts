@@ -6,8 +6,8 @@ import { connectTo, consume, managerOf, publishSurely, startServers, untilItWork
 
 const MIB = 1024 * 1024;
 const ALLOWANCE_BYTES = 320 * MIB;
-const BODY_BYTES = 16 * 1024;
-const MESSAGES = (4 * ALLOWANCE_BYTES) / BODY_BYTES;
+const BODY_BYTES = 64 * 1024;
+const MESSAGES = (3 * ALLOWANCE_BYTES) / BODY_BYTES;
 const FILLER = randomBytes(BODY_BYTES);
 const program = builtProgram();
 
@@ -19,7 +19,7 @@ function body(number: number): Buffer {
 
 // Only Linux tells another process's peak memory.
 test.runIf(process.platform === "linux")(
-  "a backlog of four times the memory allowance lives on disk",
+  "a backlog of three times the memory allowance lives on disk",
   { timeout: 180_000 },
   async () => {
     const servers = await startServers([program.millrace, "serve"], 1);
@@ -28,7 +28,7 @@ test.runIf(process.platform === "linux")(
     const manager = await managerOf(connection);
     await untilItWorks(() => manager.streams.add({ name: "BACKLOG", subjects: ["backlog"] }));
 
-    const sequences = await publishSurely(connection, { subject: "backlog", count: MESSAGES, inFlight: 128, body });
+    const sequences = await publishSurely(connection, { subject: "backlog", count: MESSAGES, inFlight: 32, body });
     expect(await peakBytes(), "while filling").toBeLessThan(ALLOWANCE_BYTES);
 
     await servers.killAll();

@@ -17,7 +17,13 @@ export async function startServers(serve: CommandLine, count: number, options?: 
 
 /** The official client, set to outlast any outage. */
 export async function connectTo(servers: Servers): Promise<NatsConnection> {
-  const connection = await connect({ servers: servers.urls, maxReconnectAttempts: -1, reconnectTimeWait: RETRY_MS });
+  const connection = await connect({
+    servers: servers.urls,
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: RETRY_MS,
+    // Otherwise most of a test's time goes into stack traces, three for each request.
+    noAsyncTraces: true,
+  });
   onTestFinished(() => connection.close());
   return connection;
 }

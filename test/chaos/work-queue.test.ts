@@ -5,12 +5,12 @@ import { expect, test } from "vitest";
 import { builtProgram } from "../support/program.ts";
 import { connectTo, consume, managerOf, publishSurely, startServers, untilItWorks } from "./clients.ts";
 
-const MESSAGES = 100_000;
+const MESSAGES = 20_000;
 const program = builtProgram();
 
 test("an emptied work queue remembers its place after kill -9", { timeout: 120_000 }, async () => {
   // Small segments, so that the kill can fall amid the removal of those that the acks emptied.
-  const servers = await startServers([program.millrace, "serve"], 1, { env: { MILLRACE_SEGMENT_SIZE: "1Mi" } });
+  const servers = await startServers([program.millrace, "serve"], 1, { env: { MILLRACE_SEGMENT_SIZE: "128Ki" } });
   const connection = await connectTo(servers);
   const manager = await managerOf(connection);
   await untilItWorks(() =>

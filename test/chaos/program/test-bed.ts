@@ -42,6 +42,7 @@ export class TestBed {
     const connection = await connect({
       servers: [first.url, ...this.servers.urls.filter((url) => url !== first.url)],
       noRandomize: true,
+      noAsyncTraces: true,
       maxReconnectAttempts: -1,
       reconnectTimeWait: RETRY_MS,
       reconnectJitter: 0,
