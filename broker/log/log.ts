@@ -177,6 +177,7 @@ export class Log {
       await this.reader.settled();
       for (const segment of gone) {
         this.#uncache(segment);
+        await this.#files.release(segment.path);
         await (evidence && segment.damaged ? segment.setAside() : segment.remove());
       }
     });

@@ -29,10 +29,6 @@ export class SegmentWriter {
     this.#listener = listener;
   }
 
-  get busy(): boolean {
-    return this.#running !== undefined;
-  }
-
   add(path: string, position: number, bytes: Buffer, lastIndex: number): void {
     const last = this.#queue.at(-1);
     if (last?.path === path) {
@@ -54,6 +50,11 @@ export class SegmentWriter {
     this.start();
     await this.#running;
     await this.#closeFile();
+  }
+
+  /** For a file that gets no more writes. Deleting it frees nothing while it is open. */
+  async release(path: string): Promise<void> {
+    if (this.#open?.path === path) await this.#closeFile();
   }
 
   async #run(): Promise<void> {

@@ -13,25 +13,30 @@ const BODY = Buffer.alloc(50_000, "x");
 function confine(broker: TestBroker, totalBytes: number) {
   const root = storeOf(broker);
   const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-  const freeBytes = () =>
-    readdirSync(root, { recursive: true, encoding: "utf8" }).reduce(
-      (free, name) => free - sizeOf(join(root, name)),
-      totalBytes,
-    );
+  // A deleted file keeps its room for as long as it is open.
+  const openSizes = new Map<string, number>();
+  const freeBytes = () => {
+    const listed = readdirSync(root, { recursive: true, encoding: "utf8" }).map((name) => join(root, name));
+    const paths = [...new Set([...listed, ...openSizes.keys()])];
+    return paths.reduce((free, path) => free - (sizeOf(path) || (openSizes.get(path) ?? 0)), totalBytes);
+  };
   const real = { ...systemDisk };
   vi.spyOn(systemDisk, "space").mockImplementation(async (path) =>
     path === root ? { totalBytes, freeBytes: Math.max(0, freeBytes()) } : real.space(path),
   );
   vi.spyOn(systemDisk, "open").mockImplementation(async (path) => {
     const file = await real.open(path);
-    const write: typeof file.write = (position, parts) => {
-      const growth = position + Buffer.concat(parts).length - sizeOf(path);
-      const full = path.startsWith(root) && growth > 0 && growth > freeBytes();
-      return full
-        ? Promise.reject(Object.assign(new Error("no space left"), { code: "ENOSPC" }))
-        : file.write(position, parts);
+    if (!path.startsWith(root)) return file;
+    return {
+      ...file,
+      async write(position, parts) {
+        const growth = position + Buffer.concat(parts).length - sizeOf(path);
+        if (growth > 0 && growth > freeBytes()) throw Object.assign(new Error("no space left"), { code: "ENOSPC" });
+        await file.write(position, parts);
+        openSizes.set(path, sizeOf(path));
+      },
+      close: () => file.close().finally(() => openSizes.delete(path)),
     };
-    return { ...file, write };
   });
   onTestFinished(() => void vi.restoreAllMocks());
   return freeBytes;
