@@ -4,7 +4,7 @@ import { startTestBroker, type TestBroker } from "../support/brokers.ts";
 import { comparable } from "./comparable.ts";
 import { Dice } from "./dice.ts";
 import { startPeer, type Peer } from "./peer.ts";
-import { Player } from "./player.ts";
+import { Player, STREAMS } from "./player.ts";
 import { Steps } from "./steps.ts";
 
 const STEPS_PER_SEED = 150;
@@ -20,11 +20,15 @@ let connections: NatsConnection[];
 beforeAll(async () => {
   [broker, peer] = await Promise.all([startTestBroker({ shared: true }), startPeer()]);
   connections = await Promise.all([broker.connect(), connect({ servers: peer.url })]);
+  // nats-server removes the directory of its last stream in the background, which can fail the next creation.
+  for (const connection of connections) {
+    await connection.request("$JS.API.STREAM.CREATE.KEPT", '{"name":"KEPT"}', { timeout: 10_000 });
+  }
 });
 
 afterEach(async () => {
   for (const connection of connections) {
-    for (const name of ["A", "B"]) await connection.request(`$JS.API.STREAM.DELETE.${name}`, "", { timeout: 10_000 });
+    for (const name of STREAMS) await connection.request(`$JS.API.STREAM.DELETE.${name}`, "", { timeout: 10_000 });
   }
 });
 

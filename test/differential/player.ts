@@ -13,6 +13,7 @@ export type Step =
   /** Answers one of the deliveries that have had no final answer. */
   | { kind: "ack"; which: number; body: string };
 
+export const STREAMS = ["A", "B"];
 const ANSWER_TIMEOUT_MS = 10_000;
 
 /** Plays steps to one server, and reports what came back without what must differ: times and names of servers. */
@@ -52,7 +53,7 @@ export class Player {
       const stored = await this.#storedSubjects(name, stream.body.state);
       return { ...stream.body, consumers: list.body.consumers.map((info: any) => withPlaces(info, stored)) };
     };
-    return Promise.all((body.streams ?? []).map(describe));
+    return Promise.all(STREAMS.filter((name) => body.streams?.includes(name)).map(describe));
   }
 
   /** By sequence, in order. */

@@ -1,6 +1,6 @@
 import { filterContains } from "../../broker/model/subjects.ts";
 import type { Dice } from "./dice.ts";
-import { filtersOf, type Send, type Step } from "./player.ts";
+import { filtersOf, STREAMS, type Send, type Step } from "./player.ts";
 
 const SUBJECTS = ["x.1", "x.2", "y.1", "y.2", "z"];
 const FILTERS = ["x.*", "y.*", "*.1", "x.1", "y.2", "z", ">"];
@@ -95,7 +95,7 @@ export class Steps {
 
   #createStream(): Step {
     const dice = this.#dice;
-    const name = dice.pick("A", "B");
+    const name = dice.pick(...STREAMS);
     const prefix = name.toLowerCase();
     return api(`STREAM.CREATE.${name}`, {
       name,
