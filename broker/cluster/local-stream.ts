@@ -19,6 +19,7 @@ import type { Home } from "./replica-homes.ts";
 const MEMORY_SEGMENT_BYTES = 1024 * 1024;
 /** A replica in memory that has had no leader for this long tells the catalog, and again as often. */
 const STRANDED_TICKS = 10;
+const REPORT_AGE_TICKS = 4;
 
 /** Enough to open, elect and serve without the catalog. The log has the later definitions. */
 export interface StreamLabel {
@@ -46,8 +47,10 @@ export class LocalStream {
   #earlierDeliveries = 0;
   #lastLeader: StreamLeader | undefined;
   #following = false;
-  /** Set while another member's disk is full. */
-  #fullElsewhere: BrokerError | undefined;
+  /** Set while another member has little room: how far the log may grow, and the refusal past that. */
+  #tightest: { logBytes: number; refusal: BrokerError } | undefined;
+  /** The log's appended bytes at the last few ticks. What came since the first may not be in a member's report. */
+  #recentLogBytes: number[] = [];
   #fullHere: BrokerError | undefined;
 
   private constructor(parts: ClusterParts, around: Neighborhood, id: string, label: StreamLabel) {
@@ -97,7 +100,7 @@ export class LocalStream {
     replica.tick();
     this.followCatalog();
     const { leaderlessTicks, address, store } = replica;
-    if (store.settings.durability !== "memory") return this.#noteFullDisks();
+    if (store.settings.durability !== "memory") return this.#noteRoom();
     if (leaderlessTicks === 0 || leaderlessTicks % STRANDED_TICKS !== 0) return;
     void this.#around.seat.suggest(
       { kind: "stranded", id: this.id, epoch: address.epoch, replica: this.survivor() },
@@ -195,17 +198,27 @@ export class LocalStream {
     await this.#around.seat.suggest({ kind: "moved", id, epoch, revision: definition.revision });
   }
 
-  #noteFullDisks(): void {
-    const { room, identity } = this.#parts;
-    const members = this.leader ? this.replica.store.members : [];
-    const full = members.find(({ broker }) => broker !== identity.id && room.isFull(broker));
-    this.#fullElsewhere = full && fullDisk(this.#around.nameOf(full.broker));
+  #noteRoom(): void {
+    const { room } = this.#parts;
+    const { store } = this.replica;
+    this.#tightest = undefined;
+    if (!this.leader) {
+      this.#recentLogBytes.length = 0;
+      return;
+    }
+    if (this.#recentLogBytes.push(store.log.appendedBytes) > REPORT_AGE_TICKS) this.#recentLogBytes.shift();
+    for (const { broker } of store.members) {
+      const logBytes = this.#recentLogBytes[0] + room.spareBytesOf(broker);
+      if (logBytes >= (this.#tightest?.logBytes ?? Infinity)) continue;
+      this.#tightest = { logBytes, refusal: fullDisk(this.#around.nameOf(broker)) };
+    }
   }
 
   #fullDisk(unwrittenBytes: number): BrokerError | undefined {
     const { environment, identity } = this.#parts;
-    if (environment.space.spareBytes > unwrittenBytes) return this.#fullElsewhere;
-    return (this.#fullHere ??= fullDisk(identity.name));
+    if (environment.space.spareBytes <= unwrittenBytes) return (this.#fullHere ??= fullDisk(identity.name));
+    const tightest = this.#tightest;
+    return tightest && this.replica.store.log.appendedBytes >= tightest.logBytes ? tightest.refusal : undefined;
   }
 
   #noteLeader(leader: StreamLeader): StreamLeader {

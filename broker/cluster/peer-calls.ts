@@ -31,7 +31,7 @@ interface Methods {
   chunk: { request: ChunkRequest; reply: Buffer };
   messages: { request: MessagesRequest; reply: Buffer };
   survivor: { request: { id: string }; reply: Survivor };
-  room: { request: { broker: string; full: boolean }; reply: null };
+  room: { request: { broker: string; spareBytes: number }; reply: null };
   /** Asks the catalog's leader to hand over, to the broker of that name if one is given. */
   catalogStepDown: { request: { preferred?: string }; reply: null };
   holdings: { request: { account: string }; reply: Holdings };

@@ -3,55 +3,46 @@ import type { PeerCalls } from "./peer-calls.ts";
 import { isHeard, type Peer, type Peers } from "./peers.ts";
 
 const MEASURE_TICKS = 3;
+/** More room than this cannot be used up between two reports, so the peers need not know it exactly. */
+const PLENTY_BYTES = 256 * 1024 * 1024;
 
-/** Knows which brokers' disks are full, since a leader must take no more than its followers can store. */
+/** Knows how much room the other brokers' disks have, since a leader must take no more than its followers can store. */
 export class Room {
   readonly #environment: GroupEnvironment;
   readonly #peers: Peers;
   readonly #calls: PeerCalls;
-  readonly #full = new Set<string>();
-  /** The peers that take this broker's disk to be full. */
-  readonly #warned = new Set<Peer>();
+  readonly #spareBytes = new Map<string, number>();
+  readonly #told = new WeakMap<Peer, number>();
+  #wasFull = false;
   #ticks = 0;
 
   constructor(environment: GroupEnvironment, peers: Peers, calls: PeerCalls) {
     this.#environment = environment;
     this.#peers = peers;
     this.#calls = calls;
-    calls.serve("room", async ({ broker, full }) => {
-      this.#note(broker, full);
+    calls.serve("room", async ({ broker, spareBytes }) => {
+      this.#spareBytes.set(broker, spareBytes < PLENTY_BYTES ? spareBytes : Infinity);
       return { kind: "answered", reply: null };
     });
-    peers.watch({
-      joined: () => {},
-      left: (peer) => {
-        this.#warned.delete(peer);
-        this.#note(peer.identity.id, false);
-      },
-    });
+    peers.watch({ joined: () => {}, left: (peer) => this.#spareBytes.delete(peer.identity.id) });
   }
 
-  isFull(broker: string): boolean {
-    return this.#full.has(broker);
+  /** As that peer last said. Infinity for plenty, and for a broker that is away. */
+  spareBytesOf(broker: string): number {
+    return this.#spareBytes.get(broker) ?? Infinity;
   }
 
   tick(): void {
     const { space, broker, logger, failed } = this.#environment;
     if (this.#ticks++ % MEASURE_TICKS === 0) space.measure().catch(failed);
-    const full = space.tight;
-    if (full && !this.isFull(broker)) logger.error("The disk is full: publishes are refused until there is room");
-    if (!full && this.isFull(broker)) logger.info("The disk has room again");
-    this.#note(broker, full);
+    if (space.tight && !this.#wasFull) logger.error("The disk is full: publishes are refused until there is room");
+    if (!space.tight && this.#wasFull) logger.info("The disk has room again");
+    this.#wasFull = space.tight;
+    const spareBytes = Math.min(space.spareBytes, PLENTY_BYTES);
     for (const [id, peer] of this.#peers.connected) {
-      if (this.#warned.has(peer) === full || !isHeard(peer)) continue;
-      if (full) this.#warned.add(peer);
-      else this.#warned.delete(peer);
-      void this.#calls.call(id, "room", { broker, full });
+      if ((this.#told.get(peer) ?? PLENTY_BYTES) === spareBytes || !isHeard(peer)) continue;
+      this.#told.set(peer, spareBytes);
+      void this.#calls.call(id, "room", { broker, spareBytes });
     }
-  }
-
-  #note(broker: string, full: boolean): void {
-    if (full) this.#full.add(broker);
-    else this.#full.delete(broker);
   }
 }

@@ -1,3 +1,4 @@
+import { catalogPlacement } from "../catalog/placement.ts";
 import { CatalogSeat } from "../cluster/catalog-seat.ts";
 import { Directory } from "../cluster/directory.ts";
 import { GroupLinks } from "../cluster/group-links.ts";
@@ -164,11 +165,15 @@ export class Engine implements StreamService {
   }
 
   #whatIsBehind(): string | undefined {
-    const { seat, local } = this.#cluster;
+    const { parts, seat, local } = this.#cluster;
     const waits = (replica: Replica): boolean => !replica.caughtUp && replica.leaderlessTicks < LEADERLESS_GRACE_TICKS;
     if (seat.clusterId === "") return "the broker is waiting for its cluster to be founded";
     if (!seat.replica || !seat.registered) return "the broker is joining its cluster";
     if (waits(seat.replica)) return "the catalog is catching up";
+    const { raft } = seat.replica;
+    // Until then, stopping another broker could cost the catalog its majority.
+    const due = catalogPlacement(seat.catalog).voters.includes(parts.identity.id);
+    if (due && raft.hasLeader && !raft.isVoter) return "the broker is becoming a voter of the catalog";
     if (local.busy) return "replicas are being placed on the broker";
     for (const { replica, definition } of local.streams.values()) {
       const joining = replica.raft.hasLeader && !replica.raft.isVoter;

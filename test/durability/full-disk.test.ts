@@ -86,10 +86,13 @@ test("a follower's full disk stops publishes before the follower is left behind"
   const nc = await cluster.connect();
   const stream = await Numbered.create(nc, { num_replicas: 3 });
   const [leader, follower] = await stream.holders(3);
-  confine(cluster.named(follower), 8 * MIB);
+  const freeBytes = confine(cluster.named(follower), 8 * MIB);
   await cluster.named(follower).restart();
   await stream.leadFrom(leader);
+  await eventually(async () => expect(await filesOf(cluster.named(follower), /^ballast$/)).toHaveLength(1));
   expect((await fill(jetstream(nc))).refusal).toContain(`the disk of broker ${follower} is full`);
-  await stream.api("DELETE");
-  await logged(cluster.named(follower), /The disk has room again/);
+  expect(freeBytes()).toBeGreaterThan(0.5 * MIB);
+  await stream.api("PURGE");
+  await eventually(() => expect(freeBytes()).toBeGreaterThan(7 * MIB));
+  await eventually(() => jetstream(nc).publish("S", BODY));
 });

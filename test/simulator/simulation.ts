@@ -1,4 +1,7 @@
 import assert from "node:assert/strict";
+import { isDeepStrictEqual } from "node:util";
+import { TICK_MS } from "../../broker/cluster/peers.ts";
+import { PATIENCE_TICKS } from "../../broker/cluster/ticker.ts";
 import { Client } from "./client.ts";
 import { FAULTS, Saboteur, STORAGE_FAULTS, type Fault } from "./faults.ts";
 import { Machine, type Site } from "./machine.ts";
@@ -175,14 +178,25 @@ class Simulation implements Stage {
       );
       return [holders.length, followers.length + 1, copies.length].every((count) => count === config.num_replicas);
     });
-    let first: unknown;
-    for (const preferred of holders) {
-      await this.#until(`${preferred} leads ${name}`, async () => {
-        await client.json(`$JS.API.STREAM.LEADER.STEPDOWN.${name}`, { placement: { preferred } });
-        return (await group()).leader === preferred;
-      });
-      const seen = await workload.verify(client);
-      assert.deepEqual(seen, (first ??= seen), `${preferred} has another ${name} than ${holders[0]}`);
+    const readEach = async () => {
+      const copies: unknown[] = [];
+      for (const preferred of holders) {
+        await this.#until(`${preferred} leads ${name}`, async () => {
+          await client.json(`$JS.API.STREAM.LEADER.STEPDOWN.${name}`, { placement: { preferred } });
+          return (await group()).leader === preferred;
+        });
+        copies.push(await workload.verify(client));
+      }
+      return copies;
+    };
+    let copies = await readEach();
+    if (!copies.every((copy) => isDeepStrictEqual(copy, copies[0]))) {
+      // A request that its client has given up on may still have been on its way. A real difference stays.
+      await this.world.sleep(PATIENCE_TICKS * TICK_MS);
+      copies = await readEach();
+    }
+    for (const [position, copy] of copies.entries()) {
+      assert.deepEqual(copy, copies[0], `${holders[position]} has another ${name} than ${holders[0]}`);
     }
     await client.insist(`${name}${workload instanceof Journal || workload instanceof Registers ? ".9" : ""}`, "last");
   }
