@@ -29,7 +29,7 @@ test("a seed replays the same life", async () => {
 });
 
 const BROKEN_PROMISE =
-  /was lost|was undone|was read at revision|came back|went back|two swaps|acknowledged twice|differ/;
+  /was lost|stream not found|was undone|was read at revision|came back|went back|two swaps|acknowledged twice|differ/;
 
 test.for([
   ["sync", "blackout", /no recovery|was lost/],
