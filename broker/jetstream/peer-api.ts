@@ -1,19 +1,16 @@
 import { BrokerError } from "../model/errors.ts";
 import { decode, record, text } from "./codec.ts";
-import { decodeOptional, expectEmpty, type ApiRequest, type Endpoint } from "./endpoint.ts";
+import { expectEmpty, type ApiRequest, type Endpoint } from "./endpoint.ts";
 import { writeStreamInfo } from "./info-json.ts";
 import { isEmptyRequest } from "./request-json.ts";
-import { PLACEMENT } from "./stream-config-json.ts";
 
 export const PEER_API: Endpoint[] = [
   { subject: "STREAM.PEER.REMOVE.*", type: "stream_remove_peer", answer: removePeer },
   { subject: "STREAM.RECOVER.*", type: "stream_info", answer: recover },
   { subject: "SERVER.REMOVE", type: "meta_server_remove", answer: removeServer },
-  { subject: "META.LEADER.STEPDOWN", type: "meta_leader_stepdown", answer: stepDown },
 ];
 
 const PEER_REQUEST = record({ name: ["peer", text], id: ["peer_id", text] });
-const STEP_DOWN_REQUEST = record({ placement: ["placement", PLACEMENT] });
 
 function peerOf({ options, body }: ApiRequest): string {
   if (!options.clusterName) throw new BrokerError("notClustered");
@@ -36,13 +33,4 @@ async function removeServer(request: ApiRequest): Promise<object> {
 async function recover({ streams, options, names: [name], body }: ApiRequest): Promise<object> {
   expectEmpty(body);
   return writeStreamInfo(await streams.recoverStream(name), options);
-}
-
-async function stepDown({ streams, options, body }: ApiRequest): Promise<object> {
-  if (!options.clusterName) throw new BrokerError("notClustered");
-  const { cluster, tags, preferred } = decodeOptional(STEP_DOWN_REQUEST, body).placement ?? {};
-  if (tags?.length) throw new BrokerError("unsupported", "choosing a leader by tags");
-  if (cluster && cluster !== options.clusterName) throw new BrokerError("noPlacement", "no replacement peer connected");
-  await streams.moveCatalogLeader(preferred || undefined);
-  return { success: true };
 }

@@ -60,7 +60,7 @@ export function planUpkeep<Part extends SegmentSummary & { damaged: boolean }>(v
   const needed = free.filter((segment) => !dropped.has(segment));
 
   const count = (segment: Part): number => live.countBetween(segment.baseSequence + 1, segment.lastSequence);
-  const liveBytes = (segment: Part): number => Math.min(segment.bytes, (count(segment) * view.bytes) / live.size);
+  const estimate = (segment: Part): number => (count(segment) * view.bytes) / live.size;
   const wanted = needed.filter((segment) => segment.damaged);
   if (view.compress) wanted.push(...needed.filter((segment) => !segment.damaged && !segment.packed));
   let total = sumOf(needed);
@@ -73,7 +73,7 @@ export function planUpkeep<Part extends SegmentSummary & { damaged: boolean }>(v
     for (const { segment } of wasteful) {
       if (total <= view.bytes * COMPACT_DOWN_TO) break;
       wanted.push(segment);
-      total -= segment.bytes - liveBytes(segment);
+      total -= segment.bytes - Math.min(segment.bytes, estimate(segment));
     }
   }
 
@@ -85,7 +85,6 @@ export function planUpkeep<Part extends SegmentSummary & { damaged: boolean }>(v
     if (fits && (chosen.size === 0 || bytes <= SEGMENTS_PER_PLAN * segmentBytes)) chosen.add(segment);
   }
   const kept = segments.filter((segment) => !dropped.has(segment));
-  const estimate = (segment: Part): number => (count(segment) * view.bytes) / live.size;
   const packs = withSmallNeighbours(kept, chosen, estimate, Math.min(segmentBytes, view.roomBytes) / 4);
   const unfinished = chosen.size < wanted.length || heldFrom <= last.lastIndex;
   return { dropped, packs, bytes: sumOf(dropped) + sumOf(packs.flat()), unfinished };

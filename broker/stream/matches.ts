@@ -20,7 +20,7 @@ export interface Matches {
 export function* findMatches(context: Context, lookups: Lookups, filter: SubjectFilter, start: number): Work<Matches> {
   const { subjects, live } = context.contents;
   const from = Math.max(start, 1);
-  const later = live.countFrom(from);
+  const later = live.countBetween(from, Infinity);
   if (filter.takesAll || later === 0) return { count: later, bound: from };
   const rows = yield* lookups.rowsMatching(filter);
   if (rows.length === subjects.size) return { count: later, bound: from };

@@ -143,15 +143,6 @@ export class SequenceSet {
     return 0;
   }
 
-  countFrom(sequence: number): number {
-    let count = 0;
-    for (const page of this.#pages.slice(this.#locate(sequence))) {
-      if (page.base >= sequence) count += page.count;
-      else for (let at = this.next(sequence); at !== 0 && at < page.base + PAGE_BITS; at = this.next(at + 1)) count++;
-    }
-    return count;
-  }
-
   /** Both ends included. */
   countBetween(first: number, last: number): number {
     let count = 0;
