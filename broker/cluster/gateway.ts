@@ -32,6 +32,7 @@ const REPEATABLE: ReadonlySet<CallName> = new Set([
   "consumerNames",
   "listConsumers",
   "pauseConsumer",
+  "takeLinked",
 ] as const);
 
 type Item = { sinceTick: number } & (

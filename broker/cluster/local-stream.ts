@@ -35,6 +35,8 @@ export interface StreamLabel {
 export interface Neighborhood {
   readonly seat: CatalogSeat;
   nameOf(broker: string): string;
+  /** Told of each term in which this broker leads a stream. */
+  leading(stream: LocalStream, leader: StreamLeader): void;
   /** How much more of this kind of storage the broker allows, as of the last tick. */
   freeBytes(storage: StreamConfig["storage"]): number;
 }
@@ -225,6 +227,8 @@ export class LocalStream implements LedgerEntry {
 
   #noteLeader(leader: StreamLeader): StreamLeader {
     this.#earlierDeliveries += this.#lastLeader?.context.outputs.deliveredTotal ?? 0;
+    // The tenure is still being made.
+    this.#parts.environment.host.clock.atTurnEnd(() => leader.closed || this.#around.leading(this, leader));
     return (this.#lastLeader = leader);
   }
 

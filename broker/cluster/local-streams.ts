@@ -19,6 +19,7 @@ export class LocalStreams implements Neighborhood {
   readonly streams: Map<string, LocalStream> = new Map();
   readonly seat: CatalogSeat;
   readonly ledger: Ledger;
+  leading: Neighborhood["leading"] = () => {};
   readonly #parts: ClusterParts;
   readonly #shelf: StreamShelf;
   /** The last of the changes to each group's files, which run one after another. */

@@ -40,6 +40,9 @@ export interface StreamSurroundings {
   pin(): void;
 }
 
+/** What a stream's links wait for. `ended` comes at once, and the others when they are committed. */
+export type Watchers = Record<"configured" | "ended", (() => void)[]>;
+
 /** Gives the pure deciders their clock, their messages and their listeners. */
 export class LeaderContext implements ConsumerContext {
   readonly contents: Contents;
@@ -47,6 +50,7 @@ export class LeaderContext implements ConsumerContext {
   readonly journal: Journal;
   readonly scratch: Journal;
   readonly outputs: HeldOutputs;
+  readonly watchers: Watchers = { configured: [], ended: [] };
   readonly #tenure: Tenure;
   readonly #around: StreamSurroundings;
   readonly #sinceMicros: number;
@@ -87,6 +91,13 @@ export class LeaderContext implements ConsumerContext {
 
   get unreadable(): SequenceRange[] {
     return this.#around.lost();
+  }
+
+  announce(event: Exclude<keyof Watchers, "ended">): void {
+    const { clock } = this.#around.host;
+    // Not while outputs are being released, since a watcher may ask for more.
+    const release = (): void => clock.atTurnEnd(() => this.watchers[event].forEach((watcher) => watcher()));
+    this.outputs.hold({ release, discard: () => {} });
   }
 
   /** Renews the time and the allowance of reads. */

@@ -9,6 +9,7 @@ import { Admission } from "../stream/admission.ts";
 import { Changes } from "../stream/changes.ts";
 import { repeat, type Work } from "../stream/context.ts";
 import { Expiry } from "../stream/expiry.ts";
+import { Intake } from "../stream/intake.ts";
 import { Lookups } from "../stream/lookups.ts";
 import { Reads } from "../stream/reads.ts";
 import { Retention } from "../stream/retention.ts";
@@ -28,7 +29,10 @@ export class StreamDeciders {
   readonly admission: Admission;
   readonly expiry: Expiry;
   readonly dispatcher: Dispatcher;
+  /** Each adds what only the stream's links know. */
+  readonly reporters: ((info: StreamInfo) => void)[] = [];
   readonly #context: LeaderContext;
+  readonly #intake: Intake;
   readonly #retention: Retention;
   readonly #reads: Reads;
   readonly #snapshots: Snapshots;
@@ -48,6 +52,9 @@ export class StreamDeciders {
     this.#reads = new Reads(context, lookups);
     this.admission = new Admission(context, changes, lookups, retention);
     this.admission.configChanged();
+    this.#intake = new Intake(context, {
+      deadLetter: (message, _, taken) => this.admission.admitJudged(message, taken),
+    });
     this.expiry = new Expiry(context, changes);
     this.dispatcher = new Dispatcher(context, changes, driver, !contents.duties.handedOver);
     this.#handlers = this.#listHandlers(new Administration(context, this.dispatcher, changes, lookups, retention));
@@ -99,6 +106,8 @@ export class StreamDeciders {
       },
       beginSnapshot: (request) => this.#beginSnapshot(request.consumers),
       restore: ({ base64 }) => this.#restore(base64),
+      takeLinked: (batch) => this.#intake.take(batch),
+      forgetLinks: ({ links }) => ready(this.#intake.forget(links)),
       putConsumer: (request) => consumers.put(request),
       deleteConsumer: ({ consumer }) => consumers.delete(consumer),
       resetConsumer: (request) => consumers.reset(request),
@@ -115,7 +124,9 @@ export class StreamDeciders {
     const { config, createdMicros } = context.contents.definition as StreamDefinition;
     const state = yield* reportState(context, query, context.unreadable);
     const consumerCount = context.consumers.byName.size;
-    return { config, createdMicros, state: { ...state, consumerCount }, group: context.describeGroup() };
+    const info = { config, createdMicros, state: { ...state, consumerCount }, group: context.describeGroup() };
+    for (const report of this.reporters) report(info);
+    return info;
   }
 
   *#beginSnapshot(withConsumers: boolean): Work<CallReply<"beginSnapshot">> {
@@ -142,6 +153,7 @@ export class StreamDeciders {
       this.admission.configChanged();
       this.expiry.configChanged();
       outputs.event({ kind: "streamUpdated" });
+      this.#context.announce("configured");
       const duties = { sweep: true, release: release && definition.config.retention === "interest" };
       yield* this.changes.owing(duties, this.#retention.fulfil(duties));
       if (!definition.config.sealed) yield* repeat(() => this.expiry.run());

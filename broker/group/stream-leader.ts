@@ -5,7 +5,7 @@ import { BrokerError } from "../model/errors.ts";
 import type { Message } from "../model/message.ts";
 import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
 import type { Work } from "../stream/context.ts";
-import { LeaderContext, type StreamSurroundings } from "./leader-context.ts";
+import { LeaderContext, type StreamSurroundings, type Watchers } from "./leader-context.ts";
 import { UNKNOWN, UNTAKEN, type Outcome } from "./outcome.ts";
 import { RequestReader, type RequestHandler } from "./request-batch.ts";
 import { Snapshots } from "./snapshots.ts";
@@ -70,6 +70,14 @@ export class StreamLeader implements Leadership, RequestHandler {
   /** Whether `publish`, `acknowledge` and `command` may be called. Otherwise requests go through `submit`. */
   get idle(): boolean {
     return this.#inbox.length === 0 && this.#free;
+  }
+
+  get closed(): boolean {
+    return this.#phase === "closed";
+  }
+
+  get watchers(): Watchers {
+    return this.context.watchers;
   }
 
   publish(message: Message): void {
@@ -156,6 +164,7 @@ export class StreamLeader implements Leadership, RequestHandler {
     outputs.immediate = true;
     this.deciders.dispatcher.close(ENDINGS[ending]);
     if (ending === "quorumLost") outputs.event({ kind: "quorumLost", group: this.context.describeGroup() });
+    for (const watcher of this.watchers.ended) watcher();
   }
 
   get #free(): boolean {

@@ -5,6 +5,7 @@ import { MessageRecord, readJsonRecord, recordType, RecordType, RemovalRecord } 
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
 import { Contents, type Duties, type StreamEnd } from "../stream/contents.ts";
+import type { PositionChange } from "../stream/link-positions.ts";
 import type { Machine } from "./machine.ts";
 
 /** A stream with its consumers. */
@@ -49,6 +50,8 @@ export class StreamMachine implements Machine {
         return;
       case RecordType.streamEnd:
         return contents.endAt(readJsonRecord(region, at) as StreamEnd);
+      case RecordType.linkPosition:
+        return contents.positions.apply(readJsonRecord(region, at) as PositionChange);
       default:
         return consumers.apply(type, region, at);
     }

@@ -13,6 +13,7 @@ import {
 } from "./asset-rules.ts";
 import type { ConsumerConfig, ConsumerDraft } from "./consumer-config.ts";
 import { BrokerError, type Failure } from "./errors.ts";
+import { consumerFeatures } from "./features.ts";
 import type { StreamConfig } from "./stream-config.ts";
 import { filterContains, hasWildcard, isValidFilter, tokensContain, tokensOverlap } from "./subjects.ts";
 import { formatGoDuration, formatTimeMicros, parseTimeMicros } from "./time-text.ts";
@@ -77,6 +78,7 @@ export function settleConsumer(draft: ConsumerDraft, stream: StreamConfig, pedan
   checkStart(config);
   checkReporting(config);
   checkPriority(config);
+  consumerFeatures(config.metadata);
   if (!config.durable) config.inactiveThresholdNs ||= DEFAULT_INACTIVE_THRESHOLD_NS;
   return config;
 }

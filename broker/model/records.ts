@@ -22,6 +22,7 @@ export const RecordType = {
   catalogChange: 12,
   consumerState: 13,
   streamEnd: 14,
+  linkPosition: 15,
 } as const;
 export type RecordType = (typeof RecordType)[keyof typeof RecordType];
 

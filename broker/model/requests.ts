@@ -1,6 +1,7 @@
 import { Slice, type ByteString } from "./bytes.ts";
 import type { ConsumerDraft } from "./consumer-config.ts";
 import type { ConsumerInfo, StreamInfo } from "./info.ts";
+import type { LinkedBatch, LinkReceipt } from "./link-contract.ts";
 import type { Nanos } from "./nanos.ts";
 import type { StreamDefinition } from "./stream-config.ts";
 
@@ -75,6 +76,8 @@ export interface StreamCalls {
   readSnapshot: { request: { token: string; hold?: true }; reply: { base64: string; last: boolean } };
   /** Takes the next entry of a snapshot into a stream that was created for it. */
   restore: { request: { base64: string }; reply: { ended: boolean } };
+  takeLinked: { request: LinkedBatch; reply: LinkReceipt };
+  forgetLinks: { request: { links: string[] }; reply: null };
   /** `preferred` is a broker's name. */
   stepDown: { request: { preferred?: string }; reply: null };
   /** An update keeps the consumer's pause, which only `replace` takes from the draft. */

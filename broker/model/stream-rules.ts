@@ -11,6 +11,7 @@ import {
   withDefaults,
 } from "./asset-rules.ts";
 import { BrokerError } from "./errors.ts";
+import { streamFeatures } from "./features.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
 import { filterContains, filtersOverlap, isValidFilter, tokensOverlap } from "./subjects.ts";
@@ -59,6 +60,7 @@ const DEFAULTS: StreamConfig = {
 export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfig {
   const config = withDefaults(DEFAULTS, draft);
   settleLabels(config);
+  streamFeatures(config.metadata);
   settleLimits(config, pedantic);
   settleWindows(config, pedantic);
   checkCounters(config);

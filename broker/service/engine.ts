@@ -8,6 +8,7 @@ import { Room } from "../cluster/room.ts";
 import { Scrubber } from "../cluster/scrubber.ts";
 import { Ticker } from "../cluster/ticker.ts";
 import type { Replica } from "../group/replica.ts";
+import { serveLinks } from "../links/links.ts";
 import { BlockCache } from "../log/block.ts";
 import { DiskSpace } from "../log/disk-space.ts";
 import { Marks } from "../log/marks.ts";
@@ -50,6 +51,7 @@ export class Engine implements StreamService {
     const seat = new CatalogSeat(parts);
     const local = new LocalStreams(parts, seat);
     this.#cluster = { parts, seat, local, directory: new Directory(parts, seat, local) };
+    serveLinks(this.#cluster, local);
     this.#scrubber = new Scrubber(() => this.#replicas(), options.scrubPace);
     this.#upkeep = new Upkeep(this.#cluster, () => this.#replicas());
     this.#failure = new Promise((resolve) =>

@@ -6,7 +6,7 @@ import { compileTransform, type SubjectTransform } from "../model/subject-transf
 import { Answers, type Verdicts } from "./answers.ts";
 import { AtomicBatches } from "./atomic-batches.ts";
 import { Candidate } from "./candidate.ts";
-import { NOTHING_STAGED, refusalOf } from "./capacity.ts";
+import { MAX_HEADER_BYTES, NOTHING_STAGED, refusalOf } from "./capacity.ts";
 import type { Changes } from "./changes.ts";
 import { Conditions } from "./conditions.ts";
 import type { Contents } from "./contents.ts";
@@ -88,6 +88,30 @@ export class Admission {
       return this.#tidy([row], []);
     }
     return this.#retention.trimOldest() === 0 ? undefined : this.#tidy([], []);
+  }
+
+  /** Stores a message that another stream has judged already, so only this one's limits apply. Throws the refusal. */
+  *admitJudged(record: MessageRecord, taken: () => void): Work {
+    const { subjects } = this.#contents;
+    const subject = this.#transform?.(record.subject) ?? record.subject;
+    record.subject.set(subject.region, subject.start, subject.end);
+    const row = subjects.find(subject);
+    const overflows = this.#isFull(row);
+    const displacedBytes = yield* this.#displacedBytes(row);
+    // The headers that a link adds must not make a message unfit for good.
+    const { payload, headerLength } = record;
+    const sized = {
+      subject,
+      payload,
+      headerLength: Math.min(headerLength, MAX_HEADER_BYTES),
+      sequence: 0,
+      timeMicros: 0,
+    };
+    const refusal = refusalOf(this.#context, sized, row, NOTHING_STAGED, displacedBytes, false);
+    if (refusal) throw refusal;
+    this.#store(record, row);
+    taken();
+    yield* this.#tidy(overflows ? [row] : [], []);
   }
 
   *#decide(candidate: Candidate, verdicts: Verdicts): Work {

@@ -2,7 +2,7 @@ import { BrokerError } from "../model/errors.ts";
 import type { StoredMessage } from "../model/message.ts";
 import type { Context } from "./context.ts";
 
-const MAX_HEADER_BYTES = 0xffff;
+export const MAX_HEADER_BYTES = 0xffff;
 
 /** What earlier messages of the same batch will add. */
 export interface Staged {

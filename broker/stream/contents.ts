@@ -2,11 +2,13 @@ import { Slice, type ByteString } from "../model/bytes.ts";
 import type { SequenceRange } from "../model/info.ts";
 import type { StoredMessage } from "../model/message.ts";
 import { nanosToMicros } from "../model/nanos.ts";
+import type { LinkPosition } from "../model/link-contract.ts";
 import type { MessageRecord, RemovalRecord } from "../model/records.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
 import { DeadlineQueue } from "./deadline-queue.ts";
 import { DuplicateWindow } from "./duplicate-window.ts";
+import { LinkPositions } from "./link-positions.ts";
 import { SequenceSet } from "./sequence-set.ts";
 import { SubjectTable } from "./subject-table.ts";
 
@@ -38,6 +40,7 @@ interface Saved {
   lastTimeMicros: number;
   lastId: ByteString;
   lost: SequenceRange[];
+  positions?: [string, LinkPosition][];
 }
 
 /** A stream's replicated state: all that is known of its messages without reading them. Only records change it. */
@@ -57,6 +60,7 @@ export class Contents {
   expiries: DeadlineQueue = new DeadlineQueue();
   /** Given up by a salvage, and reported until the stream is purged. */
   lost: SequenceRange[] = [];
+  readonly positions: LinkPositions = new LinkPositions();
   duplicateWindowMicros = 0;
   readonly #seed: number;
   #onFile = true;
@@ -130,6 +134,7 @@ export class Contents {
       lastTimeMicros,
       lastId: this.lastId.byteString(),
       lost: this.lost,
+      positions: [...this.positions.byLink],
     } satisfies Saved);
     writer.bytes(this.live.toBytes());
     for (const part of [this.subjects, this.ids, this.expiries]) part.save(writer);
@@ -140,6 +145,7 @@ export class Contents {
     if (saved.definition) this.configure(saved.definition);
     this.duties = saved.duties;
     this.lost = saved.lost;
+    for (const change of saved.positions ?? []) this.positions.apply(change);
     this.bytes = saved.bytes;
     this.lastSequence = saved.lastSequence;
     this.lastTimeMicros = saved.lastTimeMicros;

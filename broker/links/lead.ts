@@ -1,0 +1,68 @@
+import type { Logger } from "pino";
+import type { CatalogSeat } from "../cluster/catalog-seat.ts";
+import type { Directory } from "../cluster/directory.ts";
+import type { LocalStream } from "../cluster/local-stream.ts";
+import type { ClusterParts } from "../cluster/parts.ts";
+import type { StreamLeader } from "../group/stream-leader.ts";
+import type { Timer } from "../host/host.ts";
+import { BrokerError } from "../model/errors.ts";
+import type { CallName, CallReply, CallRequest } from "../model/requests.ts";
+
+/** What links need of the broker around them. */
+export interface LinkSurroundings {
+  parts: ClusterParts;
+  seat: CatalogSeat;
+  directory: Directory;
+}
+
+/** One term in which this broker leads a stream, as the stream's links see it. */
+export class Lead {
+  readonly around: LinkSurroundings;
+  readonly stream: LocalStream;
+  readonly leader: StreamLeader;
+  readonly account: string;
+  readonly logger: Logger;
+  readonly #pauses = new Map<Timer, () => void>();
+
+  constructor(around: LinkSurroundings, stream: LocalStream, leader: StreamLeader) {
+    this.around = around;
+    this.stream = stream;
+    this.leader = leader;
+    this.account = stream.label.account;
+    this.logger = stream.logger;
+    leader.watchers.ended.push(() => {
+      for (const [timer, resume] of this.#pauses) {
+        timer.cancel();
+        resume();
+      }
+    });
+  }
+
+  get ended(): boolean {
+    return this.leader.closed;
+  }
+
+  /** Asks this very leadership, so the answer is committed. Rejects once it has ended. */
+  async call<Name extends CallName>(name: Name, request: CallRequest<Name>): Promise<CallReply<Name>> {
+    const outcome = await this.leader.call(name, request);
+    if (outcome.kind !== "answered") throw new BrokerError("unavailable");
+    return outcome.reply;
+  }
+
+  /** Ends early with the leadership. */
+  pause(delayMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.ended) return resolve();
+      const timer = this.around.parts.environment.host.clock.after(delayMs, () => {
+        this.#pauses.delete(timer);
+        resolve();
+      });
+      this.#pauses.set(timer, resolve);
+    });
+  }
+
+  /** Runs work that nobody waits for. It handles its own refusals, so what it throws is a bug. */
+  run(work: () => Promise<void>): void {
+    work().catch(this.around.parts.environment.failed);
+  }
+}

@@ -1,0 +1,13 @@
+import type { LocalStreams } from "../cluster/local-streams.ts";
+import { Lead, type LinkSurroundings } from "./lead.ts";
+
+/** Each watches the leader for its work, and costs nothing while there is none. */
+const WORKERS: readonly ((lead: Lead) => void)[] = [];
+
+/** Runs a stream's links on whichever broker leads it. */
+export function serveLinks(around: LinkSurroundings, local: LocalStreams): void {
+  local.leading = (stream, leader) => {
+    const lead = new Lead(around, stream, leader);
+    for (const start of WORKERS) start(lead);
+  };
+}

@@ -1,0 +1,24 @@
+import type { LinkPosition } from "../model/link-contract.ts";
+import { RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+
+/** Without a position, the link is forgotten. */
+export type PositionChange = [link: string, position?: LinkPosition];
+
+/** How far each link that leads into a stream has come. Only records change it. */
+export class LinkPositions {
+  readonly byLink: Map<string, LinkPosition> = new Map();
+
+  numberOf(link: string, origin: string): number {
+    const position = this.byLink.get(link);
+    return position?.origin === origin ? position.number : 0;
+  }
+
+  apply([link, position]: PositionChange): void {
+    if (position) this.byLink.set(link, position);
+    else this.byLink.delete(link);
+  }
+}
+
+export function writePosition(journal: Journal, ...change: PositionChange): void {
+  journal.written(writeJsonRecord(journal.writer(), RecordType.linkPosition, change));
+}
