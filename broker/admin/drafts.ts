@@ -11,6 +11,15 @@ const nanos = z.union([z.int(), z.bigint()]);
 const texts = z.array(z.string());
 const metadata = z.record(z.string(), z.string());
 const mapping = { source: z.string(), destination: z.string() };
+const origin = z.strictObject({
+  name: z.string(),
+  startSequence: z.int(),
+  startTime: z.string(),
+  filter: z.string(),
+  transforms: z.array(z.strictObject(mapping)),
+  external: z.strictObject({ apiPrefix: z.string(), deliverPrefix: z.string() }).optional(),
+  consumer: z.strictObject({ name: z.string(), deliverSubject: z.string() }).optional(),
+});
 
 const streamShape = {
   name: z.string(),
@@ -47,6 +56,8 @@ const streamShape = {
   placement: z.strictObject({ cluster: z.string(), tags: texts }),
   subjectTransform: z.strictObject(mapping),
   republish: z.strictObject({ ...mapping, headersOnly: z.boolean() }),
+  mirror: origin,
+  sources: z.array(origin),
   metadata,
 } satisfies ShapeOf<StreamConfig>;
 

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 const RESERVED_METADATA = "_nats.";
 
 /** Fields that a config lacks unless they are set. */
-const OPTIONAL_FIELDS = ["placement", "subjectTransform", "republish"];
+const OPTIONAL_FIELDS = ["placement", "subjectTransform", "republish", "mirror", "sources"];
 
 interface Config {
   metadata: Record<string, string>;
@@ -14,6 +14,8 @@ interface Config {
 export function differingFields<Settled extends Config>(wanted: Settled, actual: Settled): string[] {
   const [left, right] = [comparable(wanted), comparable(actual)];
   const fields = new Set([...Object.keys(left), ...OPTIONAL_FIELDS]);
+  // A mirror inherits it from its origin.
+  if (left.mirror) fields.delete("mirrorDirect");
   return [...fields].filter((field) => !isDeepStrictEqual(left[field], right[field]));
 }
 

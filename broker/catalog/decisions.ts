@@ -5,6 +5,7 @@ import { settleStream, settleStreamUpdate } from "../model/stream-rules.ts";
 import { checkQuota, type Quota } from "./allowance.ts";
 import type { Catalog, StreamRecord } from "./catalog.ts";
 import { movedTo, whereaboutsOf } from "./moves.ts";
+import { settleAmongOrigins } from "./origin-checks.ts";
 import { checkRoom, placeStream, type ClusterView } from "./placement.ts";
 
 export interface StreamRequest {
@@ -28,6 +29,7 @@ export function decideCreation(
   nowMicros: number,
 ): StreamRecord {
   const config = settleStream(draft, pedantic);
+  settleAmongOrigins(catalog, account, config, pedantic);
   const existing = catalog.find(account, config.name);
   if (existing && existing.restoring === restoring && isDeepStrictEqual(existing.definition.config, config))
     return existing;
@@ -48,6 +50,7 @@ export function decideUpdate(
   const existing = catalog.get(account, draft.name);
   const before = existing.definition.config;
   const config = settleStreamUpdate(before, draft, pedantic);
+  settleAmongOrigins(catalog, account, config, pedantic);
   if (isDeepStrictEqual(config, before)) return existing;
   checkSubjects(catalog, account, config);
   if (quota) checkQuota(catalog, account, config, existing, quota);

@@ -48,7 +48,8 @@ function readConfig({ names: [name], body }: ApiRequest): { draft: StreamDraft; 
 async function create(request: ApiRequest): Promise<object> {
   const { draft, pedantic } = readConfig(request);
   if (draft.sealed) throw new BrokerError("streamInvalid", "stream configuration for create can not be sealed");
-  if (draft.mirrorDirect) throw new BrokerError("streamInvalid", "stream has no mirror but does have mirror direct");
+  if (draft.mirrorDirect && !draft.mirror)
+    throw new BrokerError("streamInvalid", "stream has no mirror but does have mirror direct");
   await checkStreamSubjects(request, draft);
   return { ...writeStreamInfo(await request.streams.createStream(draft, pedantic), request.options), did_create: true };
 }

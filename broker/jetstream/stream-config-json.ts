@@ -2,7 +2,6 @@ import { BrokerError } from "../model/errors.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import { reportedMetadata } from "./api-level.ts";
 import {
-  anything,
   choice,
   duration,
   filled,
@@ -16,6 +15,7 @@ import {
   type Codec,
   type Fields,
 } from "./codec.ts";
+import { ORIGIN } from "./origin-json.ts";
 
 export interface Placement {
   cluster: string;
@@ -46,6 +46,8 @@ const FIELDS: Fields<Required<StreamConfig>> = {
   noAck: ["no_ack", flag],
   duplicateWindowNs: ["duplicate_window", duration],
   placement: ["placement", PLACEMENT],
+  mirror: ["mirror", ORIGIN],
+  sources: ["sources", list(ORIGIN)],
   compression: ["compression", choice({ none: "none", s2: "s2" })],
   firstSequence: ["first_seq", unsigned],
   subjectTransform: [
@@ -87,22 +89,16 @@ const CONFIG = record(FIELDS);
 const REQUEST = record<Required<StreamConfig> & Extras>({
   ...FIELDS,
   pedantic: ["pedantic", flag],
-  mirror: ["mirror", anything],
-  sources: ["sources", list(anything)],
   allowSchedules: ["allow_msg_schedules", flag],
 });
 
 interface Extras {
   pedantic: boolean;
-  mirror: unknown;
-  sources: unknown[];
   allowSchedules: boolean;
 }
 
 export function readStreamConfig(json: unknown): { draft: StreamDraft; pedantic: boolean } {
-  const { pedantic = false, mirror, sources = [], allowSchedules, ...draft } = REQUEST.read(json, "");
-  if (mirror !== undefined) throw unsupported("mirror");
-  if (sources.length > 0) throw unsupported("sources");
+  const { pedantic = false, allowSchedules, ...draft } = REQUEST.read(json, "");
   if (allowSchedules) throw unsupported("allow_msg_schedules");
   if (draft.placement) {
     const { preferred, ...placement }: Placement = draft.placement;

@@ -5,6 +5,22 @@ export interface SubjectMapping {
   destination: string;
 }
 
+/** A stream that another one mirrors or sources. A 0 or an empty string sets nothing. */
+export interface StreamOrigin {
+  name: string;
+  /** With both, the sequence counts. */
+  startSequence: number;
+  /** RFC 3339, as the user wrote it. */
+  startTime: string;
+  filter: string;
+  /** Instead of `filter`: each source is a filter too. */
+  transforms: SubjectMapping[];
+  /** Where the JetStream API of the origin's account is imported. */
+  external?: { apiPrefix: string; deliverPrefix: string };
+  /** A consumer of the origin that the user has made, which selects the messages and has them kept. */
+  consumer?: { name: string; deliverSubject: string };
+}
+
 /** A stream's settings with every default filled in. A limit of -1 and a duration of 0 mean none. */
 export interface StreamConfig {
   name: string;
@@ -43,6 +59,9 @@ export interface StreamConfig {
   placement?: { cluster: string; tags: string[] };
   subjectTransform?: SubjectMapping;
   republish?: SubjectMapping & { headersOnly: boolean };
+  mirror?: StreamOrigin;
+  /** Absent rather than empty. */
+  sources?: StreamOrigin[];
   metadata: Record<string, string>;
 }
 

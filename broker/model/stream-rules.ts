@@ -12,6 +12,8 @@ import {
 } from "./asset-rules.ts";
 import { BrokerError } from "./errors.ts";
 import { streamFeatures } from "./features.ts";
+import { checkOriginsUpdate, settleOrigins } from "./origin-rules.ts";
+import { originsOf } from "./origins.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
 import { filterContains, filtersOverlap, isValidFilter, tokensOverlap } from "./subjects.ts";
@@ -67,6 +69,7 @@ export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfi
   checkDiscard(config);
   settleDeleteMarkers(config, pedantic);
   checkPersistMode(config);
+  settleOrigins(config);
   settleSubjects(config);
   checkTransform(config);
   settleRepublish(config, pedantic);
@@ -90,6 +93,7 @@ export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pe
   refuseIf(current.allowMessageTtl && !next.allowMessageTtl, "message TTL status can not be disabled");
   forbid(next.allowCounters !== current.allowCounters, "change message counter setting");
   forbid(next.persistMode !== current.persistMode, "change persist mode");
+  checkOriginsUpdate(current, next);
   if (!next.sealed) return next;
   return { ...next, maxAgeNs: 0, discard: "new", denyDelete: true, denyPurge: true, allowRollup: false };
 }
@@ -133,6 +137,8 @@ function settleWindows(config: StreamConfig, pedantic: boolean): void {
   refuseIf(maxAgeNs < 0, "max age can not be negative");
   refuseIf(maxAgeNs > 0 && maxAgeNs < SHORTEST_WINDOW_NS, "max age needs to be >= 100ms");
   if (config.duplicateWindowNs === 0) {
+    // A copy drops no message for its id unless it is told to.
+    if (originsOf(config).length > 0) return;
     const shortened = maxAgeNs > 0 && maxAgeNs < DEFAULT_DUPLICATE_WINDOW_NS;
     if (shortened && pedantic) throw new BrokerError("pedantic", "duplicate window cannot be bigger than max age");
     config.duplicateWindowNs = shortened ? maxAgeNs : DEFAULT_DUPLICATE_WINDOW_NS;
@@ -173,7 +179,7 @@ function checkPersistMode(config: StreamConfig): void {
 }
 
 function settleSubjects(config: StreamConfig): void {
-  if (config.subjects.length === 0) config.subjects = [config.name];
+  if (config.subjects.length === 0 && originsOf(config).length === 0) config.subjects = [config.name];
   checkTokenCount(config.subjects, "a stream's subjects");
   for (const subject of config.subjects) {
     refuseIf(!isValidFilter(subject), "invalid subject");

@@ -1,0 +1,44 @@
+import { createHash } from "node:crypto";
+import type { StreamConfig, StreamOrigin } from "./stream-config.ts";
+
+/** What a stream copies from: its mirror, or its sources. */
+export function originsOf({ mirror, sources }: Pick<StreamConfig, "mirror" | "sources">): StreamOrigin[] {
+  return mirror ? [mirror] : (sources ?? []);
+}
+
+/** Whether the origin's name is that of a stream in the same account of this cluster. */
+export function isLocal(origin: StreamOrigin): boolean {
+  return origin.external === undefined;
+}
+
+/** Empty takes every subject. */
+export function filtersOf({ filter, transforms }: StreamOrigin): string[] {
+  const filters = transforms.length > 0 ? transforms.map(({ source }) => source) : [filter];
+  return filters.some((each) => each === "" || each === ">") ? [] : filters;
+}
+
+/** The stream, the filters and the destinations, as the `Nats-Stream-Source` header spells them. */
+export function labelsOf(origin: StreamOrigin): [stream: string, filters: string, destinations: string] {
+  const { name, external, consumer, filter, transforms } = origin;
+  const stream =
+    name + (external ? `:${shortHash(external.apiPrefix)}` : "") + (consumer ? `:C=${shortHash(consumer.name)}` : "");
+  const mappings = transforms.length > 0 ? transforms : [{ source: filter, destination: "" }];
+  return [
+    stream,
+    mappings.map(({ source }) => source || ">").join("\f"),
+    mappings.map(({ destination }) => destination || ">").join("\f"),
+  ];
+}
+
+/** Tells a stream's sources apart. One whose key changes is a new source, and starts anew. */
+export function originKey(origin: StreamOrigin): string {
+  return labelsOf(origin).join(" ");
+}
+
+const HASH_DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+/** The same eight characters that nats-server makes of a name. */
+export function shortHash(text: string): string {
+  const digest = createHash("sha256").update(text).digest();
+  return Array.from(digest.subarray(0, 8), (byte) => HASH_DIGITS[byte % HASH_DIGITS.length]).join("");
+}
