@@ -52,6 +52,22 @@ const REPLICA: Measure<ReplicaStatus>[] = [
   ["stream_last_sequence", "The newest sequence that the replica has.", (replica) => replica.lastSequence],
   ["stream_stored_messages_total", "Messages stored.", (replica) => replica.storedTotal],
   ["stream_delivered_messages_total", "Messages delivered to consumers.", (replica) => replica.deliveredTotal],
+  [
+    "stream_dead_letters_waiting",
+    "Dead letters that their target has yet to take.",
+    (replica) => replica.deadLetters.waiting,
+  ],
+  [
+    "stream_dead_letters_stuck",
+    "1 while a target of dead letters is missing or refuses.",
+    (replica) => replica.deadLetters.stuck,
+  ],
+  ["stream_dead_letters_sent_total", "Dead letters sent or sent back.", (replica) => replica.deadLetters.sentTotal],
+  [
+    "stream_dead_letters_dropped_total",
+    "Dead letters dropped to end a cycle.",
+    (replica) => replica.deadLetters.endedTotal,
+  ],
   ["stream_syncs_total", "Syncs of the replica's log.", (replica) => replica.syncsTotal],
   ["stream_elections_total", "Elections of the stream's leader.", (replica) => replica.electionsTotal],
 ];

@@ -1,8 +1,12 @@
 import type { CatalogChange, StreamRecord } from "../catalog/catalog.ts";
+import type { StoredMessage } from "../model/message.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
 import { Gateway } from "./gateway.ts";
 import type { LocalStreams } from "./local-streams.ts";
 import type { ClusterParts } from "./parts.ts";
+
+/** Chooses the stream that stores a message. */
+export type Taker = (message: StoredMessage) => Gateway;
 
 interface Listing {
   gateway: Gateway;
@@ -31,6 +35,13 @@ export class Directory {
   find(account: string, name: string): Gateway | undefined {
     const record = this.#seat.catalog.find(account, name);
     return record && this.#listings.get(record.id)?.gateway;
+  }
+
+  /** Undefined if no stream takes the subject now. */
+  takerOf(account: string, subject: string): Taker | undefined {
+    const [name] = this.#seat.catalog.claimantsOf(account, subject);
+    const gateway = name === undefined ? undefined : this.find(account, name);
+    return gateway && this.#subjectsOf(gateway.record).length > 0 ? () => gateway : undefined;
   }
 
   tick(): void {

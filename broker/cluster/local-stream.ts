@@ -48,6 +48,7 @@ export class LocalStream implements LedgerEntry {
   readonly id: string;
   readonly label: StreamLabel;
   readonly logger: Logger;
+  readonly letters: { sentTotal: number; endedTotal: number } = { sentTotal: 0, endedTotal: 0 };
   readonly #parts: ClusterParts;
   readonly #around: Neighborhood;
   #countedBytes = 0;
@@ -162,6 +163,11 @@ export class LocalStream implements LedgerEntry {
       lastSequence: contents.lastSequence,
       storedTotal,
       deliveredTotal: this.#earlierDeliveries + (this.#lastLeader?.context.outputs.deliveredTotal ?? 0),
+      deadLetters: {
+        ...this.letters,
+        waiting: contents.outbox.size,
+        stuck: !!this.leader?.context.letterProblems.size,
+      },
       syncsTotal: storage === "file" ? store.log.syncsTotal : 0,
       electionsTotal,
       consumers: [...consumers.byName].map(([consumer, { selector, unacked, redelivered }]) => ({

@@ -3,7 +3,7 @@ import type { DeliveryRef } from "../model/outputs.ts";
 import { MessageRecord, RecordType, RemovalReason } from "../model/records.ts";
 import { AckKind, type Acknowledgement } from "../model/requests.ts";
 import type { Changes } from "../stream/changes.ts";
-import type { Work } from "../stream/context.ts";
+import { load, type Work } from "../stream/context.ts";
 import type { Consumer } from "./consumer.ts";
 import type { ConsumerContext } from "./context.ts";
 import { Outcome, writeStep } from "./records.ts";
@@ -30,6 +30,8 @@ export class Acks {
     if (kind === AckKind.ack || kind === AckKind.term) {
       if (row >= 0) this.#report(sender, ack, row);
       const upTo = consumer.config.ackPolicy !== "explicit";
+      if (kind === AckKind.term && context.deaths.concerns(consumer))
+        return this.#reject(consumer, sequence, upTo, reply.clone());
       if (upTo || !this.#settle(consumer, sequence)) return this.settleSlowly(consumer, sequence, upTo, reply.clone());
     } else if (kind !== AckKind.none && row >= 0) {
       const naked = kind === AckKind.nak;
@@ -65,6 +67,30 @@ export class Acks {
     const context = this.#context;
     if (context.contents.config.retention === "limits" || context.isNeeded(message.sequence, message.subject)) return;
     this.#changes.remove(message, RemovalReason.consumed);
+  }
+
+  /** Makes dead letters of the messages that are out of deliveries. Returns the sequence that it waits for, or 0. */
+  buryExhausted(consumer: Consumer): number {
+    const { exhausted } = consumer;
+    while (exhausted.size > 0 && this.#context.deaths.concerns(consumer)) {
+      if (!this.#context.read(exhausted.next(0), this.#message)) return exhausted.next(0);
+      this.#giveUp(consumer, this.#message, "delivery_limit");
+    }
+    return 0;
+  }
+
+  /** Under the policy `all`, the messages before it count as acked. */
+  *#reject(consumer: Consumer, sequence: number, upTo: boolean, reply: Slice): Work {
+    if (consumer.awaits(sequence))
+      this.#giveUp(consumer, yield* load(this.#context, sequence, new MessageRecord()), "rejected");
+    yield* this.settleSlowly(consumer, sequence, upTo, reply);
+  }
+
+  #giveUp(consumer: Consumer, message: MessageRecord, reason: "rejected" | "delivery_limit"): void {
+    const { deaths, journal, nowMicros } = this.#context;
+    deaths.givenUp(consumer, message, reason);
+    writeStep(journal, RecordType.settled, Outcome.acked, consumer.id, 0, message.sequence, nowMicros);
+    this.release(message);
   }
 
   /** False, with nothing changed, if the message must be read first. */

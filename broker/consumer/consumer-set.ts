@@ -1,4 +1,5 @@
 import type { Region, Slice } from "../model/bytes.ts";
+import { deadLetterSubjectOf } from "../model/dead-letter-rules.ts";
 import { readJsonRecord, recordFlags, RecordType } from "../model/records.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import { SubjectTree } from "../model/subject-tree.ts";
@@ -23,6 +24,7 @@ export class ConsumerSet {
   /** Those that must see every message. */
   readonly #broad = new Set<Consumer>();
   #broadList: Consumer[] | undefined;
+  readonly #withDeadLetters = new Set<Consumer>();
   readonly #found: Consumer[] = [];
   #visit = 0;
   #recent: Consumer | undefined;
@@ -62,11 +64,20 @@ export class ConsumerSet {
 
   isNeeded(sequence: number, subject: Slice): boolean {
     for (let position = this.#concernedBy(subject) - 1; position >= 0; position--) {
-      const consumer = this.#found[position];
-      if (consumer.awaits(sequence)) return true;
-      if (consumer.selector.owes(sequence) && (!consumer.refiltered || consumer.filter.matches(subject))) return true;
+      if (this.#found[position].needs(sequence, subject)) return true;
     }
     return false;
+  }
+
+  /** Those whose filters match the subject, or did when it was delivered. */
+  readersOf(subject: Slice): Consumer[] {
+    const count = this.#concernedBy(subject);
+    return this.#found.slice(0, count);
+  }
+
+  /** Whether any has a dead-letter subject of its own. */
+  get sendsDeadLetters(): boolean {
+    return this.#withDeadLetters.size > 0;
   }
 
   apply(type: number, region: Region, at: number): void {
@@ -154,12 +165,14 @@ export class ConsumerSet {
   }
 
   #index(consumer: Consumer): void {
+    if (deadLetterSubjectOf(consumer.config)) this.#withDeadLetters.add(consumer);
     this.#broadList = undefined;
     if (consumer.filter.takesAll || consumer.refiltered) this.#broad.add(consumer);
     else for (const pattern of consumer.filter.patterns) this.#byFilter.insert(pattern, consumer);
   }
 
   #unindex(consumer: Consumer): void {
+    this.#withDeadLetters.delete(consumer);
     this.#broadList = undefined;
     if (!this.#broad.delete(consumer))
       for (const pattern of consumer.filter.patterns) this.#byFilter.remove(pattern, consumer);

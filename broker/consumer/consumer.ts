@@ -115,6 +115,23 @@ export class Consumer {
     return this.unacked.find(sequence) >= 0 || this.exhausted.has(sequence);
   }
 
+  /** Whether it has yet to get this message, or to settle it. One of its filters matched it, now or earlier. */
+  needs(sequence: number, subject: Slice): boolean {
+    return (
+      this.awaits(sequence) || (this.selector.owes(sequence) && (!this.refiltered || this.filter.matches(subject)))
+    );
+  }
+
+  /** 0 unless it awaits the message's ack. */
+  deliveriesOf(sequence: number): number {
+    const row = this.unacked.find(sequence);
+    return row >= 0
+      ? this.unacked.deliveries(row)
+      : this.exhausted.has(sequence)
+        ? Math.max(this.config.maxDeliver, 1)
+        : 0;
+  }
+
   /** Of a row of `unacked`. */
   deliveryAt(row: number): DeliveryRef {
     const { config, unacked } = this;

@@ -4,10 +4,12 @@ import type { Journal } from "../model/records.ts";
 import type { Context } from "../stream/context.ts";
 import type { Consumer } from "./consumer.ts";
 import type { ConsumerSet } from "./consumer-set.ts";
+import type { Deaths } from "./deaths.ts";
 
 /** What a stream's leader serves its consumers with. */
 export interface ConsumerContext extends Context {
   readonly consumers: ConsumerSet;
+  readonly deaths: Deaths;
   /** Applies records without logging them, for volatile consumers. */
   readonly scratch: Journal;
   /** False while too much waits for commit. */

@@ -140,6 +140,11 @@ export class Dispatcher implements Scheduler {
     this.#driver.load(sequence, () => sender.wake());
   }
 
+  buryExhausted(sender: Sender): void {
+    const missing = this.#acks.buryExhausted(sender.consumer);
+    if (missing !== 0) this.awaitMessage(sender, missing);
+  }
+
   consumed(message: MessageRecord): void {
     this.#acks.release(message);
   }

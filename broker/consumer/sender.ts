@@ -17,6 +17,7 @@ export interface Scheduler {
   enqueue(sender: Sender): void;
   /** Wakes the sender once the message can be read. */
   awaitMessage(sender: Sender, sequence: number): void;
+  buryExhausted(sender: Sender): void;
   /** A message has left a consumer that takes no acks. */
   consumed(message: MessageRecord): void;
 }
@@ -88,6 +89,7 @@ export class Sender {
     const paused = this.pausedUntilMicros > this.#context.nowMicros;
     this.#replayDueMicros = Infinity;
     this.redeliveries.search();
+    this.#scheduler.buryExhausted(this);
     this.audience.open();
     const audienceDue = this.audience.tend(paused || this.#deliver());
     const pauseEnd = paused ? this.pausedUntilMicros : Infinity;

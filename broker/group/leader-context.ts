@@ -1,6 +1,7 @@
 import { mayCapture } from "../consumer/audience.ts";
 import type { ConsumerSet } from "../consumer/consumer-set.ts";
 import type { ConsumerContext } from "../consumer/context.ts";
+import { Deaths } from "../consumer/deaths.ts";
 import type { Host } from "../host/host.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import type { Slice } from "../model/bytes.ts";
@@ -41,7 +42,7 @@ export interface StreamSurroundings {
 }
 
 /** What a stream's links wait for. `ended` comes at once, and the others when they are committed. */
-export type Watchers = Record<"configured" | "ended", (() => void)[]>;
+export type Watchers = Record<"configured" | "deadLetters" | "ended", (() => void)[]>;
 
 /** Gives the pure deciders their clock, their messages and their listeners. */
 export class LeaderContext implements ConsumerContext {
@@ -50,7 +51,10 @@ export class LeaderContext implements ConsumerContext {
   readonly journal: Journal;
   readonly scratch: Journal;
   readonly outputs: HeldOutputs;
-  readonly watchers: Watchers = { configured: [], ended: [] };
+  readonly watchers: Watchers = { configured: [], deadLetters: [], ended: [] };
+  readonly deaths: Deaths = new Deaths(this, () => this.announce("deadLetters"));
+  /** By route, why its dead letters cannot leave. */
+  readonly letterProblems: Map<string, string> = new Map();
   readonly #tenure: Tenure;
   readonly #around: StreamSurroundings;
   readonly #sinceMicros: number;
@@ -87,6 +91,11 @@ export class LeaderContext implements ConsumerContext {
 
   get fullDisk(): BrokerError | undefined {
     return this.#around.fullDisk(this.#tenure.uncommittedBytes);
+  }
+
+  /** While letters leave, a burst of expiry keeps clear of the bound, where publishes would be refused. */
+  get holdsExpiry(): boolean {
+    return this.contents.outbox.load >= (this.letterProblems.size > 0 ? 1 : 0.5);
   }
 
   get unreadable(): SequenceRange[] {

@@ -23,6 +23,7 @@ import {
 } from "../model/records.ts";
 import { SectionReader } from "../model/sections.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
+import type { Dispatch, Outbox } from "../stream/outbox.ts";
 import type { SequenceSet } from "../stream/sequence-set.ts";
 import { applyEntry } from "./machine.ts";
 import { StreamMachine } from "./stream-machine.ts";
@@ -39,6 +40,7 @@ export interface ConsumerRemains {
  */
 export class Remains {
   readonly live: SequenceSet;
+  readonly outbox: Outbox;
   readonly consumers: Map<number, ConsumerRemains> = new Map();
   /** Sequences that were given out in entries that are gone. */
   readonly gaps: SequenceRange[];
@@ -49,6 +51,7 @@ export class Remains {
 
   private constructor({ contents, consumers }: StreamMachine) {
     this.live = contents.live;
+    this.outbox = contents.outbox;
     this.definition = contents.definition;
     this.gaps = [...contents.lost];
     this.lastSequence = contents.lastSequence;
@@ -112,6 +115,8 @@ export class Remains {
       if (type === RecordType.message) this.#stored(messageSequence(region, at), missed);
       else if (type === RecordType.removal) this.live.delete(this.#removal.read(region, at).sequence);
       else if (type === RecordType.removeAll) this.live.clear();
+      else if (type === RecordType.deadLetter) this.outbox.add(region, at);
+      else if (type === RecordType.lettersDispatched) this.outbox.dispatched(readJsonRecord(region, at) as Dispatch);
       else if (type === RecordType.streamConfig) this.definition = readJsonRecord(region, at) as StreamDefinition;
       else if (type === RecordType.consumerDeleted) this.consumers.delete(readJsonRecord(region, at) as number);
       else if (type === RecordType.consumerConfig) this.#define(readJsonRecord(region, at) as ConsumerDefinition);

@@ -52,18 +52,26 @@ export async function salvage(job: SalvageJob): Promise<Salvaged> {
       afresh: true,
     });
   }
+  const { outbox } = remains;
+  const missing = remains.live.union(outbox.pinned);
   for (const file of survey.files) {
     for (const { region, messageOffsets } of intactEntries(await readSegmentFile(disk, file), file.firstIndex)) {
       for (const at of messageOffsets) {
         const sequence = messageSequence(region, at);
-        if (sequence > contents.lastSequence && remains.live.delete(sequence)) importer.message(region, at);
+        if (sequence <= contents.lastSequence || !missing.delete(sequence)) continue;
+        importer.message(region, at);
+        if (!remains.live.has(sequence)) importer.retire();
       }
       if (output.full) await output.sync();
     }
   }
 
+  for (const route of outbox.routes()) {
+    for (const letter of outbox.letters(route)) if (!missing.has(letter.sequence)) importer.deadLetter(letter);
+  }
+
   const lost = [...remains.gaps];
-  for (let sequence = remains.live.next(0); sequence !== 0; sequence = remains.live.next(sequence + 1)) {
+  for (let sequence = missing.next(0); sequence !== 0; sequence = missing.next(sequence + 1)) {
     const last = lost.at(-1);
     if (last?.[1] === sequence - 1) last[1] = sequence;
     else lost.push([sequence, sequence]);

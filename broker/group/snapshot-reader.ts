@@ -1,6 +1,7 @@
 import { Consumer } from "../consumer/consumer.ts";
 import { readConsumerState } from "../consumer/records.ts";
 import type { Region } from "../model/bytes.ts";
+import { readDeadLetter } from "../model/dead-letter.ts";
 import { ENTRY_HEADER_BYTES, entryIndex, entryLength } from "../model/entry.ts";
 import { BrokerError } from "../model/errors.ts";
 import {
@@ -11,7 +12,7 @@ import {
   recordType,
   RecordType,
 } from "../model/records.ts";
-import { isValidFilter } from "../model/subjects.ts";
+import { hasWildcard, isValidFilter } from "../model/subjects.ts";
 import type { StreamEnd } from "../stream/contents.ts";
 import { Importer } from "../stream/importer.ts";
 import type { LeaderContext } from "./leader-context.ts";
@@ -23,6 +24,9 @@ export class SnapshotReader {
   readonly #importer: Importer;
   readonly #message = new MessageRecord();
   #index = 0;
+  /** How many of the messages that dead letters wait for have come. */
+  #pinnedCount = 0;
+  #letterNumber = 0;
 
   constructor(context: LeaderContext) {
     const { contents, consumers, journal } = context;
@@ -53,10 +57,14 @@ export class SnapshotReader {
     const type = recordType(entry, at);
     if (type === RecordType.message) return this.#takeMessage(entry, at);
     if (type === RecordType.consumerState) return this.#takeConsumer(entry, at);
+    if (type === RecordType.deadLetter) return this.#takeLetter(entry, at);
+    if (type === RecordType.removal) return this.#retire();
     if (type !== RecordType.streamEnd) throw new Error(`a record has the type ${type}`);
     const { lastSequence, lastTimeMicros, lost } = readJsonRecord(entry, at) as StreamEnd;
     const numbers = [lastSequence, lastTimeMicros, ...lost.flatMap(([first, last]) => [first, last])];
     if (!numbers.every(Number.isSafeInteger)) throw new Error("the stream's end is malformed");
+    if (this.#pinnedCount !== this.#context.contents.outbox.pinned.size)
+      throw new Error("a dead letter has no message");
     this.#importer.end({ lastSequence, lastTimeMicros, lost });
     this.ended = true;
   }
@@ -80,6 +88,24 @@ export class SnapshotReader {
     const lack = contents.bytes + size > contents.config.maxBytes ? context.lackOfRoom(size) : undefined;
     if (lack) throw lack;
     this.#importer.message(entry, at);
+    if (contents.outbox.pinned.has(sequence)) this.#pinnedCount++;
+  }
+
+  #takeLetter(entry: Region, at: number): void {
+    const { contents } = this.#context;
+    const letter = readDeadLetter(entry, at);
+    const { sequence, target } = letter;
+    const sound = Number.isSafeInteger(sequence) && sequence > 0 && isValidFilter(target) && !hasWildcard(target);
+    if (!sound || contents.lastTimeMicros > 0) throw new Error("a dead letter is malformed");
+    this.#importer.deadLetter({ ...letter, number: ++this.#letterNumber });
+  }
+
+  #retire(): void {
+    const { contents, consumers } = this.#context;
+    const { lastSequence, live, outbox } = contents;
+    const sound = live.has(lastSequence) && outbox.pinned.has(lastSequence) && consumers.byName.size === 0;
+    if (!sound) throw new Error("a removal is out of place");
+    this.#importer.retire();
   }
 
   #takeConsumer(entry: Region, at: number): void {

@@ -15,6 +15,7 @@ import { Reads } from "../stream/reads.ts";
 import { Retention } from "../stream/retention.ts";
 import { reportState } from "../stream/state-report.ts";
 import { listSubjects } from "../stream/subject-listing.ts";
+import { DeadLetterDesk } from "./dead-letter-desk.ts";
 import type { LeaderContext } from "./leader-context.ts";
 import type { Snapshots } from "./snapshots.ts";
 
@@ -33,6 +34,7 @@ export class StreamDeciders {
   readonly reporters: ((info: StreamInfo) => void)[] = [];
   readonly #context: LeaderContext;
   readonly #intake: Intake;
+  readonly #desk: DeadLetterDesk;
   readonly #retention: Retention;
   readonly #reads: Reads;
   readonly #snapshots: Snapshots;
@@ -53,8 +55,11 @@ export class StreamDeciders {
     this.admission = new Admission(context, changes, lookups, retention);
     this.admission.configChanged();
     this.#intake = new Intake(context, {
-      deadLetter: (message, _, taken) => this.admission.admitJudged(message, taken),
+      deadLetter: (...letter) => this.admission.admitJudged(...letter),
+      redrive: (...letter) => this.admission.admitJudged(...letter),
     });
+    this.#desk = new DeadLetterDesk(context, changes, retention);
+    this.reporters.push((info) => (info.deadLetters = this.#desk.status()));
     this.expiry = new Expiry(context, changes);
     this.dispatcher = new Dispatcher(context, changes, driver, !contents.duties.handedOver);
     this.#handlers = this.#listHandlers(new Administration(context, this.dispatcher, changes, lookups, retention));
@@ -108,6 +113,9 @@ export class StreamDeciders {
       restore: ({ base64 }) => this.#restore(base64),
       takeLinked: (batch) => this.#intake.take(batch),
       forgetLinks: ({ links }) => ready(this.#intake.forget(links)),
+      packLetters: (request) => this.#desk.pack(request),
+      dispatchLetters: (request) => this.#desk.dispatched(request),
+      redrive: (request) => this.#desk.redrive(request),
       putConsumer: (request) => consumers.put(request),
       deleteConsumer: ({ consumer }) => consumers.delete(consumer),
       resetConsumer: (request) => consumers.reset(request),
@@ -138,6 +146,7 @@ export class StreamDeciders {
     if (!this.#snapshots.restore(base64)) return { ended: false };
     const { contents, consumers } = this.#context;
     for (const consumer of consumers.byName.values()) this.dispatcher.add(consumer);
+    this.#context.announce("deadLetters");
     // The stream may have tighter limits than the one that the snapshot was taken of.
     const duties = { sweep: true, release: contents.config.retention === "interest" && consumers.byName.size > 0 };
     yield* this.changes.owing(duties, this.#retention.fulfil(duties));
@@ -154,6 +163,8 @@ export class StreamDeciders {
       this.expiry.configChanged();
       outputs.event({ kind: "streamUpdated" });
       this.#context.announce("configured");
+      // Messages that ran out of deliveries earlier may now have somewhere to go.
+      for (const sender of this.dispatcher.senders.values()) if (sender.consumer.exhausted.size > 0) sender.wake();
       const duties = { sweep: true, release: release && definition.config.retention === "interest" };
       yield* this.changes.owing(duties, this.#retention.fulfil(duties));
       if (!definition.config.sealed) yield* repeat(() => this.expiry.run());

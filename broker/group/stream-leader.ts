@@ -80,6 +80,11 @@ export class StreamLeader implements Leadership, RequestHandler {
     return this.context.watchers;
   }
 
+  /** Makes it look at what is due. */
+  wake(): void {
+    if (!this.closed) this.#tenure.wake();
+  }
+
   publish(message: Message): void {
     this.#started(this.deciders.admission.publish(message));
   }

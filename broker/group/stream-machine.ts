@@ -6,6 +6,7 @@ import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
 import { Contents, type Duties, type StreamEnd } from "../stream/contents.ts";
 import type { PositionChange } from "../stream/link-positions.ts";
+import type { Dispatch } from "../stream/outbox.ts";
 import type { Machine } from "./machine.ts";
 
 /** A stream with its consumers. */
@@ -52,23 +53,29 @@ export class StreamMachine implements Machine {
         return contents.endAt(readJsonRecord(region, at) as StreamEnd);
       case RecordType.linkPosition:
         return contents.positions.apply(readJsonRecord(region, at) as PositionChange);
+      case RecordType.deadLetter:
+        return contents.outbox.add(region, at);
+      case RecordType.lettersDispatched:
+        return contents.outbox.dispatched(readJsonRecord(region, at) as Dispatch);
       default:
         return consumers.apply(type, region, at);
     }
   }
 
   liveData(): LiveData {
-    const { live, bytes, definition } = this.contents;
-    return { live, bytes, compress: definition?.config.compression === "s2" };
+    const { kept, bytes, outbox, definition } = this.contents;
+    return { live: kept, bytes: bytes + outbox.bytes, compress: definition?.config.compression === "s2" };
   }
 
   save(writer: SectionWriter): void {
     this.contents.save(writer);
     this.consumers.save(writer);
+    this.contents.outbox.save(writer);
   }
 
   load(reader: SectionReader): void {
     this.contents.load(reader);
     this.consumers.load(reader);
+    if (!reader.done) this.contents.outbox.restore(reader);
   }
 }

@@ -15,7 +15,7 @@ import {
   type Endpoint,
 } from "./endpoint.ts";
 import { NEVER, writeConsumerInfo } from "./info-json.ts";
-import { checkDeliverSubject } from "./permissions.ts";
+import { checkConsumerSubjects } from "./permissions.ts";
 import { invalidJson } from "./request-json.ts";
 
 const NO_CONSUMERS = { ...BLANK_PAGE, consumers: [] };
@@ -73,7 +73,7 @@ async function put(request: ApiRequest, naming: Naming): Promise<object> {
   if (/[\\/]/.test(name)) throw new BrokerError("consumerNameHasSeparators");
   const draft = draftOfConsumer({ ...config, pauseUntil: pauseTimeOf(config.pauseUntil) }, name);
   if (!request.options.clusterName && (draft.replicas ?? 0) > 1) throw new BrokerError("replicasNeedCluster");
-  if (draft.deliverSubject) checkDeliverSubject(request, draft.deliverSubject);
+  checkConsumerSubjects(request, draft);
   const info = await request.streams.call(stream, "putConsumer", { draft, action, pedantic });
   return writeConsumerInfo(info, request.options);
 }

@@ -32,6 +32,7 @@ export function writeStreamInfo(info: StreamInfo, options: JetStreamOptions, sub
     config: writeStreamConfig(info.config),
     created: formatTimeMicros(info.createdMicros),
     state: writeStreamState(info.state, subjects),
+    dead_letters: info.deadLetters,
     domain: options.domain || undefined,
     cluster: options.clusterName ? writeGroup(info.group, options) : { leader: info.group.leader },
     ts: writeNow(options),

@@ -1,6 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { Slice } from "../model/bytes.ts";
+import type { ConsumerDraft } from "../model/consumer-config.ts";
+import { deadLetterSubjectOf } from "../model/dead-letter-rules.ts";
 import { BrokerError } from "../model/errors.ts";
+import type { StreamInfo } from "../model/info.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "../model/stream-config.ts";
 import { settleStream } from "../model/stream-rules.ts";
 import { isRestricted, maySendTo, mayStore, mayWrite } from "../routing/authority.ts";
@@ -14,9 +17,36 @@ export function checkDeliverSubject({ publisher }: ApiRequest, subject: string):
   throw new BrokerError("forbidden", `the deliver subject ${subject} is not ${rule}`);
 }
 
+export function checkConsumerSubjects(request: ApiRequest, draft: ConsumerDraft): void {
+  if (draft.deliverSubject) checkDeliverSubject(request, draft.deliverSubject);
+  const subject = deadLetterSubjectOf(draft);
+  if (subject === undefined || mayWrite(request.publisher, subject)) return;
+  throw new BrokerError("forbidden", `a consumer that sends to ${subject} needs the permission to publish there`);
+}
+
+/** A snapshot brings consumers and dead letters, which send like any others. */
+export function checkRestored(request: ApiRequest, { deadLetters }: StreamInfo, consumers: ConsumerDraft[]): void {
+  for (const consumer of consumers) checkConsumerSubjects(request, consumer);
+  if (!deadLetters || mayWrite(request.publisher, ">")) return;
+  throw new BrokerError("forbidden", "a snapshot with waiting dead letters needs the permission to publish anywhere");
+}
+
+/** Those of a stream's subjects, as it stores them, that the user could have published to. Throws if there are none. */
+export function writableFilters({ publisher }: ApiRequest, config: StreamConfig): string[] {
+  const { name, subjects, subjectTransform, sources } = config;
+  const stored = [
+    ...subjects,
+    ...(subjectTransform ? [destinationsOf(subjectTransform)] : []),
+    ...(sources ? [">"] : []),
+  ];
+  const writable = stored.filter((filter) => mayWrite(publisher, filter));
+  if (writable.length > 0) return writable;
+  throw new BrokerError("forbidden", `sending messages to ${name} needs the permission to publish to its subjects`);
+}
+
 /**
- * A stream subscribes to its subjects, and publishes what it renames or republishes. What the stream of that name
- * already does needs no permission, so that a user may change its other settings.
+ * A stream subscribes to its subjects, and publishes what it renames, republishes or gives up. What the stream of that
+ * name already does needs no permission, so that a user may change its other settings.
  */
 export async function checkStreamSubjects({ publisher, streams }: ApiRequest, draft: StreamDraft): Promise<void> {
   if (!isRestricted(publisher)) return;
@@ -24,6 +54,7 @@ export async function checkStreamSubjects({ publisher, streams }: ApiRequest, dr
   const unreadable = config.subjects.filter((subject) => !mayStore(publisher, subject));
   const unwritable = [config.subjectTransform, config.republish]
     .flatMap((mapping) => (mapping ? destinationsOf(mapping) : []))
+    .concat(deadLetterSubjectOf(config) ?? [])
     .find((filter) => !mayWrite(publisher, filter));
   if (unreadable.length === 0 && unwritable === undefined) return;
 
@@ -45,6 +76,6 @@ function destinationsOf({ source, destination }: SubjectMapping): string {
   return filter.join(".");
 }
 
-function flowOf({ subjects, subjectTransform, republish }: StreamConfig): unknown[] {
-  return [subjects, subjectTransform, republish];
+function flowOf(config: StreamConfig): unknown[] {
+  return [config.subjects, config.subjectTransform, config.republish, deadLetterSubjectOf(config)];
 }

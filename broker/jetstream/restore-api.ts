@@ -3,14 +3,15 @@ import type { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { writeJson } from "../model/json.ts";
 import type { Message } from "../model/message.ts";
+import { isRestricted } from "../routing/authority.ts";
 import type { SubjectSpace } from "../routing/subject-space.ts";
-import type { Restore } from "../service/streams.ts";
+import type { Restore, RestoreCheck } from "../service/streams.ts";
 import { anything, decode, record } from "./codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
 import { writeError, writeNow, writeStreamInfo } from "./info-json.ts";
 import type { JetStreamOptions } from "./options.ts";
 import type { Outlet } from "./outlet.ts";
-import { checkStreamSubjects } from "./permissions.ts";
+import { checkRestored, checkStreamSubjects } from "./permissions.ts";
 import { isEmptyRequest } from "./request-json.ts";
 import { readStreamConfig } from "./stream-config-json.ts";
 
@@ -33,7 +34,11 @@ async function begin(request: ApiRequest, space: SubjectSpace, outlet: Outlet): 
   if ((draft.name || stream) !== stream) throw new BrokerError("streamNameMismatch");
   if (/[\\/]/.test(stream)) throw new BrokerError("streamNameHasSeparators");
   await checkStreamSubjects(request, { ...draft, name: stream });
-  const restore = await streams.restoreStream({ ...draft, name: stream });
+  const check: RestoreCheck = (info, consumers) => checkRestored(request, info, consumers);
+  const restore = await streams.restoreStream(
+    { ...draft, name: stream },
+    isRestricted(request.publisher) ? check : undefined,
+  );
   return { deliver_subject: new ChunkReceiver(stream, restore, space, outlet, options).subject };
 }
 

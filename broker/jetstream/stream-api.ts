@@ -13,6 +13,7 @@ import {
 } from "./endpoint.ts";
 import { writeStreamInfo } from "./info-json.ts";
 import { checkStreamSubjects } from "./permissions.ts";
+import { REDRIVE_API } from "./redrive-api.ts";
 import { parseRequest } from "./request-json.ts";
 import { readStreamConfig } from "./stream-config-json.ts";
 
@@ -26,6 +27,7 @@ export const STREAM_API: Endpoint[] = [
   { subject: "STREAM.NAMES", type: "stream_names", blank: NO_STREAMS, answer: listNames },
   { subject: "STREAM.LIST", type: "stream_list", blank: NO_STREAMS, answer: listInfos },
   { subject: "STREAM.PURGE.*", type: "stream_purge", blank: { purged: 0 }, answer: purge },
+  REDRIVE_API,
 ];
 
 const SUBJECTS_PER_PAGE = 100_000;

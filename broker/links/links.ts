@@ -1,8 +1,9 @@
 import type { LocalStreams } from "../cluster/local-streams.ts";
+import { carryDeadLetters, forgetDeletedOrigins } from "./courier.ts";
 import { Lead, type LinkSurroundings } from "./lead.ts";
 
 /** Each watches the leader for its work, and costs nothing while there is none. */
-const WORKERS: readonly ((lead: Lead) => void)[] = [];
+const WORKERS: readonly ((lead: Lead) => void)[] = [carryDeadLetters, forgetDeletedOrigins];
 
 /** Runs a stream's links on whichever broker leads it. */
 export function serveLinks(around: LinkSurroundings, local: LocalStreams): void {

@@ -12,6 +12,7 @@ import {
   withDefaults,
 } from "./asset-rules.ts";
 import type { ConsumerConfig, ConsumerDraft } from "./consumer-config.ts";
+import { checkConsumerDeadLetters } from "./dead-letter-rules.ts";
 import { BrokerError, type Failure } from "./errors.ts";
 import { consumerFeatures } from "./features.ts";
 import type { StreamConfig } from "./stream-config.ts";
@@ -79,6 +80,7 @@ export function settleConsumer(draft: ConsumerDraft, stream: StreamConfig, pedan
   checkReporting(config);
   checkPriority(config);
   consumerFeatures(config.metadata);
+  checkConsumerDeadLetters(config, stream);
   if (!config.durable) config.inactiveThresholdNs ||= DEFAULT_INACTIVE_THRESHOLD_NS;
   return config;
 }

@@ -1,4 +1,5 @@
 import type { ConsumerConfig } from "./consumer-config.ts";
+import type { DeadLetterStatus } from "./dead-letter.ts";
 import type { StreamConfig } from "./stream-config.ts";
 
 /** A group as its leader sees it. Brokers go by their names; a time of 0 means never. */
@@ -35,6 +36,8 @@ export interface StreamInfo {
   config: StreamConfig;
   createdMicros: number;
   state: StreamState;
+  /** Only while some wait for their target. */
+  deadLetters?: DeadLetterStatus;
   group: GroupInfo;
 }
 
@@ -97,6 +100,8 @@ export interface ReplicaStatus {
   lastSequence: number;
   storedTotal: number;
   deliveredTotal: number;
+  /** All but `waiting` is known to the leader alone. */
+  deadLetters: { waiting: number; stuck: boolean; sentTotal: number; endedTotal: number };
   syncsTotal: number;
   electionsTotal: number;
   consumers: { name: string; pending: number; ackPending: number; redelivered: number; waitingPulls: number }[];

@@ -1,5 +1,5 @@
 /** Chooses how the target admits a link's messages. */
-export type LinkKind = "deadLetter";
+export type LinkKind = "deadLetter" | "redrive";
 
 /** How far a link has come in its target. */
 export interface LinkPosition {
@@ -18,6 +18,8 @@ export interface LinkedBatch {
   records: string;
   /** The position once all are taken, if that is past the last of them, as after a stretch that a filter passed over. */
   upTo?: number;
+  /** How full the outbox is that dead letters come from. */
+  outboxLoad?: number;
 }
 
 export interface LinkReceipt {

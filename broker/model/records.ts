@@ -23,6 +23,8 @@ export const RecordType = {
   consumerState: 13,
   streamEnd: 14,
   linkPosition: 15,
+  deadLetter: 16,
+  lettersDispatched: 17,
 } as const;
 export type RecordType = (typeof RecordType)[keyof typeof RecordType];
 

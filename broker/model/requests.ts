@@ -1,5 +1,6 @@
 import { Slice, type ByteString } from "./bytes.ts";
 import type { ConsumerDraft } from "./consumer-config.ts";
+import type { Parcel } from "./dead-letter.ts";
 import type { ConsumerInfo, StreamInfo } from "./info.ts";
 import type { LinkedBatch, LinkReceipt } from "./link-contract.ts";
 import type { Nanos } from "./nanos.ts";
@@ -78,6 +79,13 @@ export interface StreamCalls {
   restore: { request: { base64: string }; reply: { ended: boolean } };
   takeLinked: { request: LinkedBatch; reply: LinkReceipt };
   forgetLinks: { request: { links: string[] }; reply: null };
+  packLetters: { request: { route: string; target: string; limit: number }; reply: Parcel };
+  dispatchLetters: { request: { route: string; upTo: number }; reply: null };
+  /** It skips what did not die in `stream`, on a subject that one of the filters matches. */
+  redrive: {
+    request: { stream: string; filters: string[]; sequences: number[] };
+    reply: { redriven: number; skipped: number[]; refusal?: string };
+  };
   /** `preferred` is a broker's name. */
   stepDown: { request: { preferred?: string }; reply: null };
   /** An update keeps the consumer's pause, which only `replace` takes from the draft. */

@@ -10,6 +10,7 @@ import {
   userMetadata,
   withDefaults,
 } from "./asset-rules.ts";
+import { checkStreamDeadLetters } from "./dead-letter-rules.ts";
 import { BrokerError } from "./errors.ts";
 import { streamFeatures } from "./features.ts";
 import { checkOriginsUpdate, settleOrigins } from "./origin-rules.ts";
@@ -71,6 +72,7 @@ export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfi
   checkPersistMode(config);
   settleOrigins(config);
   settleSubjects(config);
+  checkStreamDeadLetters(config);
   checkTransform(config);
   settleRepublish(config, pedantic);
   if (config.placement?.cluster === "" && config.placement.tags.length === 0) delete config.placement;

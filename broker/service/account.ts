@@ -16,7 +16,7 @@ import { ConsumerQuota } from "./consumer-quota.ts";
 import { managerOf } from "./manager.ts";
 import { recoverStream } from "./recovery.ts";
 import { StreamRestore } from "./restore.ts";
-import type { AccountStreams, Restore } from "./streams.ts";
+import type { AccountStreams, Restore, RestoreCheck } from "./streams.ts";
 import { usageOf } from "./usage.ts";
 
 const MISSING = new BrokerError("streamNotFound");
@@ -52,7 +52,7 @@ export class Account implements AccountStreams {
   }
 
   /** A backup may hold the streams of an account that is gone or yet to come, so this asks for no allowance. */
-  async restoreStream(draft: StreamDraft): Promise<Restore> {
+  async restoreStream(draft: StreamDraft, check?: RestoreCheck): Promise<Restore> {
     const { seat, directory, local, parts } = this.#cluster;
     const restoring = parts.environment.host.random.id();
     const quota = local.ledger.quotaOf(seat.catalog, this.#name);
@@ -66,7 +66,15 @@ export class Account implements AccountStreams {
     });
     const gateway = directory.find(this.#name, draft.name);
     if (!gateway || gateway.record.id !== record?.id) throw new BrokerError("streamNotFound");
-    return new StreamRestore(this.#cluster, gateway, () => this.#consumers.checkRestored(gateway));
+    return new StreamRestore(this.#cluster, gateway, async () => {
+      await this.#consumers.checkRestored(gateway);
+      if (!check) return;
+      const { items } = await gateway.call("listConsumers", { offset: 0, limit: Number.MAX_SAFE_INTEGER });
+      check(
+        await gateway.call("info", {}),
+        items.map(({ config }) => config),
+      );
+    });
   }
 
   async removePeer(name: string, peer: string): Promise<void> {

@@ -1,6 +1,7 @@
 import type { AccountUsage, StreamAllowance } from "../model/account.ts";
 import type { ListedStream } from "../model/backup-contract.ts";
 import type { Slice } from "../model/bytes.ts";
+import type { ConsumerConfig } from "../model/consumer-config.ts";
 import type { ClusterStatus, ReplicaStatus, StreamInfo } from "../model/info.ts";
 import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
@@ -16,6 +17,9 @@ export interface Restore {
   abort(): Promise<void>;
 }
 
+/** Throws if the stream, once it is filled, may not be kept. */
+export type RestoreCheck = (info: StreamInfo, consumers: ConsumerConfig[]) => void;
+
 /**
  * One account's streams, wherever their leaders are. Refusals are `BrokerError`s. Publishes, acks, commands and calls
  * for one stream take effect in the order in which this broker was given them.
@@ -27,7 +31,7 @@ export interface AccountStreams {
   /** With an id, it cannot hit a later stream of that name. */
   deleteStream(name: string, id?: string): Promise<void>;
   /** Creates the stream, which takes no requests until the restore has ended. */
-  restoreStream(draft: StreamDraft): Promise<Restore>;
+  restoreStream(draft: StreamDraft, check?: RestoreCheck): Promise<Restore>;
   /** Moves the stream's replica on that broker, named or given by id, to another one. The move ends later. */
   removePeer(stream: string, peer: string): Promise<void>;
   /** Goes on from the best replica that is left, and gives up what it lacks. */

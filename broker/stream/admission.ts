@@ -1,5 +1,6 @@
 import { Slice, type ByteString } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
+import type { LinkedBatch } from "../model/link-contract.ts";
 import type { Message } from "../model/message.ts";
 import { MessageRecord, RemovalReason } from "../model/records.ts";
 import { compileTransform, type SubjectTransform } from "../model/subject-transform.ts";
@@ -91,9 +92,11 @@ export class Admission {
   }
 
   /** Stores a message that another stream has judged already, so only this one's limits apply. Throws the refusal. */
-  *admitJudged(record: MessageRecord, taken: () => void): Work {
-    const { subjects } = this.#contents;
-    const subject = this.#transform?.(record.subject) ?? record.subject;
+  *admitJudged(record: MessageRecord, { kind, outboxLoad }: LinkedBatch, taken: () => void): Work {
+    const { subjects, config } = this.#contents;
+    if (config.allowCounters) throw new BrokerError("incrementMissing");
+    // A message that comes back has been through the transform.
+    const subject = (kind === "redrive" ? undefined : this.#transform?.(record.subject)) ?? record.subject;
     record.subject.set(subject.region, subject.start, subject.end);
     const row = subjects.find(subject);
     const overflows = this.#isFull(row);
@@ -107,7 +110,7 @@ export class Admission {
       sequence: 0,
       timeMicros: 0,
     };
-    const refusal = refusalOf(this.#context, sized, row, NOTHING_STAGED, displacedBytes, false);
+    const refusal = refusalOf(this.#context, sized, row, NOTHING_STAGED, displacedBytes, false, outboxLoad);
     if (refusal) throw refusal;
     this.#store(record, row);
     taken();

@@ -19,11 +19,12 @@ const TOO_LARGE = new BrokerError("messageTooLarge");
 const HEADERS_TOO_LARGE = new BrokerError("headersTooLarge");
 const SUBJECT_FULL = new BrokerError("storeRefused", "maximum messages per subject exceeded");
 const MESSAGES_FULL = new BrokerError("storeRefused", "maximum messages exceeded");
+export const OUTBOX_FULL: BrokerError = new BrokerError("storeRefused", "too many dead letters wait for their target");
 const BYTES_FULL = new BrokerError("storeRefused", "maximum bytes exceeded");
 
 /**
  * Why the stream has no room for a message. `row` is its subject's, or -1, and `displacedBytes` is the size of the
- * message that it would push out of a full subject, or 0.
+ * message that it would push out of a full subject, or 0. `originLoad` is that of the outbox that a dead letter comes from.
  */
 export function refusalOf(
   context: Context,
@@ -32,6 +33,7 @@ export function refusalOf(
   staged: Staged,
   displacedBytes: number,
   rollsUp: boolean,
+  originLoad: number = 0,
 ): BrokerError | undefined {
   const { contents } = context;
   const { config, subjects } = contents;
@@ -39,6 +41,8 @@ export function refusalOf(
   if (config.maxMessageBytes > 0 && message.payload.length > config.maxMessageBytes) return TOO_LARGE;
   if (message.headerLength > MAX_HEADER_BYTES) return HEADERS_TOO_LARGE;
   if (context.fullDisk) return context.fullDisk;
+  // Letters still flow from a fuller outbox, or streams that send to each other could block each other for good.
+  if (contents.outbox.load >= 1 && contents.outbox.load > originLoad) return OUTBOX_FULL;
   const bytes = contents.sizeOf(message);
   // A stream with a byte limit has its room reserved.
   const lack = config.maxBytes <= 0 ? context.lackOfRoom(staged.bytes + bytes) : undefined;

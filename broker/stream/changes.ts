@@ -39,11 +39,18 @@ export class Changes {
 
   remove(message: MessageRecord, reason: RemovalReason): void {
     const bytes = this.#context.contents.sizeOf(message);
-    this.removeUnread(message.sequence, message.previousSequence, message.subject, bytes, reason);
+    // A marker only tells of a message that has gone.
+    if (!message.marker) this.#context.deaths?.removing(message.sequence, message.subject, bytes, reason);
+    this.#remove(message.sequence, message.previousSequence, message.subject, bytes, reason);
+  }
+
+  removeUnread(sequence: number, previousSequence: number, subject: Slice, bytes: number, reason: RemovalReason): void {
+    this.#context.deaths?.removing(sequence, subject, bytes, reason);
+    this.#remove(sequence, previousSequence, subject, bytes, reason);
   }
 
   /** Every single removal passes through here. */
-  removeUnread(sequence: number, previousSequence: number, subject: Slice, bytes: number, reason: RemovalReason): void {
+  #remove(sequence: number, previousSequence: number, subject: Slice, bytes: number, reason: RemovalReason): void {
     const { journal } = this.#context;
     const removal = this.#removal;
     removal.sequence = sequence;

@@ -9,6 +9,7 @@ import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
 import { DeadlineQueue } from "./deadline-queue.ts";
 import { DuplicateWindow } from "./duplicate-window.ts";
 import { LinkPositions } from "./link-positions.ts";
+import { Outbox } from "./outbox.ts";
 import { SequenceSet } from "./sequence-set.ts";
 import { SubjectTable } from "./subject-table.ts";
 
@@ -61,6 +62,7 @@ export class Contents {
   /** Given up by a salvage, and reported until the stream is purged. */
   lost: SequenceRange[] = [];
   readonly positions: LinkPositions = new LinkPositions();
+  readonly outbox: Outbox = new Outbox();
   duplicateWindowMicros = 0;
   readonly #seed: number;
   #onFile = true;
@@ -73,6 +75,11 @@ export class Contents {
 
   get config(): StreamConfig {
     return (this.definition as StreamDefinition).config;
+  }
+
+  /** The messages that the log has to keep: the live ones, and those that dead letters wait for. */
+  get kept(): SequenceSet {
+    return this.outbox.size === 0 ? this.live : this.live.union(this.outbox.pinned);
   }
 
   /** What nats-server would count, since limits and monitoring are written for those figures. */

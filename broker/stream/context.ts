@@ -1,7 +1,7 @@
 import type { Slice } from "../model/bytes.ts";
 import type { BrokerError } from "../model/errors.ts";
 import type { StreamSink } from "../model/outputs.ts";
-import type { Journal, MessageRecord } from "../model/records.ts";
+import type { Journal, MessageRecord, RemovalReason } from "../model/records.ts";
 import type { Contents } from "./contents.ts";
 
 /**
@@ -21,6 +21,10 @@ export interface Context {
   read(sequence: number, into: MessageRecord): boolean;
   /** Whether a consumer has yet to get this message, or to settle it. */
   isNeeded(sequence: number, subject: Slice): boolean;
+  /** Told before a single message is removed, which may make it a dead letter. */
+  readonly deaths?: { removing(sequence: number, subject: Slice, bytes: number, reason: RemovalReason): void };
+  /** Set while so many dead letters wait that no more messages should expire. */
+  readonly holdsExpiry?: boolean;
   /** The refusal, if the broker's or the account's allowance for this kind of storage lacks that many more bytes. */
   lackOfRoom(bytes: number): BrokerError | undefined;
   /** Set while the disk of one of the stream's brokers is full. */

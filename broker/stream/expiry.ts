@@ -26,7 +26,7 @@ export class Expiry {
   get dueMicros(): number {
     const { config, expiries, lastSequence } = this.#context.contents;
     const ageDue = config.maxAgeNs > 0 && lastSequence >= this.#ageFrom ? this.#ageDueMicros : Infinity;
-    return config.sealed
+    return config.sealed || this.#context.holdsExpiry
       ? Infinity
       : Math.max(Math.min(ageDue, expiries.firstTime), this.#lastRunMicros + MIN_INTERVAL_MICROS);
   }
@@ -40,13 +40,13 @@ export class Expiry {
     const context = this.#context;
     const { contents, nowMicros } = context;
     const message = this.#message;
-    while (contents.expiries.firstTime <= nowMicros) {
+    while (contents.expiries.firstTime <= nowMicros && !context.holdsExpiry) {
       const sequence = contents.expiries.firstValue;
       if (!context.read(sequence, message)) return sequence;
       this.#expire(message);
     }
     const maxAgeMicros = nanosToMicros(contents.config.maxAgeNs);
-    while (maxAgeMicros > 0 && this.#ageDueMicros <= nowMicros) {
+    while (maxAgeMicros > 0 && this.#ageDueMicros <= nowMicros && !context.holdsExpiry) {
       const sequence = contents.live.next(this.#ageFrom);
       this.#ageFrom = sequence || contents.lastSequence + 1;
       if (sequence === 0) break;

@@ -1,5 +1,13 @@
 import type { Region } from "../model/bytes.ts";
-import { MessageRecord, RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+import { writeDeadLetter, type DeadLetter } from "../model/dead-letter.ts";
+import {
+  MessageRecord,
+  RecordType,
+  RemovalReason,
+  RemovalRecord,
+  writeJsonRecord,
+  type Journal,
+} from "../model/records.ts";
 import type { Contents, StreamEnd } from "./contents.ts";
 
 /** Logs messages that already have their sequences and times, as in a restore or a salvage. */
@@ -20,6 +28,21 @@ export class Importer {
     const row = subjects.find(message.subject);
     message.previousSequence = row < 0 ? 0 : subjects.last(row);
     this.#journal.written(message.write(this.#journal.writer()));
+  }
+
+  /** Takes the message that came last out of the stream again, since only dead letters need it. */
+  retire(): void {
+    const message = this.#message;
+    const removal = new RemovalRecord();
+    removal.sequence = message.sequence;
+    removal.previousSequence = message.previousSequence;
+    removal.bytes = this.#contents.sizeOf(message);
+    removal.subject.set(message.subject.region, message.subject.start, message.subject.end);
+    this.#journal.written(removal.write(this.#journal.writer(), RemovalReason.consumed));
+  }
+
+  deadLetter(letter: DeadLetter): void {
+    this.#journal.written(writeDeadLetter(this.#journal.writer(), letter));
   }
 
   end(end: StreamEnd): void {

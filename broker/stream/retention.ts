@@ -9,6 +9,9 @@ import type { Lookups } from "./lookups.ts";
 import { findMatches, matchAfter } from "./matches.ts";
 import { SubjectFilter } from "./subject-filter.ts";
 
+/** A lowered limit may push out any number of messages. Past this load of the outbox, the rest waits its turn. */
+const MAX_TRIMMING_LOAD = 2;
+
 /** Decides which messages go because of limits, rollups, lost interest and requests. */
 export class Retention {
   readonly #context: Context;
@@ -33,6 +36,7 @@ export class Retention {
     const { maxMessages, maxBytes, discard } = contents.config;
     if (discard === "new") return 0;
     while ((maxMessages > 0 && contents.live.size > maxMessages) || (maxBytes > 0 && contents.bytes > maxBytes)) {
+      if (contents.outbox.load >= MAX_TRIMMING_LOAD) break;
       const sequence = contents.live.next(0);
       if (!this.#context.read(sequence, this.#message)) return sequence;
       this.#changes.remove(this.#message, RemovalReason.streamLimit);

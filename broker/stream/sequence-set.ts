@@ -161,6 +161,12 @@ export class SequenceSet {
     return SequenceSet.fromBytes(this.toBytes());
   }
 
+  union(other: SequenceSet): SequenceSet {
+    const both = this.clone();
+    for (let sequence = other.next(0); sequence !== 0; sequence = other.next(sequence + 1)) both.add(sequence);
+    return both;
+  }
+
   /** The first page that ends after the sequence. */
   #locate(sequence: number): number {
     const pages = this.#pages;

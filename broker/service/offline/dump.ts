@@ -5,6 +5,7 @@ import { spansOf } from "../../log/entry-scan.ts";
 import { contentAt } from "../../log/message-source.ts";
 import { readSegmentFile } from "../../log/survey.ts";
 import type { Region } from "../../model/bytes.ts";
+import { readDeadLetter } from "../../model/dead-letter.ts";
 import { ENTRY_HEADER_BYTES, entryIndex, EntryKind, entryKind, entryMembers, entryTerm } from "../../model/entry.ts";
 import {
   MessageRecord,
@@ -73,6 +74,8 @@ function fieldsAt(region: Region, at: number): object {
         flags: recordFlags(region, at),
         timeMicros: stepMicros(region, at),
       };
+    case RecordType.deadLetter:
+      return readDeadLetter(region, at);
     default:
       return { value: readJsonRecord(region, at) };
   }

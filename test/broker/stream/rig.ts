@@ -1,3 +1,4 @@
+import { Deaths } from "../../../broker/consumer/deaths.ts";
 import { StreamDeciders, type DecidedCall } from "../../../broker/group/stream-deciders.ts";
 import { StreamMachine } from "../../../broker/group/stream-machine.ts";
 import { ByteWriter } from "../../../broker/model/byte-writer.ts";
@@ -135,6 +136,8 @@ export class Rig {
       consumers: machine.consumers,
       journal: { writer, written: (at: number) => this.#apply(at) },
       outputs,
+      announce() {},
+      letterProblems: new Map(),
       mayDeliver: true,
       unreadable: [],
       read: (sequence: number, into: MessageRecord) => this.#read(sequence, into),
@@ -146,6 +149,7 @@ export class Rig {
       describeGroup() {},
     };
     Object.defineProperty(context, "nowMicros", { get: () => this.nowMicros });
+    Object.assign(context, { deaths: new Deaths(context as any, () => {}) });
     const load = (sequence: number, loaded: () => void) => {
       this.#loaded = sequence;
       loaded();
@@ -161,7 +165,9 @@ export class Rig {
   }
 
   #read(sequence: number, into: MessageRecord): boolean {
-    if (!this.machine.contents.live.has(sequence)) throw new Error(`message ${sequence} was read after its removal`);
+    const { live, outbox } = this.machine.contents;
+    if (!live.has(sequence) && !outbox.pinned.has(sequence))
+      throw new Error(`message ${sequence} was read after its removal`);
     if (this.cold && this.#loaded !== sequence) return false;
     this.reads++;
     into.read(...this.#messages.get(sequence)!);
