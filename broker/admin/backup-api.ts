@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { BACKUP_PATHS, type CatalogList } from "../model/backup-contract.ts";
 import { BrokerError } from "../model/errors.ts";
+import { withDigests } from "../model/remote-secrets.ts";
 import type { Restore, StreamService } from "../service/streams.ts";
 import { parseStreamDraft } from "./drafts.ts";
 import { jsonReply, NO_CONTENT, RequestError, type Route, type RouteRequest } from "./route.ts";
@@ -27,7 +28,7 @@ export function backupRoutes(streams: StreamService): Route[] {
     {
       method: "GET",
       path: BACKUP_PATHS.catalog,
-      answer: async () => jsonReply({ streams: await streams.listStreams() } satisfies CatalogList),
+      answer: async () => jsonReply({ streams: (await streams.listStreams()).map(withDigests) } satisfies CatalogList),
     },
 
     post(BACKUP_PATHS.beginSnapshot, ({ account, stream }) =>
@@ -58,7 +59,7 @@ export function backupRoutes(streams: StreamService): Route[] {
       await restore.write(Buffer.from(body.data.base64, "base64"));
       restores.set(token, restore);
     }),
-    post(BACKUP_PATHS.endRestore, ({ token }) => takeRestore(token).finish()),
+    post(BACKUP_PATHS.endRestore, async ({ token }) => withDigests(await takeRestore(token).finish())),
   ];
 }
 

@@ -1,5 +1,6 @@
 import { ADMIN_PATHS, type NameList } from "../model/admin-contract.ts";
 import { BrokerError } from "../model/errors.ts";
+import { withDigests } from "../model/remote-secrets.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
 import type { StreamService } from "../service/streams.ts";
 import { parseConsumerDraft, parseStreamDraft } from "./drafts.ts";
@@ -29,10 +30,10 @@ export function operatorRoutes(streams: StreamService): Route[] {
       names: await manager.streamNames(),
     })),
     inAccount("GET", ADMIN_PATHS.stream, async (manager, { stream }) =>
-      found(await manager.findStream(stream), "streamNotFound"),
+      withDigests(found(await manager.findStream(stream), "streamNotFound")),
     ),
     inAccount("PUT", ADMIN_PATHS.stream, async (manager, { stream }, request) =>
-      manager.putStream(parseStreamDraft(await request.json(), stream)),
+      withDigests(await manager.putStream(parseStreamDraft(await request.json(), stream))),
     ),
     inAccount("DELETE", ADMIN_PATHS.stream, (manager, { stream }) => manager.deleteStream(stream)),
 

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { digestSecrets } from "../model/remote-secrets.ts";
 
 /** The brokers add these keys to metadata themselves. */
 const RESERVED_METADATA = "_nats.";
@@ -20,6 +21,6 @@ export function differingFields<Settled extends Config>(wanted: Settled, actual:
 }
 
 function comparable(config: Config): Record<string, unknown> {
-  const metadata = Object.entries(config.metadata).filter(([key]) => !key.startsWith(RESERVED_METADATA));
+  const metadata = Object.entries(digestSecrets(config.metadata)).filter(([key]) => !key.startsWith(RESERVED_METADATA));
   return { ...config, metadata: new Map(metadata) };
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { BrokerError } from "../model/errors.ts";
+import { keepSecrets } from "../model/remote-secrets.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import { settleStream, settleStreamUpdate } from "../model/stream-rules.ts";
 import { checkQuota, type Quota } from "./allowance.ts";
@@ -28,7 +29,7 @@ export function decideCreation(
   id: string,
   nowMicros: number,
 ): StreamRecord {
-  const config = settleStream(draft, pedantic);
+  const config = settleStream(keepSecrets(draft), pedantic);
   settleAmongOrigins(catalog, account, config, pedantic);
   const existing = catalog.find(account, config.name);
   if (existing && existing.restoring === restoring && isDeepStrictEqual(existing.definition.config, config))
@@ -49,7 +50,7 @@ export function decideUpdate(
 ): StreamRecord {
   const existing = catalog.get(account, draft.name);
   const before = existing.definition.config;
-  const config = settleStreamUpdate(before, draft, pedantic);
+  const config = settleStreamUpdate(before, keepSecrets(draft, before.metadata), pedantic);
   settleAmongOrigins(catalog, account, config, pedantic);
   if (isDeepStrictEqual(config, before)) return existing;
   checkSubjects(catalog, account, config);

@@ -158,7 +158,7 @@ function checkPublishSubject(subject: string): void {
   }
 }
 
-function encodeHeaders(given: readonly Header[]): MsgHdrs | undefined {
+export function encodeHeaders(given: readonly Header[]): MsgHdrs | undefined {
   if (given.length === 0) return undefined;
   const encoded = headers();
   for (const [name, value] of given) encoded.append(name, value);

@@ -49,7 +49,7 @@ function signing(
   }
 }
 
-function seedIn(text: string): string {
+export function seedIn(text: string): string {
   const seed = SEED.exec(text)?.[0];
   if (!seed) throw new Error("no seed");
   return seed;

@@ -30,15 +30,14 @@ export function tlsOptions(
     const { reason, message } = error as Error & { reason?: string };
     throw new ClientFailure(`--tlskey must be the key of --tlscert, without a passphrase: ${reason ?? message}.`);
   }
-  return {
-    ...files,
-    handshakeFirst: tlsfirst,
-    checkServerIdentity(name, certificate) {
-      // For a URL with an IP address, the client library would have the certificate checked against "localhost".
-      const names = name === "localhost" ? hosts : [name];
-      const mismatches = names.map((each) => checkServerIdentity(each, certificate));
-      return mismatches.includes(undefined) ? undefined : mismatches[0];
-    },
+  return { ...files, handshakeFirst: tlsfirst, checkServerIdentity: identityCheck(hosts) };
+}
+
+/** For a URL with an IP address, the client library would have the certificate checked against "localhost". */
+export function identityCheck(hosts: readonly string[]): typeof checkServerIdentity {
+  return (name, certificate) => {
+    const mismatches = (name === "localhost" ? hosts : [name]).map((each) => checkServerIdentity(each, certificate));
+    return mismatches.includes(undefined) ? undefined : mismatches[0];
   };
 }
 

@@ -1,5 +1,6 @@
 import type { GroupEnvironment } from "../group/environment.ts";
 import type { SinkFactory } from "../model/outputs.ts";
+import type { RemoteAccess } from "../model/remote-contract.ts";
 import type { Router } from "../routing/router.ts";
 import type { GroupLinks } from "./group-links.ts";
 import type { PeerCalls } from "./peer-calls.ts";
@@ -25,6 +26,8 @@ export interface ClusterSettings {
   maxMemoryBytes: number;
   maxStorageBytes: number;
   segmentBytes: number;
+  /** Without it, no other cluster can be reached. */
+  remotes?: RemoteAccess;
 }
 
 /** What the parts of one broker's cluster layer share. */

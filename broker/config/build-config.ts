@@ -175,11 +175,16 @@ function clusterSecret(given: GivenSettings): string {
 function streams(given: GivenSettings, defaults: Defaults): StreamsConfig | undefined {
   const { values } = given;
   if (!(values.jetStream ?? defaults.jetStream)) {
-    return withoutEffect(given, ["storeDirectory", "maxMemoryBytes", "maxStorageBytes", "domain"], "JetStream is off");
+    return withoutEffect(
+      given,
+      ["storeDirectory", "maxMemoryBytes", "maxStorageBytes", "domain", "remotes"],
+      "JetStream is off",
+    );
   }
   return {
     directory: values.storeDirectory ?? defaults.storeDirectory,
     domain: values.domain,
+    remotes: values.remotes,
     maxMemoryBytes: values.maxMemoryBytes,
     maxStorageBytes: values.maxStorageBytes,
     segmentBytes: values.segmentBytes ?? 32 * MIB,

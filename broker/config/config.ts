@@ -34,6 +34,8 @@ export interface StreamsConfig {
   segmentBytes: number;
   /** For blocks of messages read from disk, across all streams. */
   cacheBytes: number;
+  /** The hosts that mirrors and sources may dial. Undefined allows none. */
+  remotes?: string[];
 }
 
 export interface ClientsConfig extends Logins {

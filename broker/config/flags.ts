@@ -31,6 +31,7 @@ export const OPTION_FLAGS: readonly OptionFlag[] = [
   flag(["client_advertise"], "client_advertise", "host:port", "where clients reach this broker"),
   flag(["jetstream", "js"], "jetstream.enabled", undefined, "serve streams; -js=false turns them off"),
   flag(["store_dir", "sd"], "jetstream.store_dir", "directory", "where streams are kept"),
+  flag(["remotes"], "jetstream.remotes", "hosts", "hosts that mirrors and sources may dial (default: none)"),
   flag(["user"], "authorization.user", "name", "user that clients must give"),
   flag(["pass"], "authorization.password", "password", "password that clients must give"),
   flag(["auth"], "authorization.token", "token", "token that clients must give"),

@@ -1,6 +1,7 @@
 import type { AccountDefinition } from "../model/account.ts";
 import type { Address } from "../model/address.ts";
 import type { GivenJwt, Permissions, Trust, User } from "../model/permissions.ts";
+import { isHostRule } from "../model/remotes.ts";
 import { readAccounts } from "./accounts.ts";
 import { advertisedAddress, host, listenAddress, port, route, type Route } from "./addresses.ts";
 import type { Config, OpenMonitoring, SubjectMapping } from "./config.ts";
@@ -115,6 +116,7 @@ export interface Settings extends TlsSettings {
   jetStream: boolean;
   storeDirectory: string;
   domain: string;
+  remotes: string[];
   maxMemoryBytes: number | undefined;
   maxStorageBytes: number | undefined;
   segmentBytes: number;
@@ -211,6 +213,7 @@ export const OPTIONS = {
   "jetstream.enabled": (value) => ({ jetStream: boolean(value) }),
   "jetstream.store_dir": (value) => ({ storeDirectory: text(value) }),
   "jetstream.domain": (value) => ({ domain: subjectToken(value) }),
+  "jetstream.remotes": (value) => ({ remotes: list(value).map(hostRule) }),
   "jetstream.max_memory_store": (value) => ({ maxMemoryBytes: isUnlimited(value) ? undefined : size(value) }),
   "jetstream.max_file_store": (value) => ({ maxStorageBytes: isUnlimited(value) ? undefined : size(value) }),
   "jetstream.segment_size": (value) => ({ segmentBytes: size(value, { least: 64 * KIB, most: 1024 * MIB }) }),
@@ -252,6 +255,12 @@ function secret(value: Value): string {
 function origin(value: Value): string {
   const isWebUrl = /^https?:\/\//i.test(text(value)) && URL.canParse(text(value));
   return isWebUrl ? text(value) : expected(value, "URLs such as https://example.com");
+}
+
+function hostRule(value: Value): string {
+  return isHostRule(text(value))
+    ? text(value)
+    : expected(value, "HOST or HOST:PORT, where HOST may be * or begin with *.");
 }
 
 function subjectToken(value: Value): string {

@@ -58,6 +58,7 @@ export const VARIABLES: ReadonlyMap<string, OptionPath> = new Map(
     JETSTREAM: "jetstream.enabled",
     STORE_DIR: "jetstream.store_dir",
     DOMAIN: "jetstream.domain",
+    REMOTES: "jetstream.remotes",
     MAX_MEMORY_STORE: "jetstream.max_memory_store",
     MAX_FILE_STORE: "jetstream.max_file_store",
     SEGMENT_SIZE: "jetstream.segment_size",

@@ -2,6 +2,7 @@ import type { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { writeJson } from "../model/json.ts";
 import type { Message } from "../model/message.ts";
+import { hideRemotes } from "../model/remote-secrets.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import { needsHigherLevel } from "./api-level.ts";
 import type { ApiContext, Endpoint } from "./endpoint.ts";
@@ -71,7 +72,7 @@ export class ApiServer {
     this.#outlet.advise({
       subject: "ADVISORY.API",
       type: "advisory.v1.api_audit",
-      fields: { server, client, subject, request: request || undefined, response },
+      fields: { server, client, subject, request: hideRemotes(request) || undefined, response },
     });
   }
 }

@@ -1,4 +1,5 @@
 import { BrokerError } from "../model/errors.ts";
+import { redactSecrets } from "../model/remote-secrets.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import { reportedMetadata } from "./api-level.ts";
 import {
@@ -109,7 +110,7 @@ export function readStreamConfig(json: unknown): { draft: StreamDraft; pedantic:
 }
 
 export function writeStreamConfig(config: StreamConfig): unknown {
-  return CONFIG.write({ ...config, metadata: reportedMetadata(config.metadata, requiredLevel(config)) });
+  return CONFIG.write({ ...config, metadata: reportedMetadata(redactSecrets(config.metadata), requiredLevel(config)) });
 }
 
 function unsupported(field: string): BrokerError {

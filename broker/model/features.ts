@@ -1,5 +1,7 @@
 import { BrokerError, type Failure } from "./errors.ts";
+import { readRemoteKey, REMOTE_KEY, type Remote } from "./remotes.ts";
 import { hasWildcard, isValidFilter } from "./subjects.ts";
+import { WrongValue } from "./wrong-value.ts";
 
 // What JetStream lacks is set through `millrace.*` keys of a config's metadata, which every stock client can send.
 
@@ -8,6 +10,7 @@ export const FeatureKey = {
 } as const;
 
 export interface StreamFeatures {
+  remotes?: Map<string, Remote>;
   deadLetterSubject?: string;
 }
 
@@ -19,10 +22,8 @@ export interface ConsumerFeatures {
 type Reader<Features> = (into: Features, value: string, match: RegExpExecArray | undefined) => void;
 type Keys<Features> = readonly [key: string | RegExp, read: Reader<Features>][];
 
-/** Its message says what the value must be. It does not repeat the value, which may be a secret. */
-export class WrongValue extends Error {}
-
 const STREAM_KEYS: Keys<StreamFeatures> = [
+  [REMOTE_KEY, readRemoteKey],
   [FeatureKey.deadLetterSubject, (into, value) => (into.deadLetterSubject = readTargetSubject(value))],
 ];
 

@@ -15,6 +15,7 @@ import { BrokerError } from "./errors.ts";
 import { streamFeatures } from "./features.ts";
 import { checkOriginsUpdate, settleOrigins } from "./origin-rules.ts";
 import { originsOf } from "./origins.ts";
+import { checkRemotes } from "./remote-rules.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
 import { filterContains, filtersOverlap, isValidFilter, tokensOverlap } from "./subjects.ts";
@@ -71,6 +72,7 @@ export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfi
   settleDeleteMarkers(config, pedantic);
   checkPersistMode(config);
   settleOrigins(config);
+  checkRemotes(config);
   settleSubjects(config);
   checkStreamDeadLetters(config);
   checkTransform(config);

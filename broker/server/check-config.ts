@@ -21,7 +21,7 @@ const FIXED_AT_START: Record<string, (config: Config) => unknown> = {
       acceptedSecrets: [],
       tls: !!cluster.tls,
     },
-  jetstream: ({ streams }) => streams && { ...streams, maxMemoryBytes: 0, maxStorageBytes: 0 },
+  jetstream: ({ streams }) => streams && { ...streams, maxMemoryBytes: 0, maxStorageBytes: 0, remotes: [] },
 };
 
 /** Throws a `StartupError` for what only the broker can find wrong with a config. */

@@ -14,6 +14,7 @@ import type { Router } from "../routing/router.ts";
 import { loadBrokerId } from "../service/broker-id.ts";
 import { Engine } from "../service/engine.ts";
 import { explainFiles } from "./file-errors.ts";
+import { remoteAccess } from "./remote-access.ts";
 import { systemHost } from "./system-host.ts";
 
 export interface StreamsOptions {
@@ -29,7 +30,7 @@ export interface StreamsOptions {
 export interface RunningStreams {
   view: JetStreamView;
   engine: Engine;
-  /** Applies new limits of memory and storage. */
+  /** Applies new limits of memory and storage, and of the hosts that may be dialled. */
   resize(config: StreamsConfig): Promise<void>;
 }
 
@@ -49,6 +50,7 @@ export async function startStreams({ config, cluster, router, ...common }: Strea
   const { clock, random } = systemHost;
   const { logger, identity } = common;
   const options = { clock, random, logger, serverName: identity.name, clusterName, domain: config.domain ?? "" };
+  const remotes = remoteAccess(config.remotes ?? []);
   const engine = await Engine.open({
     ...common,
     host: systemHost,
@@ -64,6 +66,7 @@ export async function startStreams({ config, cluster, router, ...common }: Strea
     maxStorageBytes,
     segmentBytes,
     cacheBytes,
+    remotes,
     scrubPace: SCRUB_PACE,
   }).catch(explainFiles);
   const counts = serveAccounts(router, engine, options);
@@ -77,6 +80,7 @@ export async function startStreams({ config, cluster, router, ...common }: Strea
     describeConsumer: (info) => writeConsumerInfo(info, options),
   };
   async function resize(wanted: StreamsConfig): Promise<void> {
+    remotes.allowedHosts = wanted.remotes ?? [];
     Object.assign(view, await allowanceOf(wanted));
     engine.resize(view.maxMemoryBytes, view.maxStorageBytes);
   }

@@ -7,6 +7,7 @@ import { RESTORE_MARKER } from "../model/backup-contract.ts";
 import { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { StreamInfo } from "../model/info.ts";
+import { checkHostsAllowed } from "../model/remote-rules.ts";
 import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
@@ -153,6 +154,7 @@ export class Account implements AccountStreams {
   async #put(kind: "create" | "update", draft: StreamDraft, pedantic: boolean): Promise<StreamInfo> {
     const { seat, directory, local } = this.#cluster;
     this.allowance();
+    checkHostsAllowed(draft, this.#cluster.parts.remotes?.allowedHosts ?? []);
     const quota = local.ledger.quotaOf(seat.catalog, this.#name);
     const record = (await seat.request({ kind, account: this.#name, draft, pedantic, quota })) as StreamRecord;
     const gateway = directory.find(this.#name, draft.name);

@@ -7,6 +7,7 @@ import { readSegmentFile } from "../../log/survey.ts";
 import type { Region } from "../../model/bytes.ts";
 import { readDeadLetter } from "../../model/dead-letter.ts";
 import { ENTRY_HEADER_BYTES, entryIndex, EntryKind, entryKind, entryMembers, entryTerm } from "../../model/entry.ts";
+import { parseJson, writeJson } from "../../model/json.ts";
 import {
   MessageRecord,
   readJsonRecord,
@@ -17,6 +18,7 @@ import {
   RemovalReason,
   RemovalRecord,
 } from "../../model/records.ts";
+import { hideRemotes } from "../../model/remote-secrets.ts";
 import type { StoredReplica } from "./data-directory.ts";
 
 /** Describes a replica's records as they lie in its files, an entry at a time. Removed messages may be among them. */
@@ -77,7 +79,7 @@ function fieldsAt(region: Region, at: number): object {
     case RecordType.deadLetter:
       return readDeadLetter(region, at);
     default:
-      return { value: readJsonRecord(region, at) };
+      return { value: parseJson(hideRemotes(writeJson(readJsonRecord(region, at)))) };
   }
 }
 

@@ -1,0 +1,44 @@
+/** What is read of the answers of another JetStream, which may be as old as nats-server 2.9. */
+export interface ReportedStream {
+  created: string;
+  config: { retention: string };
+  state: { messages: number; first_seq: number; last_seq: number };
+}
+
+export interface ReportedConsumer {
+  name: string;
+  config: { durable_name?: string; ack_policy?: string; sourcing?: boolean };
+  delivered: { consumer_seq: number; stream_seq: number };
+  ack_floor: { stream_seq: number };
+  num_ack_pending: number;
+  num_pending: number;
+  num_waiting: number;
+  push_bound?: boolean;
+}
+
+interface ConsumerPage {
+  total: number;
+  consumers: ReportedConsumer[] | null;
+  missing?: string[];
+}
+
+/** Past this, a stream's consumers are not copied. */
+const MAX_LISTED_CONSUMERS = 65_536;
+
+/** The durable consumers that applications use, as opposed to those that feed mirrors and sources. */
+export async function listLastingConsumers(page: (offset: number) => Promise<unknown>): Promise<ReportedConsumer[]> {
+  const all: ReportedConsumer[] = [];
+  for (;;) {
+    const { total, consumers, missing } = (await page(all.length)) as ConsumerPage;
+    if (missing?.length) throw new Error(`the consumer ${missing[0]} does not answer`);
+    if (total > MAX_LISTED_CONSUMERS) throw new Error(`there are more than ${MAX_LISTED_CONSUMERS} consumers`);
+    all.push(...(consumers ?? []));
+    if (all.length >= total || !consumers?.length) break;
+  }
+  return all.filter(({ config }) => config.durable_name && !config.sourcing && config.ack_policy !== "flow_control");
+}
+
+/** The sequence up to which a consumer needs nothing more. Until its first delivery, nats-server reports no floor. */
+export function floorOf({ delivered, ack_floor: ackFloor }: ReportedConsumer): number {
+  return delivered.consumer_seq === 0 ? delivered.stream_seq : ackFloor.stream_seq;
+}

@@ -1,0 +1,11 @@
+import { CONSUMER_CONFIG, draftOfConsumer } from "../jetstream/consumer-config-json.ts";
+import type { RemoteAccess } from "../model/remote-contract.ts";
+
+export function remoteAccess(allowedHosts: readonly string[]): RemoteAccess {
+  return {
+    allowedHosts,
+    // A broker that has no remote does not load the client library.
+    dial: async (remote, lost) => (await import("../client/remote-line.ts")).dialRemote(remote, lost),
+    readConsumer: (name, config) => draftOfConsumer(CONSUMER_CONFIG.read(config, ""), name),
+  };
+}
