@@ -9,6 +9,8 @@ import type { ConsumerContext } from "./context.ts";
 import { Outcome, writeStep } from "./records.ts";
 import type { Sender } from "./sender.ts";
 
+type Acked = Pick<Acknowledgement, "streamSequence" | "consumerSequence">;
+
 /** Decides on clients' answers to deliveries. An ack and the removal that it causes are in the same entry. */
 export class Acks {
   readonly #context: ConsumerContext;
@@ -29,13 +31,14 @@ export class Acks {
     sender.lastAckMicros = context.nowMicros;
     if (kind === AckKind.ack || kind === AckKind.term) {
       if (row >= 0) this.#report(sender, ack, row);
-      const upTo = consumer.config.ackPolicy !== "explicit";
-      if (kind === AckKind.term && context.deaths.concerns(consumer))
-        return this.#reject(consumer, sequence, upTo, reply.clone());
-      if (upTo || !this.#settle(consumer, sequence)) return this.settleSlowly(consumer, sequence, upTo, reply.clone());
+      const dies = kind === AckKind.term && context.deaths.concerns(consumer);
+      if (dies || consumer.config.ackPolicy !== "explicit" || !this.#settle(consumer, sequence)) {
+        const settling = this.settleSlowly(consumer, ack, reply.clone());
+        return dies ? this.#reject(consumer, sequence, settling) : settling;
+      }
     } else if (kind !== AckKind.none && row >= 0) {
       const naked = kind === AckKind.nak;
-      const micros = context.nowMicros + (naked ? Math.round(ack.delayMs * 1000) : 0);
+      const micros = context.nowMicros + (naked ? Math.round(ack.delayMs * 1000) || backoffMicros(consumer, row) : 0);
       writeStep(context.journal, RecordType.postponed, Number(naked), consumer.id, 0, sequence, micros);
       if (naked) context.outputs.event({ kind: "naked", ...referenceOf(consumer, ack) });
       sender.redeliveries.postponed(row);
@@ -45,21 +48,11 @@ export class Acks {
     return undefined;
   }
 
-  *settleSlowly(consumer: Consumer, sequence: number, upTo: boolean, reply: Slice = new Slice()): Work {
-    const { journal, contents, outputs, nowMicros } = this.#context;
-    if (upTo && contents.config.retention === "limits") {
-      if (firstAwaited(consumer) <= sequence)
-        writeStep(journal, RecordType.settled, Outcome.ackedUpTo, consumer.id, 0, sequence, nowMicros);
-    } else {
-      for (
-        let next = upTo ? firstAwaited(consumer) : sequence;
-        next <= sequence;
-        next = upTo ? firstAwaited(consumer) : Infinity
-      ) {
-        while (!this.#settle(consumer, next)) yield next;
-      }
-    }
-    if (reply.length > 0) outputs.confirmed(reply);
+  /** Settles all that the ack covers under the consumer's policy. */
+  settleSlowly(consumer: Consumer, acked: Acked, reply: Slice = new Slice()): Work {
+    if (consumer.config.ackPolicy === "explicit") return this.#settleEach(consumer, [acked.streamSequence], reply);
+    if (consumer.selector.shuffled) return this.#settleEach(consumer, sentUpTo(consumer, acked), reply);
+    return this.#settleUpTo(consumer, acked.streamSequence, reply);
   }
 
   /** Removes a message that no consumer needs any more, unless the stream keeps messages regardless. */
@@ -80,10 +73,26 @@ export class Acks {
   }
 
   /** Under the policy `all`, the messages before it count as acked. */
-  *#reject(consumer: Consumer, sequence: number, upTo: boolean, reply: Slice): Work {
+  *#reject(consumer: Consumer, sequence: number, settling: Work): Work {
     if (consumer.awaits(sequence))
       this.#giveUp(consumer, yield* load(this.#context, sequence, new MessageRecord()), "rejected");
-    yield* this.settleSlowly(consumer, sequence, upTo, reply);
+    yield* settling;
+  }
+
+  *#settleEach(consumer: Consumer, sequences: readonly number[], reply: Slice): Work {
+    for (const sequence of sequences) while (!this.#settle(consumer, sequence)) yield sequence;
+    if (reply.length > 0) this.#context.outputs.confirmed(reply);
+  }
+
+  *#settleUpTo(consumer: Consumer, sequence: number, reply: Slice): Work {
+    const { journal, contents, outputs, nowMicros } = this.#context;
+    if (contents.config.retention !== "limits") {
+      for (let next = firstAwaited(consumer); next <= sequence; next = firstAwaited(consumer))
+        while (!this.#settle(consumer, next)) yield next;
+    } else if (firstAwaited(consumer) <= sequence) {
+      writeStep(journal, RecordType.settled, Outcome.ackedUpTo, consumer.id, 0, sequence, nowMicros);
+    }
+    if (reply.length > 0) outputs.confirmed(reply);
   }
 
   #giveUp(consumer: Consumer, message: MessageRecord, reason: "rejected" | "delivery_limit"): void {
@@ -113,6 +122,30 @@ export class Acks {
       context.outputs.event({ kind: "ackSampled", delayNs, ...referenceOf(consumer, ack) });
     }
   }
+}
+
+/** The wait after a plain nak. The last delivery has nothing to wait for. */
+function backoffMicros({ features, config, unacked }: Consumer, row: number): number {
+  const steps = features.nakBackoffMicros;
+  const deliveries = unacked.deliveries(row);
+  if (!steps || (config.maxDeliver > 0 && deliveries >= config.maxDeliver)) return 0;
+  return steps[Math.min(deliveries, steps.length) - 1];
+}
+
+/**
+ * What an ack of all covers where first deliveries may have been out of sequence: what was sent before the message, and
+ * not an older message that came due later, which the client may not have seen.
+ */
+function sentUpTo({ unacked, exhausted }: Consumer, { streamSequence, consumerSequence }: Acked): number[] {
+  const own = unacked.find(streamSequence);
+  // Without the row, the ack may be of a redelivery, whose number says too much by itself.
+  const [lastSent, highest] = own < 0 ? [consumerSequence, streamSequence] : [unacked.consumerSequence(own), Infinity];
+  const covered: number[] = [];
+  for (let row = unacked.first; row >= 0 && unacked.sequence(row) <= highest; row = unacked.after(row))
+    if (unacked.consumerSequence(row) <= lastSent) covered.push(unacked.sequence(row));
+  for (let next = exhausted.next(0); next !== 0 && next <= streamSequence; next = exhausted.next(next + 1))
+    covered.push(next);
+  return covered;
 }
 
 function firstAwaited({ unacked, exhausted }: Consumer): number {

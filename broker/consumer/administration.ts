@@ -57,7 +57,7 @@ export class Administration {
         streamSequence: selector.cursor,
         lastActiveMicros: consumer.lastDeliveryMicros,
       },
-      ackFloor: { ...consumer.ackFloor },
+      ackFloor: consumer.exactAckFloor,
       ackPending: unacked.size,
       redelivered: consumer.redelivered,
       waitingPulls: audience instanceof Pulls ? audience.count() : 0,

@@ -100,6 +100,8 @@ export class ConsumerSet {
           recordFlags(region, at) === 1,
           stepMicros(region, at),
         );
+      case RecordType.heldBack:
+        return this.#get(stepConsumer(region, at)).selector.hold(stepSequence(region, at));
       case RecordType.consumerConfig:
         return this.#define(readJsonRecord(region, at) as ConsumerDefinition);
       case RecordType.consumerPosition:

@@ -1,12 +1,14 @@
 import { Slice } from "../model/bytes.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
+import { consumerFeatures, type ConsumerFeatures } from "../model/features.ts";
 import type { ConsumerPosition } from "../model/info.ts";
 import type { DeliveryRef } from "../model/outputs.ts";
+import type { MessageRecord } from "../model/records.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import { SequenceSet } from "../stream/sequence-set.ts";
 import { SubjectFilter } from "../stream/subject-filter.ts";
 import { Outcome, type ConsumerDefinition, type Repositioning, type SelectorState } from "./records.ts";
-import { InOrderSelector, type Selector } from "./selector.ts";
+import { Selector } from "./selector.ts";
 import { Unacked } from "./unacked.ts";
 
 /** A consumer with an id from here on exists on the leader alone, and is in no entry and no checkpoint. */
@@ -26,10 +28,11 @@ export class Consumer {
   readonly createdMicros: number;
   readonly name: Slice;
   config: ConsumerConfig;
+  features: ConsumerFeatures;
   filter: SubjectFilter;
   /** Whether it may wait for acks of messages that its filter no longer matches. */
   refiltered = false;
-  selector: Selector = new InOrderSelector({ cursor: 0, pending: 0, searchFrom: 0 });
+  selector: Selector = new Selector({ cursor: 0, pending: 0, searchFrom: 0 });
   unacked: Unacked = new Unacked();
   /** Out of deliveries and never acked, so an interest stream or a work queue keeps them. */
   exhausted: SequenceSet = new SequenceSet();
@@ -37,8 +40,8 @@ export class Consumer {
   deliveredCount = 0;
   lastDeliveryMicros = 0;
   ackFloor: ConsumerPosition = { consumerSequence: 0, streamSequence: 0, lastActiveMicros: 0 };
-  /** On the leader, what to wake when the consumer may have something to send, and to tell of a lost message. */
-  sender: { wake(): void; removed(sequence: number): void } | undefined;
+  /** On the leader, what to wake when the consumer may have something to send, and to tell of a message's end. */
+  sender: { wake(): void; removed(sequence: number): void; ended(sequence: number): void } | undefined;
   /** For `ConsumerSet`, to visit it once however many of its filters match. */
   visit = 0;
 
@@ -47,13 +50,14 @@ export class Consumer {
     this.createdMicros = createdMicros;
     this.name = Slice.ofText(config.name);
     this.config = config;
+    this.features = consumerFeatures(config.metadata);
     this.filter = new SubjectFilter(config.filters);
   }
 
   static load(reader: SectionReader): Consumer {
     const saved = reader.json() as Saved;
     const consumer = new Consumer(saved);
-    consumer.selector = new InOrderSelector(saved.selector);
+    consumer.selector = new Selector(saved.selector);
     consumer.deliveredCount = saved.deliveredCount;
     consumer.lastDeliveryMicros = saved.lastDeliveryMicros;
     consumer.ackFloor = saved.ackFloor;
@@ -77,6 +81,17 @@ export class Consumer {
     return this.unacked.redelivered + (this.config.maxDeliver === 1 ? 0 : this.exhausted.size);
   }
 
+  /** Up to where everything is settled. `ackFloor` alone is too high in consumer sequences after a late delivery. */
+  get exactAckFloor(): ConsumerPosition {
+    const { unacked } = this;
+    const floor = { ...this.ackFloor };
+    if (!this.selector.shuffled) return floor;
+    floor.consumerSequence = this.deliveredCount;
+    for (let row = unacked.first; row >= 0; row = unacked.after(row))
+      floor.consumerSequence = Math.min(floor.consumerSequence, unacked.consumerSequence(row) - 1);
+    return floor;
+  }
+
   save(writer: SectionWriter): void {
     const { id, config, createdMicros, deliveredCount, lastDeliveryMicros, ackFloor, refiltered } = this;
     const selector = this.selector.save();
@@ -96,11 +111,12 @@ export class Consumer {
 
   configure(config: ConsumerConfig): void {
     this.config = config;
+    this.features = consumerFeatures(config.metadata);
     this.filter = new SubjectFilter(config.filters);
   }
 
   reposition({ selector, afresh }: Repositioning): void {
-    this.selector = new InOrderSelector(selector);
+    this.selector = new Selector(selector);
     this.refiltered = !afresh && this.unacked.size + this.exhausted.size > 0;
     if (afresh) {
       this.unacked = new Unacked();
@@ -130,6 +146,11 @@ export class Consumer {
       : this.exhausted.has(sequence)
         ? Math.max(this.config.maxDeliver, 1)
         : 0;
+  }
+
+  /** Whether its delay still hides the message from this consumer. */
+  isEarly({ dueMicros }: MessageRecord, nowMicros: number): boolean {
+    return dueMicros > nowMicros && !this.features.ignoreDelays;
   }
 
   /** Of a row of `unacked`. */
@@ -175,17 +196,18 @@ export class Consumer {
   forget(sequence: number): void {
     this.exhausted.delete(sequence);
     const row = this.unacked.find(sequence);
-    if (row < 0) return;
-    const wasFirst = row === this.unacked.first;
-    this.unacked.remove(row);
-    if (wasFirst) this.#raiseFloor();
-    this.sender?.wake();
+    // One that was never sent may have been held, and so have kept the floor down.
+    const mayRaise = row < 0 ? this.selector.shuffled : row === this.unacked.first;
+    if (row >= 0) this.unacked.remove(row);
+    if (mayRaise) this.#raiseFloor();
+    this.sender?.ended(sequence);
+    if (row >= 0) this.sender?.wake();
   }
 
   #raiseFloor(): void {
     const { unacked, ackFloor } = this;
     const first = unacked.first;
     ackFloor.consumerSequence = first < 0 ? this.deliveredCount : unacked.consumerSequence(first) - 1;
-    ackFloor.streamSequence = first < 0 ? this.selector.cursor : unacked.sequence(first) - 1;
+    ackFloor.streamSequence = Math.min(this.selector.floor, first < 0 ? Infinity : unacked.sequence(first) - 1);
   }
 }

@@ -115,13 +115,13 @@ export class Dispatcher implements Scheduler {
     sender.wake();
   }
 
-  resumeFlow({ consumer, token, streamSequence }: Command<"resumeFlow">): Work | undefined {
+  resumeFlow({ consumer, token, ...position }: Command<"resumeFlow">): Work | undefined {
     const sender = this.senders.get(consumer);
     if (!(sender?.audience instanceof Push)) return undefined;
     sender.audience.resume(token);
     sender.wake();
     if (sender.consumer.config.ackPolicy !== "flowControl") return undefined;
-    return this.#acks.settleSlowly(sender.consumer, streamSequence, true);
+    return this.#acks.settleSlowly(sender.consumer, position);
   }
 
   acknowledge(ack: Acknowledgement): Work | undefined {

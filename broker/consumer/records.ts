@@ -12,13 +12,15 @@ export interface ConsumerDefinition {
 
 /** Where a consumer's first deliveries go on from. */
 export interface SelectorState {
-  /** Nothing up to here is still to be delivered for the first time. */
+  /** Nothing up to here is still to be delivered for the first time, unless it is held. */
   cursor: number;
   pending: number;
   /** There is no match between the cursor and this sequence. */
   searchFrom: number;
   /** Up to `upTo`, only these sequences count: a `SequenceSet` in base64. */
   listed?: { sequences: string; upTo: number };
+  /** Up to `upTo`, these were held back and are all that is owed. Missing if none ever was. */
+  held?: { sequences: string; upTo: number };
 }
 
 export interface Repositioning {
@@ -35,8 +37,9 @@ export type Outcome = (typeof Outcome)[keyof typeof Outcome];
  * A step in the life of one message of one consumer: the consumer's id (u32), a count (u32), the sequence and a time
  * (f64 each). `delivered` has the number of deliveries; `settled` has its outcome in the flags; `postponed` has the
  * time at which a nak brings the message back, with the flag set, or else the time of a sign of progress.
+ * `heldBack` says that the first delivery must wait while later messages go on.
  */
-type StepType = typeof RecordType.delivered | typeof RecordType.settled | typeof RecordType.postponed;
+type StepType = (typeof RecordType)["delivered" | "settled" | "postponed" | "heldBack"];
 
 export function writeStep(
   journal: Journal,

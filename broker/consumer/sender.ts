@@ -4,10 +4,14 @@ import { RecordType, type MessageRecord } from "../model/records.ts";
 import { parseTimeMicros } from "../model/time-text.ts";
 import type { Consumer } from "./consumer.ts";
 import { journalOf, type ConsumerContext } from "./context.ts";
+import { DueLineup } from "./due-lineup.ts";
+import { KeyLineup } from "./key-lineup.ts";
+import type { Lineup } from "./lineup.ts";
 import { Pulls } from "./pulls.ts";
 import { Push } from "./push.ts";
 import { writeStep } from "./records.ts";
 import { Redeliveries } from "./redeliveries.ts";
+import type { Selector } from "./selector.ts";
 
 /** What senders need of the dispatcher that runs them. */
 export interface Scheduler {
@@ -45,7 +49,11 @@ export class Sender {
   /** For replay at the original pace: the last message to pace, and how far the replay lags behind the stream. */
   readonly #replayUpTo: number;
   #replayLagMicros: number | undefined;
-  #replayDueMicros = Infinity;
+  /** When the replay or a delay lets the next message go. */
+  #nextDueMicros = Infinity;
+  /** Made when first needed, and anew for another selector or config. */
+  #lineup: Lineup | undefined;
+  #linedUp: Selector | undefined;
 
   constructor(context: ConsumerContext, consumer: Consumer, scheduler: Scheduler) {
     this.#context = context;
@@ -74,11 +82,16 @@ export class Sender {
     this.#context.outputs.event({ kind: "terminated", reason, ...this.consumer.deliveryAt(row) });
   }
 
+  ended(sequence: number): void {
+    if (this.#linedUp === this.consumer.selector && this.#lineup?.ended(sequence)) this.wake();
+  }
+
   configChanged(): void {
     const { pauseUntil, sampleFrequency } = this.consumer.config;
     this.pausedUntilMicros = parseTimeMicros(pauseUntil) ?? 0;
     this.sampleShare = (Number.parseInt(sampleFrequency) || 0) / 100;
     this.#idleCheckMicros = 0;
+    this.#lineup = undefined;
     this.redeliveries.searchMicros = 0;
     this.audience.configChanged();
     this.wake();
@@ -87,19 +100,13 @@ export class Sender {
   /** Sends what it can. Returns when to run again at the latest. */
   run(): number {
     const paused = this.pausedUntilMicros > this.#context.nowMicros;
-    this.#replayDueMicros = Infinity;
+    this.#nextDueMicros = Infinity;
     this.redeliveries.search();
     this.#scheduler.buryExhausted(this);
     this.audience.open();
     const audienceDue = this.audience.tend(paused || this.#deliver());
     const pauseEnd = paused ? this.pausedUntilMicros : Infinity;
-    return Math.min(
-      audienceDue,
-      pauseEnd,
-      this.redeliveries.searchMicros,
-      this.#replayDueMicros,
-      this.#idleCheckMicros,
-    );
+    return Math.min(audienceDue, pauseEnd, this.redeliveries.searchMicros, this.#nextDueMicros, this.#idleCheckMicros);
   }
 
   /** Whether nobody has used it for its inactivity threshold. Unanswered deliveries and a pause count as use. */
@@ -124,6 +131,7 @@ export class Sender {
     const { delivery } = this.#scheduler;
     const { message } = delivery;
     const journal = journalOf(context, consumer);
+    const lineup = this.#currentLineup();
     const acked = config.ackPolicy !== "none";
     delivery.consumer.set(consumer.name.region, consumer.name.start, consumer.name.end);
     delivery.headersOnly = config.headersOnly;
@@ -134,14 +142,17 @@ export class Sender {
       }
       const again = redeliveries.next();
       if (again === 0 && acked && config.maxAckPending > 0 && unacked.size >= config.maxAckPending) return false;
-      const sequence =
-        again === 0 ? selector.next(context, consumer.filter, message) : context.read(again, message) ? again : -again;
-      if (sequence === 0) return true;
+      const sequence = again === 0 ? lineup.next(message) : context.read(again, message) ? again : -again;
+      if (sequence === 0) {
+        this.#nextDueMicros = lineup.dueMicros;
+        return true;
+      }
       if (sequence < 0) {
         this.#scheduler.awaitMessage(this, -sequence);
         return false;
       }
-      if (again === 0 && sequence <= this.#replayUpTo && !this.#isReplayDue(message.timeMicros)) return false;
+      const paced = sequence <= this.#replayUpTo && again === 0 && !selector.held.has(sequence);
+      if (paced && !this.#isReplayDue(message.timeMicros)) return false;
       delivery.deliveries = again === 0 ? 1 : redeliveries.deliveriesOf(again);
       delivery.consumerSequence = consumer.deliveredCount + 1;
       delivery.pending = again === 0 ? selector.pending - 1 : selector.pending;
@@ -155,10 +166,19 @@ export class Sender {
     return false;
   }
 
+  #currentLineup(): Lineup {
+    const { consumer } = this;
+    if (this.#lineup && this.#linedUp === consumer.selector && !this.#lineup.cluttered) return this.#lineup;
+    const { orderBy } = consumer.features;
+    this.#linedUp = consumer.selector;
+    this.#lineup = orderBy ? new KeyLineup(this.#context, consumer, orderBy) : new DueLineup(this.#context, consumer);
+    return this.#lineup;
+  }
+
   #isReplayDue(storedMicros: number): boolean {
     const { nowMicros } = this.#context;
     const dueMicros = storedMicros + (this.#replayLagMicros ?? -Infinity);
-    if (dueMicros > nowMicros) this.#replayDueMicros = dueMicros;
+    if (dueMicros > nowMicros) this.#nextDueMicros = dueMicros;
     // Timers are a little late each time, which must not add up; a client that was away moves the replay.
     else if (nowMicros - dueMicros > REPLAY_SLACK_MICROS) this.#replayLagMicros = nowMicros - storedMicros;
     return dueMicros <= nowMicros;

@@ -1,7 +1,8 @@
 import type { ConsumerConfig } from "../model/consumer-config.ts";
+import { MessageRecord } from "../model/records.ts";
 import { parseTimeMicros } from "../model/time-text.ts";
 import type { Contents } from "../stream/contents.ts";
-import { STEPS_PER_TURN, type Context, type Work } from "../stream/context.ts";
+import { load, STEPS_PER_TURN, type Context, type Work } from "../stream/context.ts";
 import type { Lookups } from "../stream/lookups.ts";
 import { findMatches } from "../stream/matches.ts";
 import { SequenceSet } from "../stream/sequence-set.ts";
@@ -21,8 +22,27 @@ export function* startingPoint(config: ConsumerConfig, context: Context, lookups
   return yield* pointAt(Math.max(first, yield* startSequence(config, contents, lookups)), config, context, lookups);
 }
 
-/** Where a consumer goes on with other filters. One that was sending the last of each subject still skips the rest. */
+/** Where a consumer goes on with other filters: after its last delivery, and with what it held before that. */
 export function* refilteredPoint(
+  before: SelectorState,
+  config: ConsumerConfig,
+  context: Context,
+  lookups: Lookups,
+): Work<SelectorState> {
+  const state = yield* pointAfter(before, config, context, lookups);
+  if (!before.held) return state;
+  const held = SequenceSet.fromBytes(Buffer.from(before.held.sequences, "base64"));
+  const filter = new SubjectFilter(config.filters);
+  const message = new MessageRecord();
+  for (let sequence = held.next(0); sequence !== 0; sequence = held.next(sequence + 1)) {
+    const stays = sequence < before.cursor && filter.matches((yield* load(context, sequence, message)).subject);
+    if (!stays) held.delete(sequence);
+  }
+  return { ...state, pending: state.pending + held.size, held: listing(held, before.cursor) };
+}
+
+/** One that was sending the last of each subject still skips the rest. */
+function* pointAfter(
   { cursor, listed }: SelectorState,
   config: ConsumerConfig,
   context: Context,

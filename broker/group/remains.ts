@@ -61,7 +61,7 @@ export class Remains {
         unacked.size > 0 ? unacked.sequence(unacked.first) : Infinity,
         exhausted.next(0) || Infinity,
       );
-      const floor = Math.min(selector.cursor, firstOwed - 1);
+      const floor = Math.min(selector.floor, firstOwed - 1);
       this.consumers.set(id, { definition: { id, config, createdMicros }, floor });
     }
   }

@@ -80,7 +80,12 @@ export class SnapshotReader {
       Number.isSafeInteger(timeMicros) &&
       timeMicros > contents.lastTimeMicros &&
       context.consumers.byName.size === 0;
-    const whole = headerLength <= payload.length && id.end <= payload.end && message.expiresMicros >= 0;
+    const whole =
+      headerLength <= payload.length &&
+      id.end <= payload.end &&
+      message.expiresMicros >= 0 &&
+      message.dueMicros >= 0 &&
+      message.dueMicros < Infinity;
     if (!inOrder || !whole || !isValidFilter(subject.text())) throw new Error(`message ${sequence} is malformed`);
     if (context.fullDisk) throw context.fullDisk;
     // Room up to `maxBytes` is reserved. A snapshot may hold more, which stays until the restore ends.
@@ -115,6 +120,9 @@ export class SnapshotReader {
     let sound = !known && !volatile && id >= 1 && selector.pending <= contents.live.size;
     for (let row = unacked.first; sound && row >= 0; row = unacked.after(row)) {
       sound = contents.live.has(unacked.sequence(row));
+    }
+    for (let held = selector.held.next(0); sound && held !== 0; held = selector.held.next(held + 1)) {
+      sound = contents.live.has(held);
     }
     if (!sound) throw new Error(`consumer ${config.name} does not fit the messages`);
     const writer = journal.writer();

@@ -71,11 +71,13 @@ export class StreamMachine implements Machine {
     this.contents.save(writer);
     this.consumers.save(writer);
     this.contents.outbox.save(writer);
+    this.contents.delays.save(writer);
   }
 
   load(reader: SectionReader): void {
     this.contents.load(reader);
     this.consumers.load(reader);
     if (!reader.done) this.contents.outbox.restore(reader);
+    if (!reader.done) this.contents.delays.load(reader);
   }
 }

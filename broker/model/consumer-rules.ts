@@ -14,7 +14,7 @@ import {
 import type { ConsumerConfig, ConsumerDraft } from "./consumer-config.ts";
 import { checkConsumerDeadLetters } from "./dead-letter-rules.ts";
 import { BrokerError, type Failure } from "./errors.ts";
-import { consumerFeatures } from "./features.ts";
+import { consumerFeatures, FeatureKey } from "./features.ts";
 import type { StreamConfig } from "./stream-config.ts";
 import { filterContains, hasWildcard, isValidFilter, tokensContain, tokensOverlap } from "./subjects.ts";
 import { formatGoDuration, formatTimeMicros, parseTimeMicros } from "./time-text.ts";
@@ -79,7 +79,7 @@ export function settleConsumer(draft: ConsumerDraft, stream: StreamConfig, pedan
   checkStart(config);
   checkReporting(config);
   checkPriority(config);
-  consumerFeatures(config.metadata);
+  checkFeatures(config);
   checkConsumerDeadLetters(config, stream);
   if (!config.durable) config.inactiveThresholdNs ||= DEFAULT_INACTIVE_THRESHOLD_NS;
   return config;
@@ -210,6 +210,15 @@ function checkAcks(config: ConsumerConfig): void {
     refuseIf(config.maxDeliver > 0, "flowAcksWithMaxDeliver");
   }
   refuseIf(config.maxDeliver !== -1 && config.backoffNs.length > config.maxDeliver, "backoffTooLong");
+}
+
+function checkFeatures({ metadata, ackPolicy }: ConsumerConfig): void {
+  const { orderBy, nakBackoffMicros } = consumerFeatures(metadata);
+  const needs = (wrong: boolean, key: string, policies: string): void =>
+    refuseIf(wrong, "consumerInvalid", `${key} needs the ack policy ${policies}`);
+  needs(orderBy !== undefined && ackPolicy !== "explicit", FeatureKey.orderBy, "explicit");
+  const takesNaks = ackPolicy === "explicit" || ackPolicy === "all";
+  needs(nakBackoffMicros !== undefined && !takesNaks, FeatureKey.nakBackoff, "explicit or all");
 }
 
 function checkPush(config: ConsumerConfig, stream: StreamConfig): void {

@@ -104,6 +104,7 @@ const FAILURES = {
     10162,
     "Valid priority group name must match A-Z, a-z, 0-9, -_/=)+ and may not exceed 16 characters",
   ],
+  delayInvalid: [400, 10003, "Millrace-Delay must be a duration such as 90s, or an RFC 3339 time"],
   ttlInvalid: [400, 10165, "invalid per-message TTL"],
   ttlDisabled: [400, 10166, "per-message TTL is disabled"],
   tooManyRequests: [429, 10167, "too many requests"],

@@ -1,12 +1,18 @@
 import { BrokerError, type Failure } from "./errors.ts";
+import { MESSAGE_KEY_PATTERN, MESSAGE_KEY_RULE } from "./message-key.ts";
+import { nanosToMicros } from "./nanos.ts";
 import { readRemoteKey, REMOTE_KEY, type Remote } from "./remotes.ts";
 import { hasWildcard, isValidFilter } from "./subjects.ts";
+import { parseDuration } from "./time-text.ts";
 import { WrongValue } from "./wrong-value.ts";
 
 // What JetStream lacks is set through `millrace.*` keys of a config's metadata, which every stock client can send.
 
 export const FeatureKey = {
   deadLetterSubject: "millrace.dead_letter.subject",
+  nakBackoff: "millrace.nak_backoff",
+  orderBy: "millrace.order_by",
+  ignoreDelays: "millrace.ignore_delays",
 } as const;
 
 export interface StreamFeatures {
@@ -15,6 +21,11 @@ export interface StreamFeatures {
 }
 
 export interface ConsumerFeatures {
+  /** The wait after a plain nak of the first delivery, of the second, and so on. Never empty. */
+  nakBackoffMicros?: number[];
+  /** Matches `MESSAGE_KEY_PATTERN`. */
+  orderBy?: string;
+  ignoreDelays?: boolean;
   deadLetterSubject?: string;
 }
 
@@ -28,6 +39,9 @@ const STREAM_KEYS: Keys<StreamFeatures> = [
 ];
 
 const CONSUMER_KEYS: Keys<ConsumerFeatures> = [
+  [FeatureKey.nakBackoff, (into, value) => (into.nakBackoffMicros = readBackoffMicros(value))],
+  [FeatureKey.orderBy, (into, value) => (into.orderBy = readOrderKey(value))],
+  [FeatureKey.ignoreDelays, (into, value) => (into.ignoreDelays = readSwitch(value))],
   [FeatureKey.deadLetterSubject, (into, value) => (into.deadLetterSubject = readTargetSubject(value))],
 ];
 
@@ -67,4 +81,22 @@ function readTargetSubject(value: string): string {
   if (Buffer.byteLength(value) > MAX_TARGET_SUBJECT_BYTES)
     throw new WrongValue(`may have at most ${MAX_TARGET_SUBJECT_BYTES} bytes`);
   return value;
+}
+
+function readBackoffMicros(value: string): number[] {
+  return value.split(",").map((step) => {
+    const nanos = parseDuration(step.trim()) ?? -1;
+    if (nanos < 0) throw new WrongValue("must be durations separated by commas, such as 1s,2s,5s");
+    return Math.ceil(nanosToMicros(nanos));
+  });
+}
+
+function readOrderKey(value: string): string {
+  if (!MESSAGE_KEY_PATTERN.test(value)) throw new WrongValue(MESSAGE_KEY_RULE);
+  return value;
+}
+
+function readSwitch(value: string): boolean {
+  if (value !== "true" && value !== "false") throw new WrongValue("must be true or false");
+  return value === "true";
 }

@@ -25,6 +25,7 @@ export const RecordType = {
   linkPosition: 15,
   deadLetter: 16,
   lettersDispatched: 17,
+  heldBack: 18,
 } as const;
 export type RecordType = (typeof RecordType)[keyof typeof RecordType];
 
@@ -77,6 +78,7 @@ export function readJsonRecord(region: Region, at: number): unknown {
 const HAS_ID = 1;
 const HAS_EXPIRY = 2;
 const IS_MARKER = 4;
+const HAS_DUE_TIME = 8;
 const MESSAGE_FIXED_BYTES = 24;
 
 /** A message record, read in place or about to be written. Instances are reused. */
@@ -87,6 +89,8 @@ export class MessageRecord extends StoredMessage {
   readonly id: Slice = new Slice();
   /** 0 leaves it to the stream's max age, and Infinity exempts it from that too. */
   expiresMicros = 0;
+  /** Consumers do not get it before this time; 0 for at once. */
+  dueMicros = 0;
   /** Stands for a subject whose last message expired. */
   marker = false;
   /** Where it was read. The bytes there never change. */
@@ -125,6 +129,11 @@ export class MessageRecord extends StoredMessage {
       this.expiresMicros = view.getFloat64(position, true);
       position += 8;
     }
+    this.dueMicros = 0;
+    if (flags & HAS_DUE_TIME) {
+      this.dueMicros = view.getFloat64(position, true);
+      position += 8;
+    }
     const payloadStart = position + view.getUint16(at + 2, true);
     this.subject.set(region, position, payloadStart);
     this.payload.set(region, payloadStart, at + view.getUint32(at + 4, true));
@@ -135,8 +144,16 @@ export class MessageRecord extends StoredMessage {
   write(writer: ByteWriter): number {
     const { subject, payload, id } = this;
     const flags =
-      (id.length > 0 ? HAS_ID : 0) | (this.expiresMicros > 0 ? HAS_EXPIRY : 0) | (this.marker ? IS_MARKER : 0);
-    const variableBytes = (flags & HAS_ID ? 4 : 0) + (flags & HAS_EXPIRY ? 8 : 0) + subject.length + payload.length;
+      (id.length > 0 ? HAS_ID : 0) |
+      (this.expiresMicros > 0 ? HAS_EXPIRY : 0) |
+      (this.marker ? IS_MARKER : 0) |
+      (this.dueMicros > 0 ? HAS_DUE_TIME : 0);
+    const variableBytes =
+      (flags & HAS_ID ? 4 : 0) +
+      (flags & HAS_EXPIRY ? 8 : 0) +
+      (flags & HAS_DUE_TIME ? 8 : 0) +
+      subject.length +
+      payload.length;
     const at = beginRecord(writer, RecordType.message, flags, subject.length, MESSAGE_FIXED_BYTES, variableBytes);
     const view = writer.region.view;
     view.setFloat64(at + 8, this.sequence, true);
@@ -148,6 +165,7 @@ export class MessageRecord extends StoredMessage {
       writer.u16(id.length);
     }
     if (flags & HAS_EXPIRY) writer.f64(this.expiresMicros);
+    if (flags & HAS_DUE_TIME) writer.f64(this.dueMicros);
     writer.slice(subject);
     writer.slice(payload);
     return at;

@@ -31,18 +31,28 @@ const UNITS: Record<string, bigint> = {
   s: SECOND,
   m: MINUTE,
   h: HOUR,
+  d: 24n * HOUR,
+  w: 7n * 24n * HOUR,
+  y: 365n * 24n * HOUR,
 };
 const LONGEST = 2n ** 63n - 1n;
 const MAX_DURATION_CHARACTERS = 128;
 
 /** Go's syntax, such as `1h30m` or `1.5s`. */
 export function parseGoDuration(text: string): Nanos | undefined {
+  return /[dwy]/.test(text) ? undefined : parseDuration(text);
+}
+
+/** Go's syntax, and also days, weeks and years of 365 days. */
+export function parseDuration(text: string): Nanos | undefined {
   const unsigned = text.replace(/^[+-]/, "");
   if (unsigned === "0") return 0;
   if (unsigned === "" || unsigned.length > MAX_DURATION_CHARACTERS) return undefined;
   let total = 0n;
   let consumed = 0;
-  for (const [term, whole, fraction = "", unit] of unsigned.matchAll(/(\d*)(?:\.(\d*))?(ns|us|µs|μs|ms|s|m|h)/gy)) {
+  for (const [term, whole, fraction = "", unit] of unsigned.matchAll(
+    /(\d*)(?:\.(\d*))?(ns|us|µs|μs|ms|s|m|h|d|w|y)/gy,
+  )) {
     if (whole === "" && fraction === "") return undefined;
     total += (BigInt(whole + fraction) * UNITS[unit]) / 10n ** BigInt(fraction.length);
     consumed += term.length;

@@ -12,13 +12,14 @@ import type { Changes } from "./changes.ts";
 import { Conditions } from "./conditions.ts";
 import type { Contents } from "./contents.ts";
 import { load, repeat, type Context, type Work } from "./context.ts";
+import { DelayHeader } from "./delay-header.ts";
 import { isFastBatchReply } from "./fast-batch-reply.ts";
 import { FastBatches } from "./fast-batches.ts";
 import { scanHeaders } from "./headers.ts";
 import type { Lookups } from "./lookups.ts";
 import type { Retention } from "./retention.ts";
 
-/** Decides on publishes. One with no header but an id makes no object, unless a limit needs old messages read. */
+/** Decides on publishes. One with no header but an id or a delay makes no object, unless a limit needs old messages read. */
 export class Admission {
   readonly batches: AtomicBatches;
   readonly #context: Context;
@@ -29,6 +30,7 @@ export class Admission {
   readonly #answers: Answers;
   readonly #fastBatches: FastBatches;
   readonly #record = new MessageRecord();
+  readonly #delay = new DelayHeader();
   #transform: SubjectTransform | undefined;
   #republishTo: SubjectTransform | undefined;
 
@@ -59,7 +61,7 @@ export class Admission {
     const verdicts: Verdicts = fast ? this.#fastBatches : this.#answers;
     const subject = this.#transform?.(message.subject) ?? message.subject;
     const record = this.#record;
-    if (scanHeaders(payload, headerLength, record.id) || config.allowCounters)
+    if (scanHeaders(payload, headerLength, record.id, this.#delay.value) || config.allowCounters)
       return this.#decide(new Candidate(subject, message), verdicts);
 
     const original = config.sealed ? 0 : this.#originalOf(record.id);
@@ -70,6 +72,11 @@ export class Admission {
     record.subject.set(subject.region, subject.start, subject.end);
     record.payload.set(payload.region, payload.start, payload.end);
     record.headerLength = headerLength;
+    record.dueMicros = this.#delay.value.length === 0 ? 0 : this.#delay.dueMicros(this.#changes.nextTimeMicros);
+    if (record.dueMicros < 0) {
+      verdicts.refused(reply, new BrokerError("delayInvalid"));
+      return undefined;
+    }
     const row = subjects.find(subject);
     const overflows = this.#isFull(row);
     const replacedBytes = overflows && subjects.count(row) === 1 ? subjects.lastBytes(row) : 0;
@@ -156,6 +163,7 @@ export class Admission {
       if (id.length > 0) ids.add(id.byteString());
       yield* conditions.check(candidate);
       const record = candidate.toRecord();
+      if (this.#delay.dueMicrosOf(record, 0) < 0) throw new BrokerError("delayInvalid");
       const onSubject = onSubjects.get(subject.byteString()) ?? 0;
       const row = contents.subjects.find(subject);
       const staged = { messages: records.length, bytes, onSubject };
@@ -188,6 +196,7 @@ export class Admission {
       const { rollup, ttlSeconds } = candidates[position];
       if (rollup === "all") this.#changes.removeAll(RemovalReason.rolledUp);
       if (ttlSeconds > 0) record.expiresMicros = this.#changes.nextTimeMicros + ttlSeconds * 1e6;
+      record.dueMicros = this.#delay.dueMicrosOf(record, this.#changes.nextTimeMicros);
       const kept = this.#store(record, contents.subjects.find(record.subject));
       if (kept && rollup === "sub") rollups.push([record.subject.byteString(), record.sequence]);
     }

@@ -7,6 +7,7 @@ import type { MessageRecord, RemovalRecord } from "../model/records.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
 import { DeadlineQueue } from "./deadline-queue.ts";
+import { Delays } from "./delays.ts";
 import { DuplicateWindow } from "./duplicate-window.ts";
 import { LinkPositions } from "./link-positions.ts";
 import { Outbox } from "./outbox.ts";
@@ -59,6 +60,7 @@ export class Contents {
   readonly ids: DuplicateWindow;
   /** Messages with a TTL of their own. Removed ones stay until they come first. */
   expiries: DeadlineQueue = new DeadlineQueue();
+  readonly delays: Delays = new Delays();
   /** Given up by a salvage, and reported until the stream is purged. */
   lost: SequenceRange[] = [];
   readonly positions: LinkPositions = new LinkPositions();
@@ -103,6 +105,7 @@ export class Contents {
     this.lastSequence = sequence;
     this.lastTimeMicros = timeMicros;
     this.subjects.stored(message.subject, sequence, bytes);
+    this.delays.stored(message, this.live);
     this.lastId.set(id.region, id.start, id.end);
     this.ids.forgetUpTo(timeMicros - this.duplicateWindowMicros);
     if (id.length > 0) this.ids.add(id, sequence, timeMicros);
@@ -114,6 +117,7 @@ export class Contents {
     this.live.delete(removal.sequence);
     this.bytes -= removal.bytes;
     this.subjects.removed(removal);
+    this.delays.removed(this.live);
     while (this.expiries.size > 0 && !this.live.has(this.expiries.firstValue)) this.expiries.removeFirst();
   }
 
@@ -126,6 +130,7 @@ export class Contents {
   removeAll(): void {
     this.lost = [];
     this.live.clear();
+    this.delays.removed(this.live);
     this.bytes = 0;
     this.subjects = new SubjectTable(this.#seed);
     this.expiries = new DeadlineQueue();

@@ -1,6 +1,6 @@
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 
-/** Numbers, each with a time, earliest first. A binary heap of (time, value) pairs in one array. */
+/** Numbers, each with a time, earliest first and then lowest first. A binary heap of (time, value) pairs in one array. */
 export class DeadlineQueue {
   size = 0;
   #pairs: Float64Array = new Float64Array(0);
@@ -21,7 +21,11 @@ export class DeadlineQueue {
     }
     const pairs = this.#pairs;
     let at = this.size++;
-    for (let parent = (at - 1) >> 1; at > 0 && pairs[parent * 2] > time; at = parent, parent = (at - 1) >> 1) {
+    for (
+      let parent = (at - 1) >> 1;
+      at > 0 && !this.#precedes(parent, time, value);
+      at = parent, parent = (at - 1) >> 1
+    ) {
       this.#put(at, pairs[parent * 2], pairs[parent * 2 + 1]);
     }
     this.#put(at, time, value);
@@ -31,13 +35,14 @@ export class DeadlineQueue {
     const pairs = this.#pairs;
     const size = --this.size;
     const time = pairs[size * 2];
+    const value = pairs[size * 2 + 1];
     let at = 0;
     for (let child = 1; child < size; at = child, child = at * 2 + 1) {
-      if (child + 1 < size && pairs[child * 2 + 2] < pairs[child * 2]) child++;
-      if (pairs[child * 2] >= time) break;
+      if (child + 1 < size && this.#precedes(child + 1, pairs[child * 2], pairs[child * 2 + 1])) child++;
+      if (!this.#precedes(child, time, value)) break;
       this.#put(at, pairs[child * 2], pairs[child * 2 + 1]);
     }
-    this.#put(at, time, pairs[size * 2 + 1]);
+    this.#put(at, time, value);
   }
 
   save(writer: SectionWriter): void {
@@ -47,6 +52,11 @@ export class DeadlineQueue {
   load(reader: SectionReader): void {
     this.#pairs = reader.numbers();
     this.size = this.#pairs.length / 2;
+  }
+
+  #precedes(at: number, time: number, value: number): boolean {
+    const pairs = this.#pairs;
+    return pairs[at * 2] < time || (pairs[at * 2] === time && pairs[at * 2 + 1] < value);
   }
 
   #put(at: number, time: number, value: number): void {

@@ -6,16 +6,23 @@ const SPACE = 0x20;
 const TAB = 0x09;
 const RESERVED = Slice.ofText("Nats-");
 const MESSAGE_ID = Slice.ofText("Nats-Msg-Id:");
+const DELAY = Slice.ofText("Millrace-Delay:");
 
-/** Points `id` at the message id, if there is one. Returns whether any other header has a meaning to a stream. */
-export function scanHeaders(payload: Slice, headerLength: number, id: Slice): boolean {
+/**
+ * Points `id` at the message id, and `delay` at the rest of the line of `Millrace-Delay`. Each is empty if there is none.
+ * Returns whether any other header has a meaning to a stream.
+ */
+export function scanHeaders(payload: Slice, headerLength: number, id: Slice, delay?: Slice): boolean {
   const { region } = payload;
   const bytes = region.bytes;
   const limit = payload.start + headerLength;
   let others = false;
   id.set(region, payload.start, payload.start);
+  delay?.clear();
   for (let start = payload.start, end = start; start < limit; start = ++end) {
     while (end < limit && bytes[end] !== LINE_FEED) end++;
+    if (delay?.length === 0 && end - start > DELAY.length && sameBytes(region, start, DELAY.region, 0, DELAY.length))
+      delay.set(region, start + DELAY.length, end);
     if (end - start < RESERVED.length || !sameBytes(region, start, RESERVED.region, 0, RESERVED.length)) continue;
     if (end - start < MESSAGE_ID.length || !sameBytes(region, start, MESSAGE_ID.region, 0, MESSAGE_ID.length)) {
       others = true;

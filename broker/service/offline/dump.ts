@@ -54,11 +54,11 @@ function recordsAt(file: Region, entryAt: number): object[] {
 function fieldsAt(region: Region, at: number): object {
   switch (recordType(region, at)) {
     case RecordType.message: {
-      const { sequence, timeMicros, subject, payload, headerLength } = new MessageRecord().read(region, at);
+      const { sequence, timeMicros, dueMicros, subject, payload, headerLength } = new MessageRecord().read(region, at);
       const body = payload.buffer().subarray(headerLength);
       const headers = headerLength > 0 ? payload.buffer().toString("utf8", 0, headerLength) : undefined;
       const content = isUtf8(body) ? { body: body.toString() } : { bodyBase64: body.toString("base64") };
-      return { sequence, timeMicros, subject: subject.text(), headers, ...content };
+      return { sequence, timeMicros, dueMicros: dueMicros || undefined, subject: subject.text(), headers, ...content };
     }
     case RecordType.removal: {
       const { sequence, subject } = new RemovalRecord().read(region, at);
@@ -69,6 +69,7 @@ function fieldsAt(region: Region, at: number): object {
     case RecordType.delivered:
     case RecordType.settled:
     case RecordType.postponed:
+    case RecordType.heldBack:
       return {
         consumer: stepConsumer(region, at),
         sequence: stepSequence(region, at),

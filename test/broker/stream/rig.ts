@@ -147,6 +147,7 @@ export class Rig {
       isCaptured: () => false,
       isCongested: () => false,
       describeGroup() {},
+      fraction: () => 0.5,
     };
     Object.defineProperty(context, "nowMicros", { get: () => this.nowMicros });
     Object.assign(context, { deaths: new Deaths(context as any, () => {}) });

@@ -1,0 +1,38 @@
+import { Slice } from "../model/bytes.ts";
+import { nanosToMicros } from "../model/nanos.ts";
+import type { MessageRecord } from "../model/records.ts";
+import { parseDuration, parseTimeMicros } from "../model/time-text.ts";
+import { scanHeaders } from "./headers.ts";
+
+/** Reads `Millrace-Delay`. Publishers tend to repeat a value, so the last one is not parsed again. */
+export class DelayHeader {
+  /** For `scanHeaders` to fill. */
+  readonly value: Slice = new Slice();
+  #parsed = new Slice();
+  #afterMicros = 0;
+  #atMicros = 0;
+
+  /** When a message with this value, stored at that time, is due: 0 if at once, and -1 if the value is wrong. */
+  dueMicros(storedMicros: number): number {
+    if (this.value.length === 0) return 0;
+    if (!this.value.equals(this.#parsed)) this.#parse();
+    if (this.#afterMicros < 0) return -1;
+    const dueMicros = Math.max(storedMicros + this.#afterMicros, this.#atMicros);
+    return dueMicros > storedMicros ? dueMicros : 0;
+  }
+
+  /** The same for a message whose headers have not been scanned. It also points the message at its id. */
+  dueMicrosOf(message: MessageRecord, storedMicros: number): number {
+    scanHeaders(message.payload, message.headerLength, message.id, this.value);
+    return this.dueMicros(storedMicros);
+  }
+
+  #parse(): void {
+    const text = this.value.text().trim();
+    const atMicros = parseTimeMicros(text);
+    const nanos = atMicros === undefined ? (parseDuration(text) ?? -1) : 0;
+    this.#parsed = this.value.clone();
+    this.#atMicros = atMicros ?? 0;
+    this.#afterMicros = nanos < 0 ? -1 : Math.ceil(nanosToMicros(nanos));
+  }
+}
