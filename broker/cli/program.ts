@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { backupCommand } from "./backup.ts";
 import { consumerCommand } from "./consumer.ts";
 import { convertCommand } from "./convert.ts";
+import { deadLettersCommand } from "./dead-letters.ts";
 import { MILLRACE } from "./persona.ts";
 import { pubCommand } from "./pub.ts";
 import { serveCommand } from "./serve.ts";
@@ -19,6 +20,7 @@ export function millraceProgram(): Command {
     .addCommand(subCommand())
     .addCommand(streamCommand())
     .addCommand(consumerCommand())
+    .addCommand(deadLettersCommand())
     .addCommand(storeCommand())
     .addCommand(backupCommand())
     .addCommand(convertCommand());

@@ -2,6 +2,7 @@ import type { StreamInfo } from "@nats-io/jetstream";
 import { Command } from "commander";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
+import { describeWaiting } from "./dead-letters.ts";
 import { formatBytes, formatCount, formatDuration, formatTable } from "./format.ts";
 import { print, safeJson } from "./terminal.ts";
 
@@ -69,7 +70,9 @@ function showStream(name: string, flags: StreamFlags): Promise<void> {
   });
 }
 
-function describe({ config, state, cluster }: StreamInfo): string[][] {
+function describe(info: StreamInfo): string[][] {
+  const { config, state, cluster } = info;
+  const waiting = describeWaiting(info);
   const limit = (amount: number, format: (amount: number) => string): string => (amount > 0 ? format(amount) : "none");
   const lost = (state.lost as { ranges?: number[][] } | undefined)?.ranges ?? [];
   const followers = (cluster?.replicas ?? []).map(({ name, offline, current, lag }) => [
@@ -93,6 +96,7 @@ function describe({ config, state, cluster }: StreamInfo): string[][] {
     ["First sequence", state.messages > 0 ? `${state.first_seq} at ${state.first_ts}` : String(state.first_seq)],
     ["Last sequence", state.messages > 0 ? `${state.last_seq} at ${state.last_ts}` : String(state.last_seq)],
     ...(lost.length > 0 ? [["Lost to damage", lost.map(([first, last]) => `${first}-${last}`).join(" ")]] : []),
+    ...(waiting ? [["Dead letters", waiting]] : []),
     ["Consumers", formatCount(state.consumer_count)],
     ...(cluster?.leader ? [["Leader", cluster.leader]] : []),
     ...followers,

@@ -1,7 +1,15 @@
 import { AckPolicy, jetstream, jetstreamManager } from "@nats-io/jetstream";
-import type { JetStreamClient, JetStreamManager, PubAck, StreamInfo } from "@nats-io/jetstream";
+import type {
+  ConsumerInfo,
+  JetStreamClient,
+  JetStreamManager,
+  PubAck,
+  StoredMsg,
+  StreamInfo,
+} from "@nats-io/jetstream";
 import { connect, headers } from "@nats-io/transport-node";
 import type { Msg, MsgHdrs, NatsConnection, SubscriptionOptions } from "@nats-io/transport-node";
+import type { CallReply } from "../model/requests.ts";
 import { isValidFilter } from "../model/subjects.ts";
 import { ClientFailure, explainConnectFailure, hasNoResponders } from "./failures.ts";
 import { loginOptions, type LoginFlags } from "./login.ts";
@@ -109,14 +117,27 @@ export class Client {
     return (await this.#manager()).streams.info(name);
   }
 
+  async consumers(stream: string): Promise<ConsumerInfo[]> {
+    const consumers: ConsumerInfo[] = [];
+    for await (const consumer of (await this.#manager()).consumers.list(stream)) consumers.push(consumer);
+    return consumers;
+  }
+
+  /** The first message at or after the sequence. */
+  async nextStored(stream: string, sequence: number): Promise<StoredMsg | null> {
+    // The library's type lacks this form of the request.
+    const query = { seq: sequence, next_by_subj: ">" };
+    return (await this.#manager()).streams.getMessage(stream, query);
+  }
+
   /** Rewrites the stream, so the wait has to allow for its size. */
-  async recoverStream(name: string): Promise<StreamInfo> {
-    checkName(name);
-    const timeout = Math.max(this.#timeoutMs, RECOVERY_MS);
-    const answer = await this.#connection.request(`$JS.API.STREAM.RECOVER.${name}`, "", { timeout });
-    const info = answer.json<StreamInfo & { error?: { description: string } }>();
-    if (info.error) throw new ClientFailure(`Cannot recover ${name}: ${info.error.description}.`);
-    return info;
+  recoverStream(name: string): Promise<StreamInfo> {
+    return this.#ask("recover", name, "", Math.max(this.#timeoutMs, RECOVERY_MS));
+  }
+
+  /** Sends dead letters from the stream that holds them back to the one where they died. */
+  redrive(holder: string, stream: string, seqs: number[]): Promise<CallReply<"redrive">> {
+    return this.#ask("redrive", holder, JSON.stringify({ stream, seqs }), this.#timeoutMs);
   }
 
   /** Pulls one at a time, so that none waits out its ack time unseen. Ends early when a pull expires. */
@@ -139,6 +160,15 @@ export class Client {
 
   close(): Promise<void> {
     return this.#connection.close();
+  }
+
+  /** A request of Millrace's own, which the library does not know. */
+  async #ask<Reply>(verb: string, stream: string, body: string, timeout: number): Promise<Reply> {
+    checkName(stream);
+    const answer = await this.#connection.request(`$JS.API.STREAM.${verb.toUpperCase()}.${stream}`, body, { timeout });
+    const reply = answer.json<Reply & { error?: { description: string } }>();
+    if (reply.error) throw new ClientFailure(`Cannot ${verb} ${stream}: ${reply.error.description}.`);
+    return reply;
   }
 
   #manager(): Promise<JetStreamManager> {

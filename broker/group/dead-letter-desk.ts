@@ -15,6 +15,9 @@ import type { Retention } from "../stream/retention.ts";
 import { SubjectFilter } from "../stream/subject-filter.ts";
 import type { LeaderContext } from "./leader-context.ts";
 
+/** A redrive leaves room in the outbox for the stream's own dead letters, and so for those that come in. */
+const REDRIVE_LOAD = 0.5;
+
 /** Hands a stream's dead letters to the courier, and sends back those that it holds for other streams. */
 export class DeadLetterDesk {
   readonly #context: LeaderContext;
@@ -71,7 +74,6 @@ export class DeadLetterDesk {
     const reply: CallReply<"redrive"> = { redriven: 0, skipped: [] };
     for (const sequence of sequences) {
       if (!contents.live.has(sequence)) continue;
-      // It leaves room for the stream's own dead letters, and so for those that come in.
       if (contents.outbox.load >= REDRIVE_LOAD) return { ...reply, refusal: OUTBOX_FULL.message };
       const headers = headersOf(yield* load(context, sequence, message));
       const subject = Slice.ofByteString(headers.get(DeadHeader.subject));
@@ -92,5 +94,3 @@ export class DeadLetterDesk {
     return reply;
   }
 }
-
-const REDRIVE_LOAD = 0.5;

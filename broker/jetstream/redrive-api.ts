@@ -1,11 +1,9 @@
+import { MAX_REDRIVEN } from "../model/dead-letter.ts";
 import { BrokerError } from "../model/errors.ts";
 import { decode, list, record, text, unsigned } from "./codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
 import { writableFilters } from "./permissions.ts";
 import { invalidJson } from "./request-json.ts";
-
-/** Each may have to be read from the disk while the stream waits. */
-const MAX_SEQUENCES = 1024;
 
 const REQUEST = record({ stream: ["stream", text], sequences: ["seqs", list(unsigned)] });
 
@@ -16,7 +14,7 @@ async function redrive(request: ApiRequest): Promise<object> {
   const { streams, names, body } = request;
   const { stream = "", sequences = [] } = decode(REQUEST, body);
   if (stream === "") throw invalidJson("stream must name the stream where the letters died");
-  if (sequences.length > MAX_SEQUENCES) throw invalidJson(`seqs may have at most ${MAX_SEQUENCES} sequences`);
+  if (sequences.length > MAX_REDRIVEN) throw invalidJson(`seqs may have at most ${MAX_REDRIVEN} sequences`);
   const { config } = await streams.call(stream, "info", {});
   if (config.mirror) throw new BrokerError("streamFailed", `${stream} is a mirror, and takes no other messages`);
   if (config.sealed) throw new BrokerError("streamSealed");

@@ -3,9 +3,11 @@ import type { ByteWriter } from "./byte-writer.ts";
 import type { Region } from "./bytes.ts";
 import { beginRecord, RECORD_HEADER_BYTES, recordFlags, recordLength, RecordType } from "./records.ts";
 
-/** On disk by position. A letter that is `redriven` is on its way back to the stream where it died. */
-const REASONS = ["rejected", "delivery_limit", "expired", "maxlen", "redriven"] as const;
-export type DeathReason = (typeof REASONS)[number];
+/** A letter that is `redriven` is on its way back to the stream where it died. */
+export type DeathReason = (typeof CAUSES_OF_DEATH)[number] | "redriven";
+export const CAUSES_OF_DEATH = ["rejected", "delivery_limit", "expired", "maxlen"] as const;
+/** On disk by position. */
+const REASONS: readonly DeathReason[] = ["rejected", "delivery_limit", "expired", "maxlen", "redriven"];
 
 export const DEAD_HEADER_PREFIX = "Millrace-Dead-";
 export const DeadHeader = {
@@ -36,6 +38,9 @@ export interface DeadLetter {
 }
 
 export const STREAM_ROUTE = "";
+
+/** In one request. Each letter may have to be read from the disk while the stream waits. */
+export const MAX_REDRIVEN = 1024;
 
 /** No consumer's name has a `>`. */
 export const returnRoute = (stream: string): string => `>${stream}`;

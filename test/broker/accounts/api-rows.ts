@@ -133,6 +133,7 @@ export const ROWS: Record<string, Row> = {
   "$JS.API.STREAM.RECOVER.*": onStream("STREAM.RECOVER", {
     error: { description: expect.stringContaining("nothing to recover") },
   }),
+  "$JS.API.STREAM.REDRIVE.*": onStream("STREAM.REDRIVE", { skipped: [1] }, ({ stream }) => ({ stream, seqs: [1] })),
 
   "$JS.API.CONSUMER.CREATE.*": newConsumer("CONSUMER.CREATE", "", {}),
   "$JS.API.CONSUMER.CREATE.*.*": newConsumer("CONSUMER.CREATE", ".D", { name: "D" }),

@@ -1,0 +1,84 @@
+import type { StoredMsg, StreamInfo } from "@nats-io/jetstream";
+import { deadLetterSubjectOf } from "../model/dead-letter-rules.ts";
+import { DeadHeader } from "../model/dead-letter.ts";
+import { filterContains } from "../model/subjects.ts";
+import type { Client } from "./client.ts";
+
+const MAX_READS_AT_ONCE = 64;
+
+export interface HeldLetter {
+  /** The stream that has it now, and its sequence and time there. */
+  holder: string;
+  sequence: number;
+  time: string;
+  reason: string;
+  /** Where it died. */
+  origin: { stream: string; sequence: number; subject: string; consumer: string; deliveries: number };
+  bytes: number;
+}
+
+/** Where to look for dead letters, and for whose. */
+export interface LetterSearch {
+  holders: StreamInfo[];
+  /** Undefined for any stream's. */
+  origin?: string;
+  /** The streams that may have more on their way. */
+  senders: StreamInfo[];
+}
+
+/** A stream that sends dead letters stands for those, wherever they are. Any other stands for those that it holds. */
+export async function planSearch(client: Client, name: string | undefined): Promise<LetterSearch> {
+  const streams = await client.streams();
+  const senders = name === undefined ? streams : [await client.stream(name)];
+  const subjects = new Set<string>();
+  for (const { config, state } of senders) {
+    const consumers = state.consumer_count > 0 ? await client.consumers(config.name) : [];
+    for (const each of [config, ...consumers.map((consumer) => consumer.config)]) {
+      const subject = deadLetterSubjectOf(each);
+      if (subject !== undefined) subjects.add(subject);
+    }
+  }
+  if (name !== undefined && subjects.size === 0) return { holders: senders, senders };
+  const takes = (filter: string): boolean => [...subjects].some((subject) => filterContains(filter, subject));
+  return { holders: streams.filter(({ config }) => config.subjects?.some(takes)), origin: name, senders };
+}
+
+/** Oldest first, up to the holder's last message as of `planSearch`, so that one that dies again is not seen twice. */
+export async function* heldLetters(client: Client, { holders, origin }: LetterSearch): AsyncGenerator<HeldLetter> {
+  for (const { config, state } of holders) {
+    for await (const message of storedMessages(client, config.name, state.first_seq, state.last_seq)) {
+      const letter = letterOf(config.name, message);
+      if (letter && (origin === undefined || letter.origin.stream === origin)) yield letter;
+    }
+  }
+}
+
+/** Reads without a consumer, which a work queue would refuse and an interest stream would count. */
+async function* storedMessages(client: Client, stream: string, first: number, last: number): AsyncGenerator<StoredMsg> {
+  let width = 1;
+  for (let from = Math.max(first, 1); from <= last;) {
+    const asked = Array.from({ length: width }, (_, offset) => client.nextStored(stream, from + offset));
+    let found = 0;
+    for (const message of await Promise.all(asked)) {
+      if (!message || message.seq > last) return;
+      if (message.seq < from) continue;
+      from = message.seq + 1;
+      found++;
+      yield message;
+    }
+    // Within a gap, every request finds the same message.
+    width = Math.min(found * 2, MAX_READS_AT_ONCE);
+  }
+}
+
+function letterOf(holder: string, { header, seq, timestamp, data }: StoredMsg): HeldLetter | undefined {
+  if (!header.has(DeadHeader.stream)) return undefined;
+  const origin = {
+    stream: header.get(DeadHeader.stream),
+    sequence: Number(header.get(DeadHeader.sequence)),
+    subject: header.get(DeadHeader.subject),
+    consumer: header.get(DeadHeader.consumer),
+    deliveries: Number(header.get(DeadHeader.deliveries)),
+  };
+  return { holder, sequence: seq, time: timestamp, reason: header.get(DeadHeader.reason), origin, bytes: data.length };
+}
