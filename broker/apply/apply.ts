@@ -54,7 +54,9 @@ export async function applyConsumer(
   if (!stream) throw new BrokerError("streamNotFound");
   const wanted = settleConsumer(draft, stream.config, false);
   const found = await manager.findConsumer(streamName, draft.name);
-  const change = changeFor(wanted, found?.config);
+  const change: Change = found?.diverged
+    ? { kind: "updated", fields: ["partitions"] }
+    : changeFor(wanted, found?.config);
   if (found && change.kind === "none") return { change, info: found, stream };
   const info = await manager.putConsumer(streamName, draft);
   refuseIfKept("consumerInvalid", differingFields(wanted, info.config));

@@ -20,6 +20,8 @@ export function betterBrokers(
 ): string[] | undefined {
   const load = (id: string): number => catalog.loadOf(id).replicas;
   const leads = (id: string): number => Number(view.leaderOf(stream.id) === id);
+  const siblings = catalog.siblingsOf(stream.account, stream.definition.config);
+  const siblingsOn = (id: string): number => siblings.filter(({ brokers }) => brokers.includes(id)).length;
   // A broker that has yet to be located only seems to be somewhere else.
   const located = [...catalog.brokers.values()].every(({ id, location }) => location || !available(id));
   for (const from of stream.brokers.toSorted((one, other) => load(other) - load(one) || leads(one) - leads(other))) {
@@ -28,7 +30,8 @@ export function betterBrokers(
     const record = catalog.brokers.get(from);
     if (heir === undefined || !record) continue;
     const relief = crowding(catalog, from, kept) - crowding(catalog, heir, kept);
-    const better = (located && relief > 0) || (relief >= 0 && load(from) - load(heir) >= 2);
+    const evens = load(from) - load(heir) >= 2 && siblingsOn(heir) <= siblingsOn(from);
+    const better = (located && relief > 0) || (relief >= 0 && evens);
     if (better || !hasTags(record, stream.definition.config)) {
       return stream.brokers.map((id) => (id === from ? heir : id));
     }
@@ -36,7 +39,10 @@ export function betterBrokers(
   return undefined;
 }
 
-/** Of the `movable` streams, those whose leader leads at least two more than another of their brokers. */
+/**
+ * Of the `movable` streams, those whose leader leads at least two more than another of their brokers. The partitions
+ * of one stream are evened out among themselves first.
+ */
 export function planLeaders(
   catalog: Catalog,
   movable: readonly StreamRecord[],
@@ -48,13 +54,19 @@ export function planLeaders(
   const count = (broker: string | undefined, change: number): void => void counts.set(broker, led(broker) + change);
   for (const id of catalog.streams.keys()) count(view.leaderOf(id), 1);
   const waiting = new Set(movable.filter(({ id }) => view.leaderOf(id) !== undefined));
+  const siblingWeight = catalog.streams.size + 2;
   const moves: LeaderMove[] = [];
+  const leaderOf = ({ id }: StreamRecord): string | undefined =>
+    moves.find(({ stream }) => stream.id === id)?.to ?? view.leaderOf(id);
   while (moves.length < limit) {
     let best: LeaderMove | undefined;
     let widestGap = 1;
     for (const stream of waiting) {
+      const from = view.leaderOf(stream.id);
+      const siblingLeaders = catalog.siblingsOf(stream.account, stream.definition.config).map(leaderOf);
+      const siblingsLed = (broker: string | undefined): number => siblingLeaders.filter((id) => id === broker).length;
       for (const to of stream.brokers) {
-        const gap = led(view.leaderOf(stream.id)) - led(to);
+        const gap = (siblingsLed(from) - siblingsLed(to)) * siblingWeight + led(from) - led(to);
         if (gap > widestGap && !catalog.brokers.get(to)?.draining) [best, widestGap] = [{ stream, to }, gap];
       }
     }

@@ -1,5 +1,6 @@
 import { BrokerError } from "../model/errors.ts";
-import type { StreamDefinition } from "../model/stream-config.ts";
+import { needsPartition, ownedSubjects, partitionOf, publicName } from "../model/partitions.ts";
+import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
 import type { BrokerLocation } from "../model/upkeep-contract.ts";
 import { SubjectClaims } from "./subject-claims.ts";
 
@@ -102,6 +103,13 @@ export interface Load {
   reservedBytes: { file: number; memory: number };
 }
 
+interface AccountIndex {
+  byName: Map<string, StreamRecord>;
+  /** By the name of the partitioned stream, each at its index. */
+  partitions: Map<string, (StreamRecord | undefined)[]>;
+  claims: SubjectClaims;
+}
+
 /** What the cluster intends: its brokers, and which streams exist where. Records are replaced, never edited. */
 export class Catalog {
   /** In the order in which they joined. */
@@ -113,7 +121,7 @@ export class Catalog {
   /** The cluster version, which every broker supports. */
   version = 1;
   acceptedLosses: AcceptedLoss[] = [];
-  readonly #accounts = new Map<string, { byName: Map<string, StreamRecord>; claims: SubjectClaims }>();
+  readonly #accounts = new Map<string, AccountIndex>();
   readonly #loads = new Map<string, Load>();
 
   static of(saved: SavedCatalog): Catalog {
@@ -148,8 +156,32 @@ export class Catalog {
 
   get(account: string, name: string): StreamRecord {
     const stream = this.find(account, name);
-    if (!stream) throw new BrokerError("streamNotFound");
-    return stream;
+    if (stream) return stream;
+    const partition = this.partitionsOf(account, name).at(0);
+    throw partition ? needsPartition(partition.definition.config, "this request") : new BrokerError("streamNotFound");
+  }
+
+  /** Whether a stream has the name, partitioned or not. */
+  has(account: string, name: string): boolean {
+    const index = this.#accounts.get(account);
+    return index !== undefined && (index.byName.has(name) || index.partitions.has(name));
+  }
+
+  /** In order. Empty unless the name is that of a partitioned stream. */
+  partitionsOf(account: string, name: string): StreamRecord[] {
+    return (
+      this.#accounts
+        .get(account)
+        ?.partitions.get(name)
+        ?.filter((stream) => stream !== undefined) ?? []
+    );
+  }
+
+  /** The other partitions of the stream that this config is a partition of. */
+  siblingsOf(account: string, config: StreamConfig): StreamRecord[] {
+    const parent = partitionOf(config)?.parent;
+    if (parent === undefined) return [];
+    return this.partitionsOf(account, parent).filter(({ definition }) => definition.config.name !== config.name);
   }
 
   streamsOf(account: string): StreamRecord[] {
@@ -207,12 +239,17 @@ export class Catalog {
   }
 
   #add(stream: StreamRecord): void {
-    const { name, subjects } = stream.definition.config;
-    const account = this.#accounts.get(stream.account) ?? { byName: new Map(), claims: new SubjectClaims() };
+    const { config } = stream.definition;
+    const account = this.#accounts.get(stream.account) ?? {
+      byName: new Map(),
+      partitions: new Map(),
+      claims: new SubjectClaims(),
+    };
     this.#accounts.set(stream.account, account);
     this.streams.set(stream.id, stream);
-    account.byName.set(name, stream);
-    for (const subject of subjects) account.claims.add(subject, name);
+    account.byName.set(config.name, stream);
+    setPartition(account, config, stream);
+    for (const subject of ownedSubjects(config)) account.claims.add(subject, publicName(config));
     this.#count(stream, 1);
   }
 
@@ -220,10 +257,11 @@ export class Catalog {
     const stream = this.streams.get(id);
     const account = stream && this.#accounts.get(stream.account);
     if (!stream || !account) return undefined;
-    const { name, subjects } = stream.definition.config;
+    const { config } = stream.definition;
     this.streams.delete(id);
-    account.byName.delete(name);
-    for (const subject of subjects) account.claims.remove(subject);
+    account.byName.delete(config.name);
+    setPartition(account, config, undefined);
+    for (const subject of ownedSubjects(config)) account.claims.remove(subject);
     this.#count(stream, -1);
     return stream;
   }
@@ -247,4 +285,13 @@ export class Catalog {
     if (holders.length > 0) this.tombstones.set(id, holders);
     else this.tombstones.delete(id);
   }
+}
+
+function setPartition({ partitions }: AccountIndex, config: StreamConfig, stream: StreamRecord | undefined): void {
+  const partition = partitionOf(config);
+  if (!partition) return;
+  const streams = partitions.get(partition.parent) ?? [];
+  streams[partition.index] = stream;
+  if (streams.some((each) => each !== undefined)) partitions.set(partition.parent, streams);
+  else partitions.delete(partition.parent);
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { BrokerError } from "../model/errors.ts";
+import { publicName } from "../model/partitions.ts";
 import { keepSecrets } from "../model/remote-secrets.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import { settleStream, settleStreamUpdate } from "../model/stream-rules.ts";
@@ -37,7 +38,7 @@ export function decideCreation(
   if (existing) throw new BrokerError(restoring ? "restoreNameInUse" : "streamNameInUse");
   checkSubjects(catalog, account, config);
   if (quota) checkQuota(catalog, account, config, undefined, quota);
-  const brokers = placeStream(catalog, config, view);
+  const brokers = placeStream(catalog, config, view, { holders: [], siblings: catalog.siblingsOf(account, config) });
   const definition = { config, revision: 1, createdMicros: nowMicros };
   return { id, account, definition, brokers, leaving: [], epoch: 1, founders: brokers, restoring };
 }
@@ -66,10 +67,10 @@ export function decideUpdate(
   return movedTo({ ...existing, definition: { ...existing.definition, config } }, brokers);
 }
 
-function checkSubjects(catalog: Catalog, account: string, { name, subjects }: StreamConfig): void {
-  for (const subject of subjects) {
+function checkSubjects(catalog: Catalog, account: string, config: StreamConfig): void {
+  for (const subject of config.subjects) {
     for (const claimant of catalog.claimantsOf(account, subject)) {
-      if (claimant !== name) throw new BrokerError("subjectsOverlap");
+      if (claimant !== publicName(config)) throw new BrokerError("subjectsOverlap");
     }
   }
 }

@@ -1,6 +1,6 @@
 import { BrokerError } from "../model/errors.ts";
 import type { StreamConfig } from "../model/stream-config.ts";
-import type { BrokerRecord, Catalog } from "./catalog.ts";
+import type { BrokerRecord, Catalog, StreamRecord } from "./catalog.ts";
 import { crowding, pickCheapest } from "./spread.ts";
 
 /** Who is there and who leads, as one broker sees it at one moment. */
@@ -17,11 +17,13 @@ export interface ClusterView extends Presence {
   growing: boolean;
 }
 
-/** For a stream that is placed already. */
+/** What is known of where a stream is. */
 export interface Whereabouts {
   /** Brokers that have its data, the best to keep first. */
   holders: readonly string[];
   barred?: string;
+  /** The other partitions of its stream, which it should not share a leader with. */
+  siblings?: readonly StreamRecord[];
 }
 
 /** An odd number where it can be, since a fourth voter only raises the quorum. */
@@ -42,7 +44,7 @@ export function placeStream(
   catalog: Catalog,
   config: StreamConfig,
   view: ClusterView,
-  { holders, barred }: Whereabouts = { holders: [] },
+  { holders, barred, siblings = [] }: Whereabouts = { holders: [] },
 ): string[] {
   const { replicas, placement } = config;
   if (view.clusterName === "") {
@@ -58,11 +60,14 @@ export function placeStream(
   const roomy = tagged.filter((broker) => holders.includes(broker.id) || hasRoom(catalog, broker, config, 0));
   const offline = (id: string): number => (view.isOnline(id) ? Number(id === catalog.stopPermit?.broker) : 2);
   const candidates = roomy.map(({ id }) => id);
+  const siblingsLed = (id: string): number => siblings.filter(({ brokers }) => brokers[0] === id).length;
   const chosen = pickCheapest(candidates, replicas, (id, picked) => [
     Number(!holders.includes(id)),
     offline(id),
     crowding(catalog, id, picked),
     holders.indexOf(id),
+    picked.length === 0 ? siblingsLed(id) : 0,
+    siblings.filter(({ brokers }) => brokers.includes(id)).length,
     catalog.loadOf(id).replicas,
   ]);
   // A minority may be away, as during a roll: it catches up when it returns.
@@ -71,7 +76,10 @@ export function placeStream(
   if (enough && holders.length > 0) return chosen;
   if (enough) {
     return chosen.sort(
-      (one, other) => offline(one) - offline(other) || catalog.loadOf(one).leads - catalog.loadOf(other).leads,
+      (one, other) =>
+        offline(one) - offline(other) ||
+        siblingsLed(one) - siblingsLed(other) ||
+        catalog.loadOf(one).leads - catalog.loadOf(other).leads,
     );
   }
   if (placement?.tags.length && tagged.length < Math.min(replicas, staying.length)) {

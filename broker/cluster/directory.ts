@@ -1,15 +1,22 @@
 import type { CatalogChange, StreamRecord } from "../catalog/catalog.ts";
+import { BrokerError } from "../model/errors.ts";
 import type { StoredMessage } from "../model/message.ts";
+import { ownedSubjects, partitionOf } from "../model/partitions.ts";
+import type { ServiceHandler } from "../routing/subject-space.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
 import { Gateway } from "./gateway.ts";
 import type { LocalStreams } from "./local-streams.ts";
+import { PartitionRouter } from "./partition-router.ts";
 import type { ClusterParts } from "./parts.ts";
+import { refuser } from "./refuser.ts";
 
 /** Chooses the stream that stores a message. */
 export type Taker = (message: StoredMessage) => Gateway;
 
 interface Listing {
   gateway: Gateway;
+  /** Of the partition that owns the subjects. */
+  router: PartitionRouter | undefined;
   /** End the capture of each of the stream's subjects. */
   stops: (() => void)[];
 }
@@ -37,11 +44,18 @@ export class Directory {
     return record && this.#listings.get(record.id)?.gateway;
   }
 
+  /** In order. Empty unless the name is that of a partitioned stream. */
+  partitions(account: string, name: string): Gateway[] {
+    return this.#seat.catalog.partitionsOf(account, name).flatMap(({ id }) => this.#listings.get(id)?.gateway ?? []);
+  }
+
   /** Undefined if no stream takes the subject now. */
   takerOf(account: string, subject: string): Taker | undefined {
     const [name] = this.#seat.catalog.claimantsOf(account, subject);
-    const gateway = name === undefined ? undefined : this.find(account, name);
-    return gateway && this.#subjectsOf(gateway.record).length > 0 ? () => gateway : undefined;
+    const gateway = name === undefined ? undefined : (this.find(account, name) ?? this.partitions(account, name).at(0));
+    if (!gateway || this.#subjectsOf(gateway.record).length === 0) return undefined;
+    const router = this.#listings.get(gateway.record.id)?.router;
+    return router ? router.taker() : () => gateway;
   }
 
   tick(): void {
@@ -72,7 +86,14 @@ export class Directory {
 
   /** The streams of an account that is gone, or has lost JetStream, stay as they are and take no more. */
   #subjectsOf({ account, restoring, definition }: StreamRecord): string[] {
-    return restoring || !this.#parts.spaces.accounts.find(account)?.jetStream ? [] : definition.config.subjects;
+    return restoring || !this.#parts.spaces.accounts.find(account)?.jetStream ? [] : ownedSubjects(definition.config);
+  }
+
+  #routerOf({ account, definition: { config } }: StreamRecord): PartitionRouter | undefined {
+    const partition = partitionOf(config);
+    if (partition?.index !== 0) return undefined;
+    const missing = refuser(this.#parts.sinks(account, partition.parent), config, new BrokerError("streamNotFound"));
+    return new PartitionRouter(this, account, partition, missing);
   }
 
   #list(record: StreamRecord): void {
@@ -80,11 +101,13 @@ export class Directory {
     const gateway = known?.gateway ?? new Gateway(this.#parts, this.#local, record);
     const space = this.#parts.spaces.space(record.account);
     gateway.record = record;
-    const stops = this.#subjectsOf(record).map((subject) =>
-      space.serve(subject, (message, publisher) => gateway.publish(message, publisher)),
-    );
+    const router = this.#routerOf(record);
+    const take: ServiceHandler = router
+      ? (message, publisher) => router.publish(message, publisher)
+      : (message, publisher) => gateway.publish(message, publisher);
+    const stops = this.#subjectsOf(record).map((subject) => space.serve(subject, take));
     for (const stop of known?.stops ?? []) stop();
-    this.#listings.set(record.id, { gateway, stops });
+    this.#listings.set(record.id, { gateway, router, stops });
     this.version++;
   }
 

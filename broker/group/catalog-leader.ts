@@ -6,10 +6,11 @@ import {
   type CatalogChange,
   type StreamRecord,
 } from "../catalog/catalog.ts";
-import { decideCreation, decideUpdate, type Creation, type StreamRequest } from "../catalog/decisions.ts";
+import type { Creation, StreamRequest } from "../catalog/decisions.ts";
 import { decideDrain } from "../catalog/drain.ts";
 import { decideAcceptance, decideRevival, type LostStream } from "../catalog/loss.ts";
 import { decideBrokerRemoval, decideJoin, decidePeerRemoval } from "../catalog/moves.ts";
+import { decideCreations, decideDeletions, decideUpdates } from "../catalog/partition-decisions.ts";
 import type { ClusterView } from "../catalog/placement.ts";
 import { decideRecovery, decideRefounding, type Survivor } from "../catalog/refounding.ts";
 import { decideStopPermit } from "../catalog/stop-permit.ts";
@@ -121,15 +122,15 @@ export class CatalogLeader implements Leadership {
     switch (request.kind) {
       case "create": {
         const { random, clock } = this.#host;
-        return this.#put(decideCreation(catalog, request, this.#view(), random.id(), Math.floor(clock.nowMs() * 1000)));
+        const nowMicros = Math.floor(clock.nowMs() * 1000);
+        return this.#putAll(decideCreations(catalog, request, this.#view(), () => random.id(), nowMicros));
       }
       case "update":
-        return this.#put(decideUpdate(catalog, request, this.#view()));
+        return this.#putAll(decideUpdates(catalog, request, this.#view()));
       case "delete": {
-        const stream = catalog.get(request.account, request.name);
-        if ((request.id ?? stream.id) !== stream.id) throw new BrokerError("streamNotFound");
-        this.#write({ kind: "streamDeleted", id: stream.id });
-        return stream;
+        const streams = decideDeletions(catalog, request.account, request.name, request.id);
+        for (const { id } of streams) this.#write({ kind: "streamDeleted", id });
+        return streams[0];
       }
       case "restored":
         return this.#put({ ...this.#withId(request.id), restoring: undefined });
@@ -228,6 +229,11 @@ export class CatalogLeader implements Leadership {
   #put(stream: StreamRecord): StreamRecord {
     if (this.#machine.latest.streams.get(stream.id) !== stream) this.#write({ kind: "stream", stream });
     return stream;
+  }
+
+  /** Returns the first, which stands for a partitioned stream. */
+  #putAll(streams: readonly StreamRecord[]): StreamRecord {
+    return streams.map((stream) => this.#put(stream))[0];
   }
 
   #writeAll(changes: Iterable<CatalogChange>): undefined {

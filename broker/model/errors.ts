@@ -9,6 +9,7 @@ const FAILURES = {
   maxBytesTooHigh: [400, 10122, "stream max bytes exceeds account limit max stream bytes"],
   forbidden: [403, 10003, "permissions violation: {}"],
   badRequest: [400, 10003, "bad request"],
+  partitioned: [400, 10003, "{}"],
   noPlacement: [400, 10005, "{}"],
   unavailable: [503, 10008, "JetStream system temporarily unavailable"],
   notClustered: [503, 10010, "JetStream clustering support required"],

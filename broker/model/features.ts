@@ -13,9 +13,18 @@ export const FeatureKey = {
   nakBackoff: "millrace.nak_backoff",
   orderBy: "millrace.order_by",
   ignoreDelays: "millrace.ignore_delays",
+  partitions: "millrace.partitions",
+  partitionBy: "millrace.partition_by",
+  partition: "millrace.partition",
 } as const;
 
+export const MAX_PARTITIONS = 64;
+
 export interface StreamFeatures {
+  partitions?: number;
+  partitionBy?: string;
+  /** The broker marks each partition with its index. */
+  partition?: number;
   remotes?: Map<string, Remote>;
   deadLetterSubject?: string;
 }
@@ -34,13 +43,16 @@ type Reader<Features> = (into: Features, value: string, match: RegExpExecArray |
 type Keys<Features> = readonly [key: string | RegExp, read: Reader<Features>][];
 
 const STREAM_KEYS: Keys<StreamFeatures> = [
+  [FeatureKey.partitions, (into, value) => (into.partitions = readWholeNumber(value, 1, MAX_PARTITIONS))],
+  [FeatureKey.partitionBy, (into, value) => (into.partitionBy = readMessageKey(value))],
+  [FeatureKey.partition, (into, value) => (into.partition = readWholeNumber(value, 0, MAX_PARTITIONS - 1))],
   [REMOTE_KEY, readRemoteKey],
   [FeatureKey.deadLetterSubject, (into, value) => (into.deadLetterSubject = readTargetSubject(value))],
 ];
 
 const CONSUMER_KEYS: Keys<ConsumerFeatures> = [
   [FeatureKey.nakBackoff, (into, value) => (into.nakBackoffMicros = readBackoffMicros(value))],
-  [FeatureKey.orderBy, (into, value) => (into.orderBy = readOrderKey(value))],
+  [FeatureKey.orderBy, (into, value) => (into.orderBy = readMessageKey(value))],
   [FeatureKey.ignoreDelays, (into, value) => (into.ignoreDelays = readSwitch(value))],
   [FeatureKey.deadLetterSubject, (into, value) => (into.deadLetterSubject = readTargetSubject(value))],
 ];
@@ -91,12 +103,17 @@ function readBackoffMicros(value: string): number[] {
   });
 }
 
-function readOrderKey(value: string): string {
-  if (!MESSAGE_KEY_PATTERN.test(value)) throw new WrongValue(MESSAGE_KEY_RULE);
-  return value;
-}
-
 function readSwitch(value: string): boolean {
   if (value !== "true" && value !== "false") throw new WrongValue("must be true or false");
   return value === "true";
+}
+
+function readWholeNumber(value: string, least: number, most: number): number {
+  if (/^(0|[1-9]\d*)$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
+  throw new WrongValue(`must be a whole number from ${least} to ${most}`);
+}
+
+function readMessageKey(value: string): string {
+  if (!MESSAGE_KEY_PATTERN.test(value)) throw new WrongValue(MESSAGE_KEY_RULE);
+  return value;
 }

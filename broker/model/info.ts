@@ -39,6 +39,8 @@ export interface StreamInfo {
   /** Only while some wait for their target. */
   deadLetters?: DeadLetterStatus;
   group: GroupInfo;
+  /** Of a partitioned stream, whose state is their sum and whose group is the first one's. */
+  partitions?: { name: string; state: StreamState; group: GroupInfo }[];
 }
 
 export interface ConsumerPosition {
@@ -63,6 +65,8 @@ export interface ConsumerInfo {
   pauseRemainingMs: number;
   priorityGroups: { group: string; pinId: string; pinnedMicros: number }[];
   group: GroupInfo;
+  /** Of a partitioned stream's consumer: some partition has it with another config. */
+  diverged?: true;
 }
 
 export interface BrokerStatus {

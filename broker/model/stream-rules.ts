@@ -15,6 +15,7 @@ import { BrokerError } from "./errors.ts";
 import { streamFeatures } from "./features.ts";
 import { checkOriginsUpdate, settleOrigins } from "./origin-rules.ts";
 import { originsOf } from "./origins.ts";
+import { checkPartitions, checkPartitionsKept } from "./partitions.ts";
 import { checkRemotes } from "./remote-rules.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
@@ -77,6 +78,7 @@ export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfi
   checkStreamDeadLetters(config);
   checkTransform(config);
   settleRepublish(config, pedantic);
+  checkPartitions(config);
   if (config.placement?.cluster === "" && config.placement.tags.length === 0) delete config.placement;
   return config;
 }
@@ -98,6 +100,7 @@ export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pe
   forbid(next.allowCounters !== current.allowCounters, "change message counter setting");
   forbid(next.persistMode !== current.persistMode, "change persist mode");
   checkOriginsUpdate(current, next);
+  checkPartitionsKept(current, next);
   if (!next.sealed) return next;
   return { ...next, maxAgeNs: 0, discard: "new", denyDelete: true, denyPurge: true, allowRollup: false };
 }

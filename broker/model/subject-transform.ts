@@ -180,6 +180,11 @@ function partition(call: Call): Part {
   };
 }
 
+/** Stored data depends on this never changing. */
+export function bucketOf(key: Slice, buckets: number): number {
+  return (fnv(FNV_OFFSET, key) >>> 0) % buckets;
+}
+
 function fnv(seed: number, slice: Slice): number {
   let hash = seed;
   for (let at = slice.start; at < slice.end; at++) hash = Math.imul(hash ^ slice.region.bytes[at], FNV_PRIME);

@@ -1,4 +1,5 @@
 import type { StreamRecord } from "../catalog/catalog.ts";
+import { wholePartitions } from "../catalog/partition-decisions.ts";
 import type { Gateway } from "../cluster/gateway.ts";
 import { refuser } from "../cluster/refuser.ts";
 import type { RequestHandler } from "../group/request-batch.ts";
@@ -7,6 +8,7 @@ import { RESTORE_MARKER } from "../model/backup-contract.ts";
 import { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { StreamInfo } from "../model/info.ts";
+import { needsPartition, publicName } from "../model/partitions.ts";
 import { checkHostsAllowed } from "../model/remote-rules.ts";
 import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
@@ -15,6 +17,8 @@ import type { Publisher } from "../routing/subject-space.ts";
 import type { Cluster } from "./cluster.ts";
 import { ConsumerQuota } from "./consumer-quota.ts";
 import { managerOf } from "./manager.ts";
+import { totalOfStreams } from "./partition-totals.ts";
+import { PartitionedStream, partitionFor } from "./partitioned-stream.ts";
 import { recoverStream } from "./recovery.ts";
 import { StreamRestore } from "./restore.ts";
 import type { AccountStreams, Restore, RestoreCheck } from "./streams.ts";
@@ -47,8 +51,11 @@ export class Account implements AccountStreams {
 
   async deleteStream(name: string, id?: string): Promise<void> {
     const { seat, local, parts } = this.#cluster;
+    const partitions = seat.catalog.partitionsOf(this.#name, name);
     const deleted = await seat.request({ kind: "delete", account: this.#name, name, id });
-    if (deleted) await local.settled(deleted.id);
+    if (deleted) await Promise.all([deleted, ...partitions].map((stream) => local.settled(stream.id)));
+    for (const { definition } of partitions)
+      parts.sinks(this.#name, definition.config.name).event({ kind: "streamDeleted" });
     parts.sinks(this.#name, name).event({ kind: "streamDeleted" });
   }
 
@@ -101,18 +108,17 @@ export class Account implements AccountStreams {
     const { seat } = this.#cluster;
     await seat.request({ kind: "barrier" });
     if (subjectFilter !== undefined) return [...seat.catalog.claimantsOf(this.#name, subjectFilter)].sort();
-    return seat.catalog
-      .streamsOf(this.#name)
-      .map(({ definition }) => definition.config.name)
-      .sort();
+    return [
+      ...new Set(seat.catalog.streamsOf(this.#name).map(({ definition }) => publicName(definition.config))),
+    ].sort();
   }
 
   async call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>> {
     const { directory, seat } = this.#cluster;
     // It may have been created through another broker a moment ago.
-    if (!directory.find(this.#name, stream)) await seat.request({ kind: "barrier" });
+    if (!seat.catalog.has(this.#name, stream)) await seat.request({ kind: "barrier" });
     const gateway = directory.find(this.#name, stream);
-    if (!gateway) throw new BrokerError("streamNotFound");
+    if (!gateway) return this.#partitioned(stream).call(name, request);
     if (gateway.record.restoring && name !== "info") await seat.request({ kind: "barrier" });
     if (gateway.record.restoring && name !== "info")
       throw new BrokerError("streamFailed", "the stream is being restored");
@@ -122,7 +128,15 @@ export class Account implements AccountStreams {
   }
 
   command(stream: string, command: StreamCommand, publisher: Publisher | undefined): void {
-    (this.#cluster.directory.find(this.#name, stream) ?? this.#missing(stream)).command(command, publisher);
+    const { directory, seat, parts } = this.#cluster;
+    const gateway = directory.find(this.#name, stream);
+    if (gateway) return gateway.command(command, publisher);
+    const config = seat.catalog.partitionsOf(this.#name, stream).at(0)?.definition.config;
+    if (!config || command.kind === "resumeFlow") return this.#missing(stream).command(command);
+    const partition = command.kind === "directGet" ? partitionFor(config, command.query) : undefined;
+    if (partition !== undefined) return this.command(partition, command, publisher);
+    const why = needsPartition(config, command.kind === "pull" ? "a pull" : "this read").message;
+    parts.sinks(this.#name, stream).notice(Slice.ofByteString(command.reply), { kind: "badRequest", why });
   }
 
   acknowledge(stream: Slice, acknowledgement: Acknowledgement, publisher: Publisher | undefined): void {
@@ -157,9 +171,17 @@ export class Account implements AccountStreams {
     checkHostsAllowed(draft, this.#cluster.parts.remotes?.allowedHosts ?? []);
     const quota = local.ledger.quotaOf(seat.catalog, this.#name);
     const record = (await seat.request({ kind, account: this.#name, draft, pedantic, quota })) as StreamRecord;
-    const gateway = directory.find(this.#name, draft.name);
+    const partitions = directory.partitions(this.#name, draft.name);
+    const gateway = partitions.at(0) ?? directory.find(this.#name, draft.name);
     if (gateway?.record.id !== record.id) throw new BrokerError("streamNotFound");
-    return gateway.call("configure", record.definition);
+    if (partitions.length === 0) return gateway.call("configure", record.definition);
+    return totalOfStreams(await Promise.all(partitions.map((each) => each.call("configure", each.record.definition))));
+  }
+
+  #partitioned(name: string): PartitionedStream {
+    const { catalog } = this.#cluster.seat;
+    if (catalog.partitionsOf(this.#name, name).length === 0) throw new BrokerError("streamNotFound");
+    return new PartitionedStream(this, wholePartitions(catalog, this.#name, name)[0].definition.config);
   }
 
   #missing(stream: string): RequestHandler {

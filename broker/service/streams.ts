@@ -39,7 +39,7 @@ export interface AccountStreams {
   /** Gives up a broker that is away. This and the next concern every account. */
   removeBroker(peer: string): Promise<void>;
   moveCatalogLeader(preferred: string | undefined): Promise<void>;
-  /** Sorted. With a filter, only the streams that take a subject which overlaps it. */
+  /** Sorted, and without partitions. With a filter, only the streams that take a subject which overlaps it. */
   streamNames(subjectFilter?: string): Promise<string[]>;
   call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>>;
   /** A missing stream or consumer is answered with a `noResponders` notice. */

@@ -1,11 +1,13 @@
 import { Slice, type ByteString } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { nanosToMs } from "../model/nanos.ts";
+import { partitionOf } from "../model/partitions.ts";
 import { MessageRecord } from "../model/records.ts";
 import { parseGoDuration } from "../model/time-text.ts";
 import type { Candidate } from "./candidate.ts";
 import { load, type Context, type Work } from "./context.ts";
 import type { Lookups } from "./lookups.ts";
+import { checkWithinPartition } from "./partition-conditions.ts";
 import { SubjectFilter } from "./subject-filter.ts";
 
 const EXPECTED_STREAM = "Nats-Expected-Stream";
@@ -42,8 +44,7 @@ export class Conditions {
     const { headers } = candidate;
     const { config } = this.#context.contents;
     if (headers.get("Nats-Incr") !== "") yield* this.#count(candidate);
-    const stream = headers.get(EXPECTED_STREAM);
-    if (stream !== "" && Slice.ofByteString(stream).text() !== config.name) throw new BrokerError("wrongStream");
+    this.#checkStream(candidate);
     this.#checkTtl(candidate);
     if (SCHEDULING.some((name) => headers.get(name) !== "")) throw new BrokerError("schedulesDisabled");
     yield* this.#checkLastOfSubject(candidate);
@@ -52,6 +53,16 @@ export class Conditions {
     if (config.allowCounters && candidate.count === undefined) throw new BrokerError("incrementMissing");
     this.#earlier.set(candidate.subject.byteString(), candidate);
     this.#checked++;
+  }
+
+  #checkStream(candidate: Candidate): void {
+    const { config } = this.#context.contents;
+    const expected = candidate.headers.get(EXPECTED_STREAM);
+    const name = expected && Slice.ofByteString(expected).text();
+    if (name === config.name) return;
+    const partition = partitionOf(config);
+    if (name !== "" && name !== partition?.parent) throw new BrokerError("wrongStream");
+    if (partition) checkWithinPartition(config, partition, candidate);
   }
 
   #checkLast({ headers }: Candidate): void {
