@@ -5,12 +5,10 @@ import { DeadlineQueue } from "../stream/deadline-queue.ts";
 import { SequenceSet } from "../stream/sequence-set.ts";
 import type { Consumer } from "./consumer.ts";
 import type { ConsumerContext } from "./context.ts";
+import { MAX_KEY_BYTES } from "./key-bounds.ts";
+import { Overflow } from "./key-overflow.ts";
 import { KeyQueues } from "./key-queues.ts";
 import { holdBack, MIN_CLUTTER, type Lineup } from "./lineup.ts";
-
-/** At either bound, the consumer looks no further than the next message that has to wait. */
-export const MAX_HELD_MESSAGES = 1_000_000;
-export const MAX_KEY_BYTES: number = 32 * 1024 * 1024;
 
 /**
  * Gives each key one message in flight, in stream order. A message keeps its key's turn until it is settled or removed,
@@ -22,23 +20,25 @@ export class KeyLineup implements Lineup {
   readonly #keyOf: MessageKey;
   readonly #key = new Slice();
   readonly #queues: KeyQueues;
+  readonly #overflow: Overflow;
   /** Held messages whose turn it is: those that may go, the oldest first, and those that are not yet due. */
   readonly #ready = new DeadlineQueue();
   readonly #delayed = new DeadlineQueue();
-  /** What was unacked and what was held at the start, until their keys are known. */
+  /** What was unacked at the start, until its keys are known. */
   readonly #unreadUnacked = new SequenceSet();
-  readonly #unreadHeld: SequenceSet;
-  /** When the message is due at which a bound stopped the search. */
+  /** Likewise for what was held from this sequence on. Infinity once that is all read. */
+  #unreadHeldFrom = 0;
+  /** When the message is due at which the bound on keys stopped the search. */
   #stalledUntilMicros = Infinity;
 
   constructor(context: ConsumerContext, consumer: Consumer, orderBy: string) {
-    const { unacked, selector } = consumer;
+    const { unacked } = consumer;
     this.#context = context;
     this.#consumer = consumer;
     this.#keyOf = compileMessageKey(orderBy);
     this.#queues = new KeyQueues(context.fraction() * 2 ** 31);
+    this.#overflow = new Overflow(this.#queues);
     for (let row = unacked.first; row >= 0; row = unacked.after(row)) this.#unreadUnacked.add(unacked.sequence(row));
-    this.#unreadHeld = selector.held.clone();
   }
 
   get dueMicros(): number {
@@ -56,25 +56,26 @@ export class KeyLineup implements Lineup {
       const sequence = this.#unreadUnacked.next(0);
       if (!this.#context.read(sequence, into)) return -sequence;
       this.#unreadUnacked.delete(sequence);
-      this.#enrol(into);
+      this.#queues.add(this.#rowOf(into), sequence);
     }
-    return this.#nextReady(into) || (this.#unreadHeld.size > 0 ? this.#nextUnread(into) : 0) || this.#nextNew(into);
+    return this.#nextReady(into) || this.#nextOverflowed(into) || this.#nextUnseen(into);
   }
 
   ended(sequence: number): boolean {
     const { selector, unacked } = this.#consumer;
+    const queues = this.#queues;
     this.#unreadUnacked.delete(sequence);
-    this.#unreadHeld.delete(sequence);
-    for (let head = this.#queues.advance(sequence); head !== 0; head = this.#queues.advance(head)) {
-      if (selector.held.has(head)) {
-        this.#ready.add(0, head);
-        break;
-      }
-      // It was sent before the consumer had this order.
-      if (unacked.find(head) >= 0) break;
+    this.#overflow.removed(sequence);
+    const row = queues.advance(sequence);
+    for (let head = row < 0 ? -1 : queues.head(row); head >= 0; head = queues.head(queues.advance(head))) {
+      if (head === 0 && this.#overflow.has(row)) this.#overflow.ranDry(row);
+      else if (head === 0) queues.drop(row);
+      else if (selector.held.has(head)) this.#ready.add(0, head);
+      // It is gone, unless it was sent before the consumer had this order.
+      else if (unacked.find(head) < 0) continue;
+      break;
     }
-    // Even the removal of a message that only waited makes room to look further.
-    return selector.pending > 0;
+    return row >= 0 && selector.pending > 0;
   }
 
   #nextReady(into: MessageRecord): number {
@@ -94,13 +95,11 @@ export class KeyLineup implements Lineup {
     return 0;
   }
 
-  #nextUnread(into: MessageRecord): number {
-    const context = this.#context;
-    const unread = this.#unreadHeld;
-    for (let sequence = unread.next(0); sequence !== 0; sequence = unread.next(sequence + 1)) {
-      if (!context.read(sequence, into)) return -sequence;
-      unread.delete(sequence);
-      if (!this.#enrol(into)) continue;
+  #nextOverflowed(into: MessageRecord): number {
+    const overflow = this.#overflow;
+    for (let sequence = overflow.wanted(); sequence !== 0; sequence = overflow.wanted()) {
+      if (!this.#context.read(sequence, into)) return -sequence;
+      if (!overflow.offer(this.#rowOf(into), sequence)) continue;
       this.#ready.add(0, sequence);
       const ready = this.#nextReady(into);
       if (ready !== 0) return ready;
@@ -108,35 +107,44 @@ export class KeyLineup implements Lineup {
     return 0;
   }
 
-  #nextNew(into: MessageRecord): number {
+  /** Goes on through the stream, and puts each message that has to wait behind those of its key. */
+  #nextUnseen(into: MessageRecord): number {
     const context = this.#context;
     const consumer = this.#consumer;
     const queues = this.#queues;
-    const { selector, filter } = consumer;
+    const overflow = this.#overflow;
     this.#stalledUntilMicros = Infinity;
     for (;;) {
-      const sequence = selector.next(context, filter, into);
+      const sequence = this.#readUnseen(into);
       if (sequence <= 0) return sequence;
+      const row = this.#rowOf(into);
       // It may have the turn already, from an offer that nobody took.
-      const row = queues.claim(this.#keyOf(into, this.#key), sequence);
-      const hasTurn = queues.head(row) === sequence;
-      if (hasTurn && !consumer.isEarly(into, context.nowMicros)) return sequence;
-      if (selector.held.size >= MAX_HELD_MESSAGES || (hasTurn && queues.keyBytes > MAX_KEY_BYTES)) {
-        if (hasTurn) this.#stalledUntilMicros = into.dueMicros;
+      if (queues.head(row) === 0) queues.add(row, sequence);
+      if (queues.head(row) !== sequence) {
+        if (queues.hasRoom(row) && !overflow.has(row)) queues.add(row, sequence);
+        else overflow.add(row, sequence);
+      } else if (!consumer.isEarly(into, context.nowMicros)) {
+        return sequence;
+      } else if (queues.keyBytes <= MAX_KEY_BYTES) {
+        this.#delayed.add(into.dueMicros, sequence);
+      } else {
+        this.#stalledUntilMicros = into.dueMicros;
         return 0;
       }
-      holdBack(context, consumer, sequence);
-      if (hasTurn) this.#delayed.add(into.dueMicros, sequence);
-      else queues.append(row, sequence);
+      if (this.#unreadHeldFrom === Infinity) holdBack(context, consumer, sequence);
+      else this.#unreadHeldFrom = sequence + 1;
     }
   }
 
-  /** Puts a message behind those of its key. Returns whether there are none. */
-  #enrol(message: MessageRecord): boolean {
-    const queues = this.#queues;
-    const row = queues.claim(this.#keyOf(message, this.#key), message.sequence);
-    if (queues.head(row) === message.sequence) return true;
-    queues.append(row, message.sequence);
-    return false;
+  #readUnseen(into: MessageRecord): number {
+    const { selector, filter } = this.#consumer;
+    const held = this.#unreadHeldFrom === Infinity ? 0 : selector.held.next(this.#unreadHeldFrom);
+    if (held !== 0) return this.#context.read(held, into) ? held : -held;
+    this.#unreadHeldFrom = Infinity;
+    return selector.next(this.#context, filter, into);
+  }
+
+  #rowOf(message: MessageRecord): number {
+    return this.#queues.rowOf(this.#keyOf(message, this.#key));
   }
 }

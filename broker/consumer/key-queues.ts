@@ -1,11 +1,13 @@
 import { Slice } from "../model/bytes.ts";
 import { ByteTable } from "../stream/byte-table.ts";
+import { MAX_LISTED, MAX_LISTED_PER_KEY } from "./key-bounds.ts";
 
-/** A key's row: the sequence whose turn it is, and the first and last link of those that wait (0 for none). */
+/** A key's row: the sequence whose turn it is (0 for none), how many wait, and the first and last link of those. */
 const HEAD = 0;
-const FIRST = 1;
-const LAST = 2;
-const WIDTH = 3;
+const WAITING = 1;
+const FIRST = 2;
+const LAST = 3;
+const WIDTH = 4;
 /** About what a key costs beside its own bytes: its row, and its head's entries in a map and a heap. */
 const BYTES_PER_KEY = 128;
 const FIRST_LINKS = 16;
@@ -31,52 +33,58 @@ export class KeyQueues {
     this.#table = new ByteTable(WIDTH, seed);
   }
 
-  /** The key's row. If it had none, the message becomes its head. */
-  claim(key: Slice, sequence: number): number {
+  /** The key's row, which lasts until `drop`. */
+  rowOf(key: Slice): number {
     const table = this.#table;
     const name = key.length > 0 ? key : NO_KEY;
+    const before = table.size;
     const row = table.findOrAdd(name);
-    if (this.head(row) === 0) {
-      this.keyBytes += name.length + BYTES_PER_KEY;
-      this.#makeHead(row, sequence);
-    }
+    if (table.size > before) this.keyBytes += name.length + BYTES_PER_KEY;
     return row;
+  }
+
+  /** Of a row without a head. */
+  drop(row: number): void {
+    this.keyBytes -= this.#table.key(row, this.#key).length + BYTES_PER_KEY;
+    this.#table.remove(row);
   }
 
   head(row: number): number {
     return this.#table.values[row * WIDTH + HEAD];
   }
 
-  append(row: number, sequence: number): void {
+  hasRoom(row: number): boolean {
+    return this.waiting < MAX_LISTED && this.#table.values[row * WIDTH + WAITING] < MAX_LISTED_PER_KEY;
+  }
+
+  /** As the head, or behind the others. */
+  add(row: number, sequence: number): void {
+    if (this.head(row) === 0) return this.#makeHead(row, sequence);
     const { values } = this.#table;
     const link = this.#takeLink();
-    const last = values[row * WIDTH + LAST];
     this.#sequences[link] = sequence;
-    this.#nextLinks[link] = 0;
-    if (values[row * WIDTH + FIRST] === 0) values[row * WIDTH + FIRST] = link;
-    else this.#nextLinks[last] = link;
+    if (values[row * WIDTH + WAITING]++ === 0) values[row * WIDTH + FIRST] = link;
+    else this.#nextLinks[values[row * WIDTH + LAST]] = link;
     values[row * WIDTH + LAST] = link;
     this.waiting++;
   }
 
-  /** Ends the turn of a message, if it has one. Returns the sequence whose turn it is then, or 0. */
+  /** Gives the turn to the next message of the key. Returns the key's row, or -1 if this one did not have the turn. */
   advance(sequence: number): number {
     const row = this.#rowOfHead.get(sequence);
-    if (row === undefined) return 0;
+    if (row === undefined) return -1;
     this.#rowOfHead.delete(sequence);
-    const table = this.#table;
-    const link = table.values[row * WIDTH + FIRST] | 0;
-    if (link === 0) {
-      this.keyBytes -= table.key(row, this.#key).length + BYTES_PER_KEY;
-      table.remove(row);
-      return 0;
-    }
-    table.values[row * WIDTH + FIRST] = this.#nextLinks[link];
+    const { values } = this.#table;
+    values[row * WIDTH + HEAD] = 0;
+    if (values[row * WIDTH + WAITING] === 0) return row;
+    const link = values[row * WIDTH + FIRST] | 0;
+    values[row * WIDTH + FIRST] = this.#nextLinks[link];
+    values[row * WIDTH + WAITING]--;
     this.#nextLinks[link] = this.#firstFree;
     this.#firstFree = link;
     this.waiting--;
     this.#makeHead(row, this.#sequences[link]);
-    return this.#sequences[link];
+    return row;
   }
 
   #makeHead(row: number, sequence: number): void {

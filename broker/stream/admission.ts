@@ -72,7 +72,7 @@ export class Admission {
     record.subject.set(subject.region, subject.start, subject.end);
     record.payload.set(payload.region, payload.start, payload.end);
     record.headerLength = headerLength;
-    record.dueMicros = this.#delay.value.length === 0 ? 0 : this.#delay.dueMicros(this.#changes.nextTimeMicros);
+    record.dueMicros = this.#delay.value.length === 0 ? 0 : this.#delay.dueMicros(this.#changes.nextTimeMicros, reply);
     if (record.dueMicros < 0) {
       verdicts.refused(reply, new BrokerError("delayInvalid"));
       return undefined;
@@ -163,7 +163,7 @@ export class Admission {
       if (id.length > 0) ids.add(id.byteString());
       yield* conditions.check(candidate);
       const record = candidate.toRecord();
-      if (this.#delay.dueMicrosOf(record, 0) < 0) throw new BrokerError("delayInvalid");
+      if (this.#delay.dueMicrosOf(record, 0, candidate.reply) < 0) throw new BrokerError("delayInvalid");
       const onSubject = onSubjects.get(subject.byteString()) ?? 0;
       const row = contents.subjects.find(subject);
       const staged = { messages: records.length, bytes, onSubject };
@@ -193,10 +193,10 @@ export class Admission {
     const contents = this.#contents;
     const rollups: [ByteString, number][] = [];
     for (const [position, record] of records.entries()) {
-      const { rollup, ttlSeconds } = candidates[position];
+      const { rollup, ttlSeconds, reply } = candidates[position];
       if (rollup === "all") this.#changes.removeAll(RemovalReason.rolledUp);
       if (ttlSeconds > 0) record.expiresMicros = this.#changes.nextTimeMicros + ttlSeconds * 1e6;
-      record.dueMicros = this.#delay.dueMicrosOf(record, this.#changes.nextTimeMicros);
+      record.dueMicros = this.#delay.dueMicrosOf(record, this.#changes.nextTimeMicros, reply);
       const kept = this.#store(record, contents.subjects.find(record.subject));
       if (kept && rollup === "sub") rollups.push([record.subject.byteString(), record.sequence]);
     }

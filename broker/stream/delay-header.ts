@@ -4,6 +4,9 @@ import type { MessageRecord } from "../model/records.ts";
 import { parseDuration, parseTimeMicros } from "../model/time-text.ts";
 import { scanHeaders } from "./headers.ts";
 
+/** No client may give such a reply subject. */
+const ACK_PREFIX = Slice.ofText("$JS.ACK.");
+
 /** Reads `Millrace-Delay`. Publishers tend to repeat a value, so the last one is not parsed again. */
 export class DelayHeader {
   /** For `scanHeaders` to fill. */
@@ -12,9 +15,12 @@ export class DelayHeader {
   #afterMicros = 0;
   #atMicros = 0;
 
-  /** When a message with this value, stored at that time, is due: 0 if at once, and -1 if the value is wrong. */
-  dueMicros(storedMicros: number): number {
-    if (this.value.length === 0) return 0;
+  /**
+   * When a message with this value, stored at that time, is due: 0 if at once, and -1 if the value is wrong. One whose
+   * reply subject shows that a consumer delivers it has waited already.
+   */
+  dueMicros(storedMicros: number, reply?: Slice): number {
+    if (this.value.length === 0 || reply?.startsWith(ACK_PREFIX)) return 0;
     if (!this.value.equals(this.#parsed)) this.#parse();
     if (this.#afterMicros < 0) return -1;
     const dueMicros = Math.max(storedMicros + this.#afterMicros, this.#atMicros);
@@ -22,9 +28,9 @@ export class DelayHeader {
   }
 
   /** The same for a message whose headers have not been scanned. It also points the message at its id. */
-  dueMicrosOf(message: MessageRecord, storedMicros: number): number {
+  dueMicrosOf(message: MessageRecord, storedMicros: number, reply?: Slice): number {
     scanHeaders(message.payload, message.headerLength, message.id, this.value);
-    return this.dueMicros(storedMicros);
+    return this.dueMicros(storedMicros, reply);
   }
 
   #parse(): void {

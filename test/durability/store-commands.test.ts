@@ -1,6 +1,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
+import { headersOf } from "../jetstream/fixture.ts";
 import { eventually, startTestBroker, startTestCluster } from "../support/brokers.ts";
 import { Child } from "../support/processes.ts";
 import { builtProgram } from "../support/program.ts";
@@ -91,4 +93,25 @@ test("a second survivor joins the recovered cluster with its streams", async () 
   await millrace("store", "recover", storeOf(second), "--force", "--join");
   await Promise.all([first.start(), second.start()]);
   expect(await stream.missing()).toEqual([]);
+});
+
+test("store dump shows when a message is due, and that a consumer holds it back", async () => {
+  const broker = await startTestBroker();
+  const manager = await jetstreamManager(await broker.connect());
+  await manager.streams.add({ name: "S", subjects: ["s"] });
+  await manager.consumers.add("S", { durable_name: "C", ack_policy: "explicit" });
+  await manager.jetstream().publish("s", "", { headers: headersOf({ "Millrace-Delay": "2100-01-01T00:00:00Z" }) });
+  await manager.jetstream().publish("s");
+  await (await manager.jetstream().consumers.get("S", "C")).next();
+  await broker.stop();
+
+  const { stdout } = await millrace("store", "dump", storeOf(broker));
+  const records = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(records.filter(({ sequence }) => sequence === 1)).toMatchObject([
+    { type: "message", dueMicros: Date.UTC(2100, 0) * 1000 },
+    { type: "heldBack" },
+  ]);
 });

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { MAX_LISTED_PER_KEY } from "../../../broker/consumer/key-bounds.ts";
 import type { ConsumerDraft } from "../../../broker/model/consumer-config.ts";
 import { AckKind } from "../../../broker/model/requests.ts";
 import type { StreamDraft } from "../../../broker/model/stream-config.ts";
+import { Dice } from "../../differential/dice.ts";
 import { Rig } from "../stream/rig.ts";
 
 const SECOND = 1e9;
@@ -163,6 +165,34 @@ test("a delayed message keeps its place in its key, and holds up no other key", 
   rig.answer(1);
   rig.call("deleteMessage", { sequence: 4 });
   expect(after(rig)).toEqual([2, 5]);
+});
+
+test("a stuck key's backlog may be longer than its queue, and comes in order afterwards", () => {
+  const backlog = 3 * MAX_LISTED_PER_KEY;
+  const rig = filled([...Array(backlog).fill("stuck"), "other", "other"], BY_SUBJECT);
+  expect(after(rig)).toEqual([1, backlog + 1]);
+  rig.changeLeader();
+  rig.answer(backlog + 1);
+  expect(after(rig)).toEqual([backlog + 2]);
+  const sent: number[] = [];
+  for (let sequence = 1; sequence < backlog; sequence++) {
+    rig.answer(sequence);
+    sent.push(...after(rig));
+  }
+  expect(sent).toEqual(rig.stored.slice(1, backlog));
+});
+
+test("many long backlogs share the passes that read them again", () => {
+  const count = 16 * 3 * MAX_LISTED_PER_KEY;
+  const dice = new Dice(1);
+  const rig = filled(
+    Array.from({ length: count }, () => `key${dice.between(1, 16)}`),
+    BY_SUBJECT,
+  );
+  rig.reads = 0;
+  for (let sent = after(rig); sent.length > 0; sent = after(rig)) for (const sequence of sent) rig.answer(sequence);
+  expect(rig.consumer().ackFloor.streamSequence).toBe(count);
+  expect(rig.reads).toBeLessThan(4 * count);
 });
 
 test("an order that is set later waits for all of a key's messages in flight", () => {
