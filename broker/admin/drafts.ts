@@ -95,7 +95,7 @@ const consumerShape = {
   priorityGroups: texts,
   priorityPolicy: z.enum(["none", "overflow", "pinnedClient", "prioritized"]),
   priorityTimeoutNs: nanos,
-} satisfies ShapeOf<ConsumerConfig>;
+} satisfies ShapeOf<Omit<ConsumerConfig, "copier">>;
 
 const streamDraft = z.strictObject(streamShape).partial();
 const consumerDraft = z.strictObject(consumerShape).partial();

@@ -7,6 +7,7 @@ import { StreamLeader } from "../group/stream-leader.ts";
 import { StreamMachine } from "../group/stream-machine.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { GroupInfo, ReplicaStatus } from "../model/info.ts";
+import { reportOrigins } from "../model/origin-status.ts";
 import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
 import type { Leader } from "../raft/leader.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
@@ -168,6 +169,9 @@ export class LocalStream implements LedgerEntry {
         waiting: contents.outbox.size,
         stuck: !!this.leader?.context.letterProblems.size,
       },
+      origins: this.leader
+        ? reportOrigins(this.definition.config, this.leader.context.copying, this.#parts.environment.host.clock.nowMs())
+        : [],
       syncsTotal: storage === "file" ? store.log.syncsTotal : 0,
       electionsTotal,
       consumers: [...consumers.byName].map(([consumer, { selector, unacked, redelivered }]) => ({

@@ -7,6 +7,7 @@ import { ByteReader } from "../model/byte-reader.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import { Slice } from "../model/bytes.ts";
 import { BrokerError, type Failure } from "../model/errors.ts";
+import type { FeedRequest } from "../model/feed.ts";
 import { parseJson, writeJson } from "../model/json.ts";
 import type { CallName } from "../model/requests.ts";
 import type { LossReport } from "../model/upkeep-contract.ts";
@@ -31,6 +32,8 @@ interface Methods {
   /** With a batch of requests. The reply is how many of its bytes were taken. */
   submit: { request: TermAddress; reply: number };
   stream: { request: TermAddress & { name: CallName; request: unknown }; reply: unknown };
+  /** The reply is a packed batch. */
+  feed: { request: TermAddress & FeedRequest; reply: Buffer };
   catalog: { request: CatalogRequest; reply: CatalogReply };
   chunk: { request: ChunkRequest; reply: Buffer };
   messages: { request: MessagesRequest; reply: Buffer };

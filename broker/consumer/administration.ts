@@ -13,7 +13,7 @@ import { journalOf, type ConsumerContext } from "./context.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { Pulls } from "./pulls.ts";
 import { Push } from "./push.ts";
-import { writeDefinition, writeDeletion, writeRepositioning } from "./records.ts";
+import { writeDefinition, writeDeletion, writeRepositioning, type SelectorState } from "./records.ts";
 import type { Sender } from "./sender.ts";
 import { pointAt, refilteredPoint, startingPoint, startSequence } from "./starting-point.ts";
 
@@ -77,15 +77,20 @@ export class Administration {
     const { contents, consumers } = this.#context;
     const config = settleConsumer(draft, contents.config, pedantic);
     const sender = this.#dispatcher.senders.get(config.name);
+    const copier = sender?.consumer.config.copier;
+    if (copier)
+      throw new BrokerError("consumerInvalid", `the consumer belongs to the stream ${copier}, which copies this one`);
     if (!sender && action === "update") throw new BrokerError("consumerMissing");
     if (sender && action !== "replace") config.pauseUntil = sender.consumer.config.pauseUntil;
     if (sender && isDeepStrictEqual(config, sender.consumer.config)) return this.info(config.name);
     if (sender && action === "create") throw new BrokerError("consumerExists");
     const { maxConsumers } = contents.config;
-    if (!sender && maxConsumers > 0 && consumers.byName.size >= maxConsumers) throw new BrokerError("tooManyConsumers");
+    if (!sender && maxConsumers > 0 && consumers.byName.size - consumers.holders.size >= maxConsumers)
+      throw new BrokerError("tooManyConsumers");
     if (sender) checkConsumerUpdate(sender.consumer.config, config);
     checkAmongSiblings(config, contents.config, configsOf(consumers.byName.values()));
-    yield* sender ? this.#update(sender, config) : this.#create(config);
+    if (sender) yield* this.#update(sender, config);
+    else this.create(config, yield* startingPoint(config, this.#context, this.#lookups));
     return this.info(config.name);
   }
 
@@ -145,10 +150,10 @@ export class Administration {
     throw new BrokerError("resetInvalid", deliverPolicy === "byStartTime" ? "below start time" : "below start seq");
   }
 
-  *#create(config: ConsumerConfig): Work {
+  /** It checks nothing. */
+  create(config: ConsumerConfig, selector: SelectorState): void {
     const context = this.#context;
     const { contents, consumers } = context;
-    const selector = yield* startingPoint(config, context, this.#lookups);
     // Its client makes it anew after a gap, and the stream keeps nothing for its sake.
     const volatile =
       !config.durable && config.memoryStorage && config.ackPolicy === "none" && contents.config.retention === "limits";
@@ -206,5 +211,5 @@ export class Administration {
 }
 
 function* configsOf(consumers: Iterable<Consumer>): Iterable<ConsumerConfig> {
-  for (const consumer of consumers) yield consumer.config;
+  for (const { config } of consumers) if (config.copier === undefined) yield config;
 }

@@ -18,6 +18,8 @@ import {
 /** The replicated state of a stream's consumers. A message costs only those whose filters it matches. */
 export class ConsumerSet {
   readonly byName: Map<string, Consumer> = new Map();
+  /** Those that keep messages for a mirror or source. */
+  readonly holders: Set<Consumer> = new Set();
   nextId = 1;
   readonly #byId = new Map<number, Consumer>();
   readonly #byFilter: SubjectTree<Consumer>;
@@ -119,6 +121,7 @@ export class ConsumerSet {
   delete(consumer: Consumer): void {
     this.#unindex(consumer);
     this.#byId.delete(consumer.id);
+    this.holders.delete(consumer);
     this.byName.delete(consumer.config.name);
     this.#recent = undefined;
   }
@@ -155,6 +158,7 @@ export class ConsumerSet {
   #add(consumer: Consumer): void {
     this.#byId.set(consumer.id, consumer);
     this.byName.set(consumer.config.name, consumer);
+    if (consumer.config.copier !== undefined) this.holders.add(consumer);
     if (!consumer.volatile) this.nextId = Math.max(this.nextId, consumer.id + 1);
     this.#index(consumer);
   }

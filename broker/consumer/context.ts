@@ -22,6 +22,8 @@ export interface ConsumerContext extends Context {
   watchExact(subject: string, changed: () => void): () => void;
   /** If the way to the target is backlogged, says so and calls back when it clears. */
   isCongested(target: Slice, cleared: () => void): boolean;
+  /** Tells the stream's links, once it is committed. */
+  announce(event: "holders"): void;
   describeGroup(): GroupInfo;
   newId(): string;
   fraction(): number;

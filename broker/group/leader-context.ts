@@ -7,6 +7,7 @@ import { ByteWriter } from "../model/byte-writer.ts";
 import type { Slice } from "../model/bytes.ts";
 import type { BrokerError } from "../model/errors.ts";
 import type { GroupInfo, SequenceRange } from "../model/info.ts";
+import type { LinkProgress } from "../model/origin-status.ts";
 import type { StreamSink } from "../model/outputs.ts";
 import type { Journal, MessageRecord } from "../model/records.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
@@ -42,7 +43,7 @@ export interface StreamSurroundings {
 }
 
 /** What a stream's links wait for. `ended` comes at once, and the others when they are committed. */
-export type Watchers = Record<"configured" | "deadLetters" | "ended", (() => void)[]>;
+export type Watchers = Record<"configured" | "deadLetters" | "holders" | "ended", (() => void)[]>;
 
 /** Gives the pure deciders their clock, their messages and their listeners. */
 export class LeaderContext implements ConsumerContext {
@@ -51,10 +52,14 @@ export class LeaderContext implements ConsumerContext {
   readonly journal: Journal;
   readonly scratch: Journal;
   readonly outputs: HeldOutputs;
-  readonly watchers: Watchers = { configured: [], deadLetters: [], ended: [] };
+  readonly watchers: Watchers = { configured: [], deadLetters: [], holders: [], ended: [] };
   readonly deaths: Deaths = new Deaths(this, () => this.announce("deadLetters"));
   /** By route, why its dead letters cannot leave. */
   readonly letterProblems: Map<string, string> = new Map();
+  /** By link, how the stream's mirror or sources are doing. */
+  readonly copying: Map<string, LinkProgress> = new Map();
+  /** Called when the stream has grown, before that is committed, and when the leadership ends. */
+  readonly growth: Set<() => void> = new Set();
   readonly #tenure: Tenure;
   readonly #around: StreamSurroundings;
   readonly #sinceMicros: number;

@@ -1,13 +1,17 @@
 import { Administration } from "../consumer/administration.ts";
 import { Dispatcher, type Driver } from "../consumer/dispatcher.ts";
+import { Holders } from "../consumer/holders.ts";
 import { Pulls } from "../consumer/pulls.ts";
 import { Slice } from "../model/bytes.ts";
 import type { StreamInfo } from "../model/info.ts";
+import { reportOrigins } from "../model/origin-status.ts";
 import type { CallName, CallReply, CallRequest, Page, StreamCommand, StreamInfoQuery } from "../model/requests.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
 import { Admission } from "../stream/admission.ts";
 import { Changes } from "../stream/changes.ts";
 import { repeat, type Work } from "../stream/context.ts";
+import { Copies } from "../stream/copies.ts";
+import { Counters } from "../stream/counters.ts";
 import { Expiry } from "../stream/expiry.ts";
 import { Intake } from "../stream/intake.ts";
 import { Lookups } from "../stream/lookups.ts";
@@ -16,6 +20,7 @@ import { Retention } from "../stream/retention.ts";
 import { reportState } from "../stream/state-report.ts";
 import { listSubjects } from "../stream/subject-listing.ts";
 import { DeadLetterDesk } from "./dead-letter-desk.ts";
+import { FeedDesk } from "./feed-desk.ts";
 import type { LeaderContext } from "./leader-context.ts";
 import type { Snapshots } from "./snapshots.ts";
 
@@ -35,6 +40,7 @@ export class StreamDeciders {
   readonly #context: LeaderContext;
   readonly #intake: Intake;
   readonly #desk: DeadLetterDesk;
+  readonly #feeds: FeedDesk;
   readonly #retention: Retention;
   readonly #reads: Reads;
   readonly #snapshots: Snapshots;
@@ -54,15 +60,23 @@ export class StreamDeciders {
     this.#reads = new Reads(context, lookups);
     this.admission = new Admission(context, changes, lookups, retention);
     this.admission.configChanged();
+    const copies = new Copies(context, this.admission, new Counters(context, lookups));
     this.#intake = new Intake(context, {
+      copy: (message, batch, taken) => copies.admit(message, batch, taken),
       deadLetter: (...letter) => this.admission.admitJudged(...letter),
       redrive: (...letter) => this.admission.admitJudged(...letter),
     });
     this.#desk = new DeadLetterDesk(context, changes, retention);
     this.reporters.push((info) => (info.deadLetters = this.#desk.status()));
+    this.reporters.push((info) => {
+      const origins = reportOrigins(info.config, context.copying, context.nowMicros / 1000);
+      if (origins.length > 0) info.origins = origins;
+    });
     this.expiry = new Expiry(context, changes);
     this.dispatcher = new Dispatcher(context, changes, driver, !contents.duties.handedOver);
-    this.#handlers = this.#listHandlers(new Administration(context, this.dispatcher, changes, lookups, retention));
+    const consumers = new Administration(context, this.dispatcher, changes, lookups, retention);
+    this.#feeds = new FeedDesk(context, lookups, new Holders(context, lookups, this.dispatcher, consumers));
+    this.#handlers = this.#listHandlers(consumers);
   }
 
   /** What a new leader does before it takes a request. */
@@ -113,6 +127,7 @@ export class StreamDeciders {
       restore: ({ base64 }) => this.#restore(base64),
       takeLinked: (batch) => this.#intake.take(batch),
       forgetLinks: ({ links }) => ready(this.#intake.forget(links)),
+      readFeed: ({ request, life, scanned }) => this.#feeds.read(request, life, scanned),
       packLetters: (request) => this.#desk.pack(request),
       dispatchLetters: (request) => this.#desk.dispatched(request),
       redrive: (request) => this.#desk.redrive(request),
@@ -147,6 +162,7 @@ export class StreamDeciders {
     const { contents, consumers } = this.#context;
     for (const consumer of consumers.byName.values()) this.dispatcher.add(consumer);
     this.#context.announce("deadLetters");
+    this.#context.announce("holders");
     // The stream may have tighter limits than the one that the snapshot was taken of.
     const duties = { sweep: true, release: contents.config.retention === "interest" && consumers.byName.size > 0 };
     yield* this.changes.owing(duties, this.#retention.fulfil(duties));

@@ -81,6 +81,7 @@ export function draftOfConsumer(wire: Partial<WireConsumer>, name: string): Cons
 export function writeConsumerConfig(config: ConsumerConfig): unknown {
   return CONSUMER_CONFIG.write({
     ...config,
+    sourcing: config.copier !== undefined,
     durableName: config.durable ? config.name : "",
     filter: config.filtersListed ? "" : config.filters.at(0),
     filters: config.filtersListed ? config.filters : [],

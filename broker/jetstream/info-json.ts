@@ -13,6 +13,7 @@ import type { SubjectPage } from "../model/requests.ts";
 import { formatTimeMicros } from "../model/time-text.ts";
 import { writeConsumerConfig } from "./consumer-config-json.ts";
 import type { JetStreamOptions } from "./options.ts";
+import { writeOriginStatuses } from "./origin-json.ts";
 import { writeStreamConfig } from "./stream-config-json.ts";
 
 const MAX_LOST_LISTED = 10_000;
@@ -32,6 +33,7 @@ export function writeStreamInfo(info: StreamInfo, options: JetStreamOptions, sub
     config: writeStreamConfig(info.config),
     created: formatTimeMicros(info.createdMicros),
     state: writeStreamState(info.state, subjects),
+    ...writeOriginStatuses(info),
     dead_letters: info.deadLetters,
     domain: options.domain || undefined,
     cluster: options.clusterName ? writeGroup(info.group, options) : { leader: info.group.leader },

@@ -1,3 +1,6 @@
+import type { StreamInfo } from "../model/info.ts";
+import { msToNanos } from "../model/nanos.ts";
+import { originsOf } from "../model/origins.ts";
 import type { StreamOrigin } from "../model/stream-config.ts";
 import { filled, list, text, time, unsigned, type Codec } from "./codec.ts";
 
@@ -25,3 +28,21 @@ export const ORIGIN: Codec<StreamOrigin> = filled<StreamOrigin>(
   },
   { name: "", startSequence: 0, startTime: "", filter: "", transforms: [] },
 );
+
+/** The fields `mirror` and `sources` of a stream's info. */
+export function writeOriginStatuses({ config, origins }: StreamInfo): object {
+  if (!origins) return {};
+  const statuses = originsOf(config).map(({ name, external, filter, transforms }, position) => {
+    const { lag, silentMs, error } = origins[position];
+    return {
+      name,
+      external: external && EXTERNAL.write(external),
+      lag,
+      active: silentMs < 0 ? -1 : msToNanos(silentMs),
+      error: error && { code: error.status, err_code: error.code, description: error.message },
+      filter_subject: filter || undefined,
+      subject_transforms: transforms.length > 0 ? TRANSFORMS.write(transforms) : undefined,
+    };
+  });
+  return config.mirror ? { mirror: statuses[0] } : { sources: statuses };
+}

@@ -31,6 +31,8 @@ export interface ConsumerConfig {
   /** RFC 3339. */
   pauseUntil: string;
   metadata: Record<string, string>;
+  /** The mirror or sourcing stream that it keeps messages for. Only the broker sets it. */
+  copier?: string;
 
   /** Set on push consumers, and only on them. */
   deliverSubject: string;
@@ -50,4 +52,4 @@ export interface ConsumerConfig {
 }
 
 /** What a user asks for. `settleConsumer` makes a config of it. */
-export type ConsumerDraft = Partial<ConsumerConfig> & { name: string };
+export type ConsumerDraft = Partial<Omit<ConsumerConfig, "copier">> & { name: string };

@@ -13,7 +13,8 @@ export interface FeedBatch {
   origin: string;
   /**
    * Message records, one after another, with the origin's subjects, sequences and times. They are committed there,
-   * match the filters, and leave out no match since the position. Their other fields mean nothing.
+   * match the filters, and leave out no match since the position. Of their other fields, only the due time
+   * counts, and only from the same account.
    */
   records: Buffer;
   /** The origin has no other match up to this sequence, which is not below the last record's. */
@@ -31,10 +32,38 @@ export interface Feed {
    * with the first message that the position's origin did not have. A rejection's message is shown in the stream's info.
    */
   read(position: FeedPosition): Promise<FeedBatch>;
-  /** The link is gone for good, so the origin need keep nothing for it. It may follow `close`, and is tried once. */
-  release(): Promise<void>;
   /** This broker stops reading. The outcome of a `read` under way is ignored. */
   close(): void;
 }
 
 export const FEED_BATCH_BYTES: number = 512 * 1024;
+
+/** What a mirror or source asks of an origin in its own account. */
+export interface FeedRequest {
+  position: FeedPosition;
+  filters: string[];
+  /** These two apply until a message has been copied. */
+  startSequence: number;
+  startTimeMicros: number;
+  /** The user's consumer, which then selects the messages and has them kept. */
+  consumer?: string;
+  /** The name for the consumer that an origin without `limits` retention otherwise makes. */
+  holder: string;
+  /** The stream that asks. */
+  copier: string;
+  /** What the last batch said, if this one follows it; otherwise 0. */
+  pending: number;
+  /** Whether to wait some seconds for a message. */
+  wait: boolean;
+}
+
+/** As it crosses between brokers. */
+export function packBatch({ records, ...rest }: FeedBatch): Buffer {
+  return Buffer.concat([Buffer.from(`${JSON.stringify(rest)}\n`), records]);
+}
+
+export function unpackBatch(packed: Buffer): FeedBatch {
+  const end = packed.indexOf("\n");
+  const rest = JSON.parse(packed.toString("utf8", 0, end)) as Omit<FeedBatch, "records">;
+  return { ...rest, records: packed.subarray(end + 1) };
+}

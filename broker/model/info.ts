@@ -1,5 +1,6 @@
 import type { ConsumerConfig } from "./consumer-config.ts";
 import type { DeadLetterStatus } from "./dead-letter.ts";
+import type { OriginStatus } from "./origin-status.ts";
 import type { StreamConfig } from "./stream-config.ts";
 
 /** A group as its leader sees it. Brokers go by their names; a time of 0 means never. */
@@ -38,6 +39,8 @@ export interface StreamInfo {
   state: StreamState;
   /** Only while some wait for their target. */
   deadLetters?: DeadLetterStatus;
+  /** Of its mirror or its sources, in the order of the config. */
+  origins?: OriginStatus[];
   group: GroupInfo;
   /** Of a partitioned stream, whose state is their sum and whose group is the first one's. */
   partitions?: { name: string; state: StreamState; group: GroupInfo }[];
@@ -106,6 +109,8 @@ export interface ReplicaStatus {
   deliveredTotal: number;
   /** All but `waiting` is known to the leader alone. */
   deadLetters: { waiting: number; stuck: boolean; sentTotal: number; endedTotal: number };
+  /** Empty except on the leader. */
+  origins: OriginStatus[];
   syncsTotal: number;
   electionsTotal: number;
   consumers: { name: string; pending: number; ackPending: number; redelivered: number; waitingPulls: number }[];

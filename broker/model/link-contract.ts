@@ -1,11 +1,13 @@
 /** Chooses how the target admits a link's messages. */
-export type LinkKind = "deadLetter" | "redrive";
+export type LinkKind = "deadLetter" | "redrive" | "copy";
 
 /** How far a link has come in its target. */
 export interface LinkPosition {
   /** Whoever numbers the messages. Another origin counts afresh. */
   origin: string;
   number: number;
+  /** Of the last message that was taken, by its origin's clock. */
+  timeMicros?: number;
 }
 
 /** Messages on their way from one stream into another. Sending a batch again does no harm, however late. */

@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
 import type { StreamConfig, StreamOrigin } from "./stream-config.ts";
 
+export const SOURCE_HEADER = "Nats-Stream-Source";
+const LINK_PREFIX = "copy/";
+
 /** What a stream copies from: its mirror, or its sources. */
 export function originsOf({ mirror, sources }: Pick<StreamConfig, "mirror" | "sources">): StreamOrigin[] {
   return mirror ? [mirror] : (sources ?? []);
@@ -33,6 +36,20 @@ export function labelsOf(origin: StreamOrigin): [stream: string, filters: string
 /** Tells a stream's sources apart. One whose key changes is a new source, and starts anew. */
 export function originKey(origin: StreamOrigin): string {
   return labelsOf(origin).join(" ");
+}
+
+/** The origins by the names under which the stream keeps their positions. */
+export function linksOf(config: Pick<StreamConfig, "mirror" | "sources">): Map<string, StreamOrigin> {
+  return new Map(originsOf(config).map((origin) => [LINK_PREFIX + originKey(origin), origin]));
+}
+
+export function isCopyLink(link: string): boolean {
+  return link.startsWith(LINK_PREFIX);
+}
+
+/** The consumer that keeps an origin's messages for this stream. Made of names alone, it still fits after a restore. */
+export function holderOf({ name, mirror }: StreamConfig, origin: StreamOrigin): string {
+  return `JS_${mirror ? "MIRROR" : "SRC"}_${shortHash(`${name} ${originKey(origin)}`)}`;
 }
 
 const HASH_DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";

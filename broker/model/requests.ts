@@ -1,6 +1,7 @@
 import { Slice, type ByteString } from "./bytes.ts";
 import type { ConsumerDraft } from "./consumer-config.ts";
 import type { Parcel } from "./dead-letter.ts";
+import type { FeedBatch, FeedRequest } from "./feed.ts";
 import type { ConsumerInfo, StreamInfo } from "./info.ts";
 import type { LinkedBatch, LinkReceipt } from "./link-contract.ts";
 import type { Nanos } from "./nanos.ts";
@@ -79,6 +80,8 @@ export interface StreamCalls {
   restore: { request: { base64: string }; reply: { ended: boolean } };
   takeLinked: { request: LinkedBatch; reply: LinkReceipt };
   forgetLinks: { request: { links: string[] }; reply: null };
+  /** Only on the leader's own broker, since the reply is not JSON. */
+  readFeed: { request: { request: FeedRequest; life: string; scanned: number }; reply: FeedBatch };
   packLetters: { request: { route: string; target: string; limit: number }; reply: Parcel };
   dispatchLetters: { request: { route: string; upTo: number }; reply: null };
   /** It skips what did not die in `stream`, on a subject that one of the filters matches. */

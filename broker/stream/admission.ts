@@ -19,6 +19,16 @@ import { scanHeaders } from "./headers.ts";
 import type { Lookups } from "./lookups.ts";
 import type { Retention } from "./retention.ts";
 
+/** A message of a mirror or a source. */
+export interface Copy {
+  /** That of a mirror has its sequence and time. */
+  record: MessageRecord;
+  /** As the origin has it. */
+  original: MessageRecord;
+  ttlSeconds: number;
+  rollup: string;
+}
+
 /** Decides on publishes. One with no header but an id or a delay makes no object, unless a limit needs old messages read. */
 export class Admission {
   readonly batches: AtomicBatches;
@@ -64,7 +74,7 @@ export class Admission {
     if (scanHeaders(payload, headerLength, record.id, this.#delay.value) || config.allowCounters)
       return this.#decide(new Candidate(subject, message), verdicts);
 
-    const original = config.sealed ? 0 : this.#originalOf(record.id);
+    const original = config.sealed ? 0 : this.originalOf(record.id);
     if (original !== 0) {
       verdicts.stored(reply, original, true);
       return undefined;
@@ -102,6 +112,7 @@ export class Admission {
   *admitJudged(record: MessageRecord, { kind, outboxLoad }: LinkedBatch, taken: () => void): Work {
     const { subjects, config } = this.#contents;
     if (config.allowCounters) throw new BrokerError("incrementMissing");
+    if (config.mirror) throw new BrokerError("storeRefused", "a mirror takes messages only from its origin");
     // A message that comes back has been through the transform.
     const subject = (kind === "redrive" ? undefined : this.#transform?.(record.subject)) ?? record.subject;
     record.subject.set(subject.region, subject.start, subject.end);
@@ -124,11 +135,44 @@ export class Admission {
     yield* this.#tidy(overflows ? [row] : [], []);
   }
 
+  /** Limits on a message's size judge the original, so that the header of a source makes none unfit. Throws the refusal. */
+  *admitCopy({ record, original, ttlSeconds, rollup }: Copy, taken: () => void): Work {
+    const contents = this.#contents;
+    const { subjects, config } = contents;
+    const row = subjects.find(record.subject);
+    const displacedBytes = yield* this.#displacedBytes(row);
+    const staged = { ...NOTHING_STAGED, bytes: contents.sizeOf(record) };
+    const { payload, headerLength } = original;
+    const sized = { subject: record.subject, payload, headerLength, sequence: 0, timeMicros: 0 };
+    staged.bytes -= contents.sizeOf(sized);
+    const refusal = refusalOf(this.#context, sized, row, staged, displacedBytes, rollup !== "");
+    if (refusal) throw refusal;
+    if (rollup === "all") this.#changes.removeAll(RemovalReason.rolledUp);
+    const overflows = rollup !== "all" && this.#isFull(row);
+    const replacedBytes = overflows && subjects.count(row) === 1 ? subjects.lastBytes(row) : 0;
+    const timeMicros = config.mirror ? record.timeMicros : this.#changes.nextTimeMicros;
+    record.expiresMicros = ttlSeconds > 0 ? timeMicros + ttlSeconds * 1e6 : 0;
+    const kept = this.#store(record, rollup === "all" ? -1 : row);
+    taken();
+    const { previousSequence, subject, sequence } = record;
+    if (kept && rollup === "sub") return yield* this.#tidy([], [[subject.byteString(), sequence]]);
+    if (kept && replacedBytes > 0)
+      this.#changes.removeUnread(previousSequence, 0, subject, replacedBytes, RemovalReason.subjectLimit);
+    else if (overflows) return yield* this.#tidy([row], []);
+    if (this.#retention.trimOldest() !== 0) yield* this.#tidy([], []);
+  }
+
+  /** The message that has had this id within the duplicate window, or 0. */
+  originalOf(id: Slice): number {
+    const { ids, duplicateWindowMicros } = this.#contents;
+    return id.length === 0 ? 0 : ids.find(id, this.#changes.nextTimeMicros - duplicateWindowMicros);
+  }
+
   *#decide(candidate: Candidate, verdicts: Verdicts): Work {
     const { reply, headers } = candidate;
     const fast = verdicts === this.#fastBatches;
     const batchId = fast ? "" : Slice.ofByteString(headers.get("Nats-Batch-Id")).text();
-    const original = batchId === "" && !this.#contents.config.sealed ? this.#originalOf(candidate.id) : 0;
+    const original = batchId === "" && !this.#contents.config.sealed ? this.originalOf(candidate.id) : 0;
     if (original !== 0) return verdicts.stored(reply, original, true);
     let rest: Work;
     try {
@@ -159,7 +203,7 @@ export class Admission {
     let bytes = 0;
     for (const candidate of candidates) {
       const { id, subject } = candidate;
-      if (ids.has(id.byteString()) || this.#originalOf(id) !== 0) throw new BrokerError("atomicDuplicate");
+      if (ids.has(id.byteString()) || this.originalOf(id) !== 0) throw new BrokerError("atomicDuplicate");
       if (id.length > 0) ids.add(id.byteString());
       yield* conditions.check(candidate);
       const record = candidate.toRecord();
@@ -210,7 +254,8 @@ export class Admission {
   /** Returns whether the message stays. */
   #store(record: MessageRecord, row: number): boolean {
     const { config } = this.#contents;
-    this.#changes.store(record, row);
+    if (config.mirror) this.#changes.storeNumbered(record, row);
+    else this.#changes.store(record, row);
     if (config.retention === "interest" && !this.#context.isNeeded(record.sequence, record.subject)) {
       this.#changes.remove(record, RemovalReason.unwanted);
       return false;
@@ -234,10 +279,5 @@ export class Admission {
     for (const [subject, below] of rollups) yield* this.#retention.rollUp(Slice.ofByteString(subject), below);
     for (const row of rows) yield* this.#retention.trimSubject(row);
     yield* repeat(() => this.#retention.trimOldest());
-  }
-
-  #originalOf(id: Slice): number {
-    const { ids, duplicateWindowMicros } = this.#contents;
-    return id.length === 0 ? 0 : ids.find(id, this.#changes.nextTimeMicros - duplicateWindowMicros);
   }
 }

@@ -46,7 +46,7 @@ export class Candidate {
     const { headers } = this;
     const record = MessageRecord.of(this.subject, headers.block, this.body);
     scanHeaders(record.payload, record.headerLength, record.id);
-    record.marker = headers.get("Nats-Marker-Reason") !== "" || headers.get("KV-Operation") === "PURGE";
+    record.marker = headers.isMarker;
     return record;
   }
 }

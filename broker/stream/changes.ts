@@ -27,9 +27,14 @@ export class Changes {
 
   /** Gives the message its sequence and time. `row` is its subject's, or -1. Afterwards it points into the log. */
   store(message: MessageRecord, row: number): void {
-    const { contents, journal } = this.#context;
-    message.sequence = contents.lastSequence + 1;
+    message.sequence = this.#context.contents.lastSequence + 1;
     message.timeMicros = this.nextTimeMicros;
+    this.storeNumbered(message, row);
+  }
+
+  /** For a message that has its sequence and time, both above the stream's last. */
+  storeNumbered(message: MessageRecord, row: number): void {
+    const { contents, journal } = this.#context;
     message.previousSequence = row < 0 ? 0 : contents.subjects.last(row);
     const writer = journal.writer();
     message.offset = message.write(writer);

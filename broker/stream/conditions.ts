@@ -2,10 +2,10 @@ import { Slice, type ByteString } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { nanosToMs } from "../model/nanos.ts";
 import { partitionOf } from "../model/partitions.ts";
-import { MessageRecord } from "../model/records.ts";
 import { parseGoDuration } from "../model/time-text.ts";
 import type { Candidate } from "./candidate.ts";
-import { load, type Context, type Work } from "./context.ts";
+import type { Context, Work } from "./context.ts";
+import { countBody, COUNTER_SOURCES, Counters } from "./counters.ts";
 import type { Lookups } from "./lookups.ts";
 import { checkWithinPartition } from "./partition-conditions.ts";
 import { SubjectFilter } from "./subject-filter.ts";
@@ -102,7 +102,9 @@ export class Conditions {
     const text = candidate.headers.get("Nats-TTL");
     if (text === "") return;
     if (!config.allowMessageTtl) throw new BrokerError("ttlDisabled");
-    candidate.ttlSeconds = parseTtlSeconds(text);
+    const seconds = parseTtlSeconds(text);
+    if (seconds === undefined) throw new BrokerError("ttlInvalid");
+    candidate.ttlSeconds = seconds;
     // An older value must not outlive its marker and come back.
     const markerSeconds = Math.floor(nanosToMs(config.deleteMarkerTtlNs) / 1000);
     if (candidate.ttlSeconds === 0 || candidate.ttlSeconds >= markerSeconds || config.maxMessagesPerSubject === 1)
@@ -118,18 +120,13 @@ export class Conditions {
     if (!this.#context.contents.config.allowCounters) throw new BrokerError("countersDisabled");
     if (candidate.body.length > 0) throw new BrokerError("counterHasPayload");
     if (NOT_WITH_COUNTERS.some((name) => headers.get(name) !== "")) throw new BrokerError("incrementInvalid");
-    const before = this.#earlier.get(subject.byteString())?.count ?? (yield* this.#storedCount(subject));
-    candidate.count = String(BigInt(before) + BigInt(increment));
-    candidate.body = Buffer.from(JSON.stringify({ val: candidate.count }));
-  }
-
-  *#storedCount(subject: Slice): Work<string> {
-    const sequence = yield* this.#lastOf(subject);
-    if (sequence === 0) return "0";
-    const { payload, headerLength } = yield* load(this.#context, sequence, new MessageRecord());
-    const count = /^\{"val":"(-?\d+)"\}$/.exec(payload.byteString().slice(headerLength))?.[1];
-    if (count === undefined) throw new BrokerError("counterBroken");
-    return count;
+    const earlier = this.#earlier.get(subject.byteString());
+    const { value, sources } = earlier
+      ? { value: earlier.count as string, sources: earlier.headers.get(COUNTER_SOURCES) }
+      : yield* new Counters(this.#context, this.#lookups).stored(subject);
+    if (sources !== headers.get(COUNTER_SOURCES)) headers.set(COUNTER_SOURCES, sources);
+    candidate.count = String(BigInt(value) + BigInt(increment));
+    candidate.body = countBody(candidate.count);
   }
 
   *#lastOf(subject: Slice): Work<number> {
@@ -138,10 +135,9 @@ export class Conditions {
   }
 }
 
-function parseTtlSeconds(text: string): number {
+export function parseTtlSeconds(text: string): number | undefined {
   if (text.toLowerCase() === "never") return Infinity;
   if (/^\d{1,15}$/.test(text)) return Number(text);
   const seconds = Math.floor(nanosToMs(parseGoDuration(text) ?? 0) / 1000);
-  if (seconds < 1) throw new BrokerError("ttlInvalid");
-  return seconds;
+  return seconds < 1 ? undefined : seconds;
 }

@@ -49,6 +49,11 @@ export class Headers {
     }
   }
 
+  /** Whether the message only tells that others have gone. */
+  get isMarker(): boolean {
+    return this.get("Nats-Marker-Reason") !== "" || this.get("KV-Operation") === "PURGE";
+  }
+
   /** Empty if it is missing. */
   get(name: string): ByteString {
     return this.#values.get(name) ?? "";

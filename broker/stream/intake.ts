@@ -27,14 +27,20 @@ export class Intake {
     const records = new Region(Buffer.from(batch.records, "base64"));
     const message = new MessageRecord();
     let number = contents.positions.numberOf(link, origin);
-    let next = 0;
-    const taken = (): void => void (number = next);
+    let timeMicros = contents.positions.byLink.get(link)?.timeMicros;
+    let [next, nextMicros] = [0, 0];
+    const taken = (): void => {
+      number = next;
+      timeMicros = nextMicros;
+    };
     const record = (): void => {
-      if (number > contents.positions.numberOf(link, origin)) writePosition(journal, link, { origin, number });
+      if (number > contents.positions.numberOf(link, origin))
+        writePosition(journal, link, { origin, number, timeMicros });
     };
     try {
       for (let at = 0; at < records.bytes.length; at += recordLength(records, at)) {
         next = message.read(records, at).sequence;
+        nextMicros = message.timeMicros;
         if (next > number) yield* beforeEachWait(this.#admits[batch.kind](message, batch, taken), record);
       }
       number = Math.max(number, batch.upTo ?? 0);

@@ -14,8 +14,9 @@ export class LinkPositions {
   }
 
   apply([link, position]: PositionChange): void {
+    // The link that moved last comes last.
+    this.byLink.delete(link);
     if (position) this.byLink.set(link, position);
-    else this.byLink.delete(link);
   }
 }
 
