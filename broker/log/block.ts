@@ -160,9 +160,9 @@ export class BlockCache {
     this.#cache = new LRUCache({ maxSize: maxBytes, dispose: (item) => item.evict(), noDisposeOnSet: true });
   }
 
-  /** Something larger than the whole cache stays until the next arrival. */
+  /** Nothing counts for more than half, so that a block and the table that leads to it always fit together. */
   add(item: Cached, bytes: number): void {
-    this.#cache.set(item, item, { size: Math.min(Math.max(bytes, 1), this.#maxBytes) });
+    this.#cache.set(item, item, { size: Math.max(Math.min(bytes, Math.floor(this.#maxBytes / 2)), 1) });
   }
 
   touch(item: Cached): void {

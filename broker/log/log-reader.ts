@@ -116,6 +116,7 @@ export class LogReader {
   async #loadBlock(segment: Segment, block: Block): Promise<BlockContent> {
     const content = await segment.readContent(block);
     block.content = content;
+    this.#cache.touch(segment);
     this.#cache.add(block, content.length);
     return content;
   }

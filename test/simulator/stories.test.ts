@@ -197,3 +197,14 @@ test("volumes that turn up after their loss was accepted do not bring the old ca
     expect([await stage.count("S"), await stage.count("LATER")]).toEqual([5, 5]);
   });
 });
+
+test("a message that is larger than the whole cache can be read from the disk", async () => {
+  const stage = new Stage(1, 3);
+  await stage.play(async () => {
+    const body = "x".repeat(2 ** 20);
+    await stage.fill("LARGE", { num_replicas: 1 }, 0);
+    for (let sent = 0; sent < 3; sent++) await stage.client.insist("LARGE", body);
+    const { message } = await stage.client.insist("$JS.API.STREAM.MSG.GET.LARGE", { seq: 1 });
+    expect(atob(message.data).length).toBe(body.length);
+  });
+});
