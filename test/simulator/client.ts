@@ -10,6 +10,7 @@ export interface Received {
   reply: string;
   headers: string;
   body: string;
+  atMs: number;
 }
 
 /** An application inside whichever broker it is connected to. It stays there until that broker goes or disappoints it. */
@@ -96,6 +97,7 @@ export class Client {
           reply: replyTo.text(),
           headers: text.slice(0, headerLength),
           body: text.slice(headerLength),
+          atMs: this.#world.nowMs,
         });
       },
     };

@@ -33,6 +33,7 @@ export class Saboteur {
   readonly #site: Site;
   readonly #machines: Machine[];
   readonly #unlucky: Machine;
+  readonly #skewsMs = [0];
   #lasting = 0;
 
   constructor(site: Site, machines: Machine[]) {
@@ -43,6 +44,11 @@ export class Saboteur {
 
   get quiet(): boolean {
     return this.#lasting === 0;
+  }
+
+  /** How far apart any two clocks have been. */
+  get clockSpreadMs(): number {
+    return Math.max(...this.#skewsMs) - Math.min(...this.#skewsMs);
   }
 
   strike(fault: Exclude<Fault, "reshape" | "permit" | "drain" | "locate">): void {
@@ -93,7 +99,7 @@ export class Saboteur {
         volume.capacityBytes = volume.usedBytes + chance.below(20_000);
         return undo(() => (volume.capacityBytes = Infinity));
       case "clockJump":
-        if (life) life.skewMs = chance.between(-20_000, 20_000);
+        if (life) this.#skewsMs.push((life.skewMs = chance.between(-20_000, 20_000)));
         return;
       case "wipe":
         machine.kill();

@@ -4,21 +4,25 @@ import { TICK_MS } from "../../broker/cluster/peers.ts";
 import { PATIENCE_TICKS } from "../../broker/cluster/ticker.ts";
 import { Client } from "./client.ts";
 import { FAULTS, Saboteur, STORAGE_FAULTS, type Fault } from "./faults.ts";
+import { FEATURES, type Feature } from "./features/features.ts";
 import { Machine, type Site } from "./machine.ts";
 import { Wires } from "./network.ts";
+import type { Stage, StreamDraft, Workload } from "./stage.ts";
 import { Upkeeper } from "./upkeeper.ts";
-import { Churn, Jobs, Journal, Registers, type Stage, type Workload } from "./workloads.ts";
+import { Churn, Jobs, Journal, Registers } from "./workloads.ts";
 import { World } from "./world.ts";
 
 /** Most lives are short and have one application. Many different ones find more than a few long ones. */
 const SHORT_MS = 2500;
 const LONG_MS = 8000;
 const LONG_SHARE = 0.05;
-const RECOVERY_MS = 60_000;
+const RECOVERY_MS = 90_000;
 
 export interface Settings {
   /** By default, each seed draws its own mix. */
   faults?: readonly Fault[];
+  /** Runs an application of this feature, in place of the plain ones. */
+  feature?: Feature;
   /** Gets the brokers' logs and the faults, in simulated time. */
   trace?: (line: string) => void;
 }
@@ -27,6 +31,8 @@ export interface Summary {
   acknowledged: number;
   faults: number;
   endMs: number;
+  /** How often each case of a feature was checked. */
+  checked: Record<string, number>;
 }
 
 /** One cluster's life under faults. The same seed gives the same life. Throws when a promise is broken. */
@@ -39,6 +45,7 @@ class Simulation implements Stage {
   readonly world: World;
   running = true;
   acknowledged = 0;
+  readonly #checked: Record<string, number> = {};
   #founded = false;
   readonly #settings: Settings;
   readonly #site: Site;
@@ -66,6 +73,20 @@ class Simulation implements Stage {
     this.#upkeeper = new Upkeeper(this.#site, this.#machines);
   }
 
+  get clockSpreadMs(): number {
+    return this.#saboteur.clockSpreadMs;
+  }
+
+  checked(what: string, count = 1): void {
+    this.#checked[what] = (this.#checked[what] ?? 0) + count;
+  }
+
+  draft(name: string): StreamDraft {
+    const { chance } = this.world;
+    const replicas = this.#machines.length === 5 ? chance.pick([3, 5]) : 3;
+    return { name, num_replicas: replicas, compression: chance.pick(["none", "none", "s2"]) };
+  }
+
   newClient(): Client {
     return new Client(this.world, this.#machines);
   }
@@ -77,13 +98,14 @@ class Simulation implements Stage {
   async story(): Promise<Summary> {
     const { world } = this;
     const { chance } = world;
-    const replicas = () => ({ num_replicas: this.#machines.length === 5 ? chance.pick([3, 5]) : 3 });
-    const settings = () => ({ ...replicas(), compression: chance.pick(["none", "none", "s2"]) });
-    const stored = [
-      new Journal(this, { name: "LOG", ...settings() }),
-      new Jobs(this, { name: "JOBS", ...settings() }),
-      new Registers(this, { name: "KEYS", ...settings() }),
-    ];
+    const { feature } = this.#settings;
+    const stored: Workload[] = feature
+      ? [FEATURES[feature](this)]
+      : [
+          new Journal(this, this.draft("LOG")),
+          new Jobs(this, this.draft("JOBS")),
+          new Registers(this, this.draft("KEYS")),
+        ];
     const long = chance.happens(LONG_SHARE);
     const chosen = long ? stored : [chance.pick(stored)];
     const workloads: Workload[] = long || chance.happens(0.2) ? [...chosen, new Churn(this)] : chosen;
@@ -91,7 +113,7 @@ class Simulation implements Stage {
     const client = this.newClient();
     await this.#whole();
     for (const workload of workloads) {
-      await client.insist(`$JS.API.STREAM.CREATE.${workload.config.name}`, workload.config);
+      for (const config of streamsOf(workload)) await client.insist(`$JS.API.STREAM.CREATE.${config.name}`, config);
       await workload.prepare?.(client);
     }
     await this.#whole();
@@ -100,15 +122,19 @@ class Simulation implements Stage {
     this.#founded = true;
     const work = Promise.all(workloads.map((workload) => workload.run()));
     work.catch((error) => world.fail(error));
-    const faults = await this.#doHarm(chosen, long ? LONG_MS : SHORT_MS);
+    const faults = await this.#doHarm(chosen.flatMap(streamsOf), long ? LONG_MS : SHORT_MS);
     this.running = false;
     await work;
-    await this.#until("the faults are over", () => this.#saboteur.quiet);
-    await this.#until("no permit or drain is left", () => this.#upkeeper.finish());
+    await this.until("the faults are over", () => this.#saboteur.quiet);
+    await this.until("no permit or drain is left", () => this.#upkeeper.finish());
     this.#site.note("verifying");
     await this.#whole();
-    for (const workload of workloads) await this.#verify(client, workload);
-    return { acknowledged: this.acknowledged, faults, endMs: world.nowMs };
+    for (const workload of workloads) {
+      await workload.settle?.(client);
+      for (const { name } of streamsOf(workload)) await this.#verify(client, workload, name);
+      await workload.conclude(client);
+    }
+    return { acknowledged: this.acknowledged, faults, endMs: world.nowMs, checked: this.#checked };
   }
 
   /** Restarts brokers that are down, and compares replicas that are at the same entry. */
@@ -129,7 +155,7 @@ class Simulation implements Stage {
     }
   }
 
-  async #doHarm(workloads: Workload[], durationMs: number): Promise<number> {
+  async #doHarm(streams: StreamDraft[], durationMs: number): Promise<number> {
     const { world } = this;
     const { chance } = world;
     const drawn = FAULTS.filter(() => chance.happens(0.5));
@@ -141,14 +167,14 @@ class Simulation implements Stage {
       const fault = chance.pick(faults);
       // With fewer than three replicas, one harmed disk is no minority.
       const fewest = faults.some((each) => STORAGE_FAULTS.includes(each)) ? 3 : 1;
-      if (fault === "reshape") this.#reshape(chance.pick(workloads), fewest).catch((error) => world.fail(error));
+      if (fault === "reshape") this.#reshape(chance.pick(streams), fewest).catch((error) => world.fail(error));
       else if (fault === "permit" || fault === "drain" || fault === "locate") this.#upkeeper.begin(fault);
       else this.#saboteur.strike(fault);
     }
     return count;
   }
 
-  #reshape({ config }: Workload, fewest: number): Promise<unknown> {
+  #reshape(config: StreamDraft, fewest: number): Promise<unknown> {
     const { chance } = this.world;
     const client = this.newClient();
     const peer = chance.pick(this.#machines).name;
@@ -159,23 +185,26 @@ class Simulation implements Stage {
     return client.json(`$JS.API.STREAM.UPDATE.${config.name}`, { ...config, num_replicas: count });
   }
 
-  async #until(what: string, holds: () => boolean | Promise<boolean>): Promise<void> {
+  async until(what: string, holds: () => boolean | Promise<boolean>): Promise<void> {
     const deadline = this.world.nowMs + RECOVERY_MS;
     for (; !(await holds()); await this.world.sleep(100)) assert(this.world.nowMs < deadline, `no recovery: ${what}`);
   }
 
+  outwaitRequests(): Promise<void> {
+    return this.world.sleep(PATIENCE_TICKS * TICK_MS);
+  }
+
   #whole(): Promise<void> {
-    return this.#until("every broker is ready", () =>
+    return this.until("every broker is ready", () =>
       this.#machines.every(({ process }) => process && process.engine.notReadyReason() === undefined),
     );
   }
 
   /** Every replica must hold what was promised, so each leads in turn. */
-  async #verify(client: Client, workload: Workload): Promise<void> {
-    const { name } = workload.config;
+  async #verify(client: Client, workload: Workload, name: string): Promise<void> {
     const group = async () => (await client.insist(`$JS.API.STREAM.INFO.${name}`)).cluster;
     let holders: string[] = [];
-    await this.#until(`${name} has all its replicas`, async () => {
+    await this.until(`${name} has all its replicas`, async () => {
       const { cluster, config } = await client.insist(`$JS.API.STREAM.INFO.${name}`);
       const { leader, replicas: followers = [] } = cluster;
       holders = [leader, ...followers.filter((each: any) => each.current).map((each: any) => each.name)];
@@ -187,26 +216,29 @@ class Simulation implements Stage {
     const readEach = async () => {
       const copies: unknown[] = [];
       for (const preferred of holders) {
-        await this.#until(`${preferred} leads ${name}`, async () => {
+        await this.until(`${preferred} leads ${name}`, async () => {
           await client.json(`$JS.API.STREAM.LEADER.STEPDOWN.${name}`, { placement: { preferred } });
           const { leader, replicas = [] } = await group();
           // Balancing may have moved that replica since.
           const moved = this.#site.upkeep?.balance === true && !replicas.some((each: any) => each.name === preferred);
           return leader === preferred || moved;
         });
-        copies.push(await workload.verify(client));
+        copies.push(await workload.verify(client, name));
       }
       return copies;
     };
     let copies = await readEach();
     if (!copies.every((copy) => isDeepStrictEqual(copy, copies[0]))) {
       // A request that its client has given up on may still have been on its way. A real difference stays.
-      await this.world.sleep(PATIENCE_TICKS * TICK_MS);
+      await this.outwaitRequests();
       copies = await readEach();
     }
     for (const [position, copy] of copies.entries()) {
       assert.deepEqual(copy, copies[0], `${holders[position]} has another ${name} than ${holders[0]}`);
     }
-    await client.insist(`${name}${workload instanceof Journal || workload instanceof Registers ? ".9" : ""}`, "last");
   }
+}
+
+function streamsOf({ config, others = [] }: Workload): StreamDraft[] {
+  return [config, ...others];
 }

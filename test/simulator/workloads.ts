@@ -1,62 +1,10 @@
 import assert from "node:assert/strict";
 import type { Client } from "./client.ts";
-import type { World } from "./world.ts";
+import { readAll } from "./reading.ts";
+import { bodyOf, repeat, twice, type Stage, type Workload } from "./stage.ts";
 
 const NOT_FOUND = 10037;
 const WRONG_LAST_SEQUENCE = 10071;
-
-export interface Stage {
-  world: World;
-  /** False once the workloads should end. */
-  running: boolean;
-  /** Counts acknowledged publishes. */
-  acknowledged: number;
-  newClient(): Client;
-  /** One for each broker. */
-  pinnedClients(): Client[];
-}
-
-/** Applications that remember what they were promised. */
-export interface Workload {
-  readonly config: { name: string } & Record<string, unknown>;
-  prepare?(client: Client): Promise<void>;
-  run(): Promise<unknown>;
-  /** Called under each leader in turn, once the faults have stopped. Returns what it saw, for comparison. */
-  verify(client: Client): Promise<unknown>;
-}
-
-async function repeat(
-  stage: Stage,
-  pauseMs: number,
-  step: (client: Client) => Promise<unknown>,
-  client = stage.newClient(),
-): Promise<void> {
-  while (stage.running) {
-    await step(client);
-    await stage.world.sleep(stage.world.chance.between(0, 2 * pauseMs));
-  }
-}
-
-const twice = (run: () => Promise<void>) => Promise.all([run(), run()]);
-
-function bodyOf({ world: { chance } }: Stage): string {
-  return chance.id().repeat(1 + chance.below(chance.happens(0.05) ? 300 : 12));
-}
-
-async function readAll(client: Client, stream: string): Promise<Map<number, string>> {
-  const { state } = await client.insist(`$JS.API.STREAM.INFO.${stream}`, { deleted_details: true });
-  const deleted = new Set(state.deleted);
-  const sequences = Array.from({ length: state.messages + deleted.size }, (_, at) => state.first_seq + at);
-  const stored = new Map<number, string>();
-  for (const seq of sequences.filter((sequence) => !deleted.has(sequence))) stored.set(seq, "");
-  const read = async (seq: number) => {
-    const { message } = await client.insist(`$JS.API.STREAM.MSG.GET.${stream}`, { seq });
-    stored.set(seq, atob(message.data));
-  };
-  const live = [...stored.keys()];
-  while (live.length > 0) await Promise.all(live.splice(0, 200).map(read));
-  return stored;
-}
 
 /** No acknowledged message is lost, changed, stored twice or reordered. */
 export class Journal implements Workload {
@@ -81,6 +29,10 @@ export class Journal implements Workload {
     assert.equal(new Set(stored.values()).size, stored.size, "a message was stored twice");
     for (const body of stored.values()) assert(!this.#refused.has(body), "a refused message was stored");
     return stored;
+  }
+
+  conclude(client: Client) {
+    return client.insist(`${this.config.name}.9`, "last");
   }
 
   async #burst(client: Client): Promise<void> {
@@ -149,6 +101,10 @@ export class Jobs implements Workload {
     return stored;
   }
 
+  conclude(client: Client) {
+    return client.insist(this.config.name, "last");
+  }
+
   async #work(client: Client): Promise<void> {
     const { world } = this.#stage;
     const askedMs = world.nowMs;
@@ -193,6 +149,10 @@ export class Registers implements Workload {
     const revisions: unknown[] = [];
     for (const key of this.#known.keys()) revisions.push(await this.#read(client, key, true));
     return revisions;
+  }
+
+  conclude(client: Client) {
+    return client.insist(`${this.config.name}.9`, "last");
   }
 
   async #read(client: Client, key: number, insist = false): Promise<number | undefined> {
@@ -266,5 +226,9 @@ export class Churn implements Workload {
       if (exists) await client.insist(`$JS.API.STREAM.INFO.${name}`);
     }
     return readAll(client, this.config.name);
+  }
+
+  conclude(client: Client) {
+    return client.insist(this.config.name, "last");
   }
 }
