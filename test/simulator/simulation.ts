@@ -131,7 +131,8 @@ class Simulation implements Stage {
     await this.#whole();
     for (const workload of workloads) {
       await workload.settle?.(client);
-      for (const { name } of streamsOf(workload)) await this.#verify(client, workload, name);
+      const groups = workload.groups ?? streamsOf(workload).map(({ name }) => name);
+      for (const name of groups) await this.#verify(client, workload, name);
       await workload.conclude(client);
     }
     return { acknowledged: this.acknowledged, faults, endMs: world.nowMs, checked: this.#checked };

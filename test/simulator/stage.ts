@@ -30,6 +30,8 @@ export interface Workload {
   readonly config: StreamDraft;
   /** Its further streams. */
   readonly others?: readonly StreamDraft[];
+  /** The streams that hold its messages, where those are not the ones that it creates. */
+  readonly groups?: readonly string[];
   prepare?(client: Client): Promise<void>;
   run(): Promise<unknown>;
   /** Once the faults have stopped, brings its streams to rest. */

@@ -3,7 +3,7 @@ import type { Clock, Random } from "../../broker/host/host.ts";
 import { DeadlineQueue } from "../../broker/stream/deadline-queue.ts";
 import { Dice } from "../differential/dice.ts";
 
-const START_MS = Date.UTC(2030, 0, 1);
+export const START_MS = Date.UTC(2030, 0, 1);
 /** Time advances in steps of a microsecond, and the fraction keeps events of one instant in order. */
 const ORDER_STEP = 2 ** -20;
 
