@@ -26,6 +26,8 @@ const amounts = z.strictObject({
 /** What a broker would refuse to reload is refused here, since a broker that restarted would not start with it. */
 const MAX_PAYLOAD = "64Mi";
 
+const HOST_RULE_PATTERN = /^(\*|(\*\.)?[-\w]+(\.[-\w]+)*|\[[0-9a-fA-F:]+\])(:[1-9][0-9]{0,4})?$/;
+
 const config = z.strictObject({
   maxPayload: field.size
     .refine((size) => sizeBytes(size) <= sizeBytes(MAX_PAYLOAD), `must be at most ${MAX_PAYLOAD}`)
@@ -46,6 +48,14 @@ const config = z.strictObject({
   maxMemoryStore: field.size
     .optional()
     .describe("Memory for memory streams. A quarter of the memory limit by default, or of the request. Restarts."),
+  remotes: z
+    .array(
+      field.text("host", HOST_RULE_PATTERN, 260, "must be HOST or HOST:PORT, where HOST may be * or begin with *."),
+    )
+    .optional()
+    .describe(
+      "Where mirrors and sources may connect: HOST or HOST:PORT, with *.SUFFIX or * for many. Nowhere by default.",
+    ),
   cacheSize: field.size
     .optional()
     .describe("Memory for messages read from disk. A sixteenth of the memory limit by default. Restarts."),

@@ -1,8 +1,11 @@
 import { z } from "zod";
 import type { ConsumerDraft } from "../broker/model/consumer-config.ts";
+import { FeatureKey } from "../broker/model/features.ts";
+import { formatGoDuration } from "../broker/model/time-text.ts";
+import { deadLetter, messageKey, metadataOf, setOnce, type FeatureField } from "./features.ts";
 import * as field from "./fields.ts";
 import { namedBy, withoutUnset, type Kind } from "./kind.ts";
-import { fixed, withRules, type Rule } from "./rules.ts";
+import { excludes, fixed, needs, withRules, type Rule } from "./rules.ts";
 import { assetStatus, columnsWith } from "./status.ts";
 import { bytesIfSet, durationNanos, nanosIfSet } from "./units.ts";
 
@@ -31,6 +34,16 @@ const fields = z.strictObject({
     .array(field.duration)
     .optional()
     .describe("The waits for an ack after the first, second and later deliveries, in place of ackWait."),
+  nakBackoff: z
+    .array(field.duration)
+    .min(1)
+    .optional()
+    .describe("The delays after the first, second and later plain naks of a message. The last one repeats."),
+  orderBy: messageKey
+    .optional()
+    .describe("Keeps at most one message of each key in flight, in order: subject, token:N or header:NAME."),
+  ignoreDelays: field.flag("Deliver a message that has a Millrace-Delay at once."),
+  deadLetter: deadLetter.describe("Where the messages go that it gives up on, in place of its stream's."),
   maxDeliver: field.countLimit.optional().describe("The most deliveries of one message. No limit by default."),
   maxAckPending: field.countLimit
     .optional()
@@ -73,6 +86,14 @@ const fields = z.strictObject({
 export type ConsumerSpec = z.infer<typeof fields>;
 type Field = keyof ConsumerSpec;
 
+const FEATURES: FeatureField<ConsumerSpec>[] = [
+  ["deadLetter", FeatureKey.deadLetterSubject, (self) => self.deadLetter?.subject],
+  // In Go's units, which have no days.
+  ["nakBackoff", FeatureKey.nakBackoff, (self) => self.nakBackoff?.map(durationNanos).map(formatGoDuration).join()],
+  ["orderBy", FeatureKey.orderBy, (self) => self.orderBy],
+  ["ignoreDelays", FeatureKey.ignoreDelays, (self) => (self.ignoreDelays ? "true" : undefined)],
+];
+
 function startValue(name: Field, policy: ConsumerSpec["deliverPolicy"]): Rule<ConsumerSpec> {
   return {
     field: name,
@@ -82,21 +103,12 @@ function startValue(name: Field, policy: ConsumerSpec["deliverPolicy"]): Rule<Co
   };
 }
 
-function needs(name: Field, other: Field): Rule<ConsumerSpec> {
+function needsAcks(name: Field, policies: ConsumerSpec["ackPolicy"][]): Rule<ConsumerSpec> {
   return {
     field: name,
-    message: `needs ${other}`,
-    cel: `!has(self.${name}) || has(self.${other})`,
-    holds: (self) => self[name] === undefined || self[other] !== undefined,
-  };
-}
-
-function excludes(name: Field, other: Field): Rule<ConsumerSpec> {
-  return {
-    field: name,
-    message: `cannot be set together with ${other}`,
-    cel: `!has(self.${name}) || !has(self.${other})`,
-    holds: (self) => self[name] === undefined || self[other] === undefined,
+    message: `needs ackPolicy: ${policies.join(" or ")}`,
+    cel: `!has(self.${name}) || self.ackPolicy in ${JSON.stringify(policies)}`,
+    holds: (self) => self[name] === undefined || policies.includes(self.ackPolicy),
   };
 }
 
@@ -130,9 +142,12 @@ const spec = withRules(fields, [
   },
   startValue("optStartSeq", "byStartSequence"),
   startValue("optStartTime", "byStartTime"),
+  ...FEATURES.map(setOnce),
+  needsAcks("orderBy", ["explicit"]),
+  needsAcks("nakBackoff", ["explicit", "all"]),
   excludes("filterSubjects", "filterSubject"),
-  ...PUSH_FIELDS.map((name) => needs(name, "deliverSubject")),
-  ...PULL_FIELDS.map((name) => excludes(name, "deliverSubject")),
+  ...PUSH_FIELDS.map((name) => needs<ConsumerSpec>(name, "deliverSubject")),
+  ...PULL_FIELDS.map((name) => excludes<ConsumerSpec>(name, "deliverSubject")),
   {
     field: "flowControl",
     message: "needs heartbeatInterval",
@@ -164,7 +179,7 @@ export function consumerDraft(consumer: ConsumerSpec, resourceName: string): Con
     name: consumerName(consumer, resourceName),
     durable: true,
     description: consumer.description,
-    metadata: consumer.metadata,
+    metadata: metadataOf(consumer, FEATURES),
     filters: consumer.filterSubject === undefined ? consumer.filterSubjects : [consumer.filterSubject],
     filtersListed: Boolean(consumer.filterSubjects?.length),
     deliverPolicy: consumer.deliverPolicy,

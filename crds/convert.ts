@@ -1,4 +1,4 @@
-import { Document, isAlias, isMap, visit, YAMLMap } from "yaml";
+import { Document, isAlias, isCollection, isMap, visit, YAMLMap } from "yaml";
 import { isMapping, itemsOf, ManifestError, readDocuments, valueOf, type SourceDocument } from "./documents.ts";
 import { BROKER_CLUSTER } from "./broker-cluster.ts";
 import { KINDS } from "./kinds.ts";
@@ -72,7 +72,7 @@ function applyEdit(syntax: Document, { path, value }: Edit): void {
   let parent: unknown = syntax.contents;
   for (const key of path.slice(0, -1)) {
     if (isMap(parent) && value !== undefined && (parent.get(key) ?? null) === null) parent.set(key, new YAMLMap());
-    parent = isMap(parent) ? parent.get(key) : undefined;
+    parent = isCollection(parent) ? parent.get(key) : undefined;
   }
   // What is no mapping is refused by the check that follows.
   if (!isMap(parent)) return;

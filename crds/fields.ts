@@ -6,6 +6,7 @@ import { DURATION_PATTERN, durationNanos, SIZE_PATTERN } from "./units.ts";
 const MAX_AMOUNT_LENGTH = 64;
 const MAX_SUBJECT_LENGTH = 1024;
 const MAX_NAME_LENGTH = 255;
+const MAX_OBJECT_NAME_LENGTH = 253;
 
 /** The longest for which `millrace-NAME` and the suffix of a StatefulSet's revision still fit in a label. */
 const MAX_CLUSTER_NAME_LENGTH = 43;
@@ -47,6 +48,13 @@ export const subject = text(
   /^(([^\s.>]|[^\s.]{2,})\.)*[^\s.]+$/,
   MAX_SUBJECT_LENGTH,
   "must be a subject: tokens without whitespace, joined by dots, with > only at the end",
+);
+
+export const literalSubject = text(
+  "subject",
+  /^([^\s.*>]|[^\s.]{2,})(\.([^\s.*>]|[^\s.]{2,}))*$/,
+  MAX_SUBJECT_LENGTH,
+  "must be a subject without wildcards",
 );
 
 /** A subject that may hold functions with spaces, as in `{{ wildcard(1) }}`. */
@@ -98,6 +106,13 @@ export const LABEL_RULE = "must be at most 63 lower-case letters, digits and hyp
 const MAX_LABEL_LENGTH = 63;
 
 export const label = text("name", LABEL_PATTERN, MAX_LABEL_LENGTH, LABEL_RULE);
+
+export const objectName = text(
+  "name",
+  /^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/,
+  MAX_OBJECT_NAME_LENGTH,
+  "must be the name of an object in this namespace",
+);
 
 export const localCluster = text("name", CLUSTER_NAME_PATTERN, MAX_CLUSTER_NAME_LENGTH, CLUSTER_NAME_RULE)
   .default(DEFAULT_CLUSTER)

@@ -1,14 +1,15 @@
 import { z } from "zod";
 import type { StreamDraft } from "../broker/model/stream-config.ts";
 import * as field from "./fields.ts";
-import { namedBy, withoutUnset } from "./kind.ts";
-import { fixed, withRules } from "./rules.ts";
+import { namedBy } from "./kind.ts";
+import { COPYING_RULES, originFields, remotesOf, withOrigins, type OriginSpec } from "./origins.ts";
+import { fixed, orElse, withRules, type Validation } from "./rules.ts";
 import {
+  copyingKindParts,
   republishDraft,
   republishField,
   storedDraft,
   storedFields,
-  storedKindParts,
   type StoredKind,
 } from "./stored.ts";
 import { bytesIfSet, nanosIfSet } from "./units.ts";
@@ -24,6 +25,10 @@ const fields = z.strictObject({
   ...storedFields,
   compression: field.flag("Compress the files."),
   republish: republishField,
+  ...originFields,
+  mirror: originFields.mirror.describe(
+    "Makes it a copy of another bucket, with the fields of a Stream's mirror. Removing this promotes it.",
+  ),
 });
 
 export type KeyValueSpec = z.infer<typeof fields>;
@@ -32,6 +37,7 @@ const spec = withRules(fields, [
   fixed("cluster"),
   fixed("account"),
   fixed("storage"),
+  ...COPYING_RULES,
   {
     field: "limitMarkerTtl",
     message: "cannot be removed",
@@ -39,17 +45,20 @@ const spec = withRules(fields, [
   },
 ]);
 
+const STREAM_PREFIX = "KV_";
+
 function streamName(bucket: KeyValueSpec, resourceName: string): string {
-  return `KV_${bucket.bucket ?? resourceName}`;
+  return STREAM_PREFIX + (bucket.bucket ?? resourceName);
 }
 
 /** The stream that ADR-8 of NATS specifies for a bucket. */
 function draft(bucket: KeyValueSpec, resourceName: string): StreamDraft {
   const deleteMarkerTtlNs = nanosIfSet(bucket.limitMarkerTtl);
-  return withoutUnset({
+  const name = bucket.bucket ?? resourceName;
+  const own: StreamDraft = {
     ...storedDraft(bucket),
     name: streamName(bucket, resourceName),
-    subjects: [`$KV.${bucket.bucket ?? resourceName}.>`],
+    subjects: [keysOf(name)],
     maxMessagesPerSubject: bucket.history,
     maxMessageBytes: bytesIfSet(bucket.maxValueSize),
     maxAgeNs: nanosIfSet(bucket.ttl),
@@ -57,12 +66,55 @@ function draft(bucket: KeyValueSpec, resourceName: string): StreamDraft {
     denyDelete: true,
     allowRollup: true,
     allowDirect: true,
+    mirrorDirect: bucket.mirror && true,
     allowMessageTtl: Boolean(deleteMarkerTtlNs),
     deleteMarkerTtlNs,
     compression: bucket.compression ? "s2" : "none",
     republish: republishDraft(bucket.republish),
+  };
+  return withOrigins(own, {
+    mirror: bucket.mirror && { ...bucket.mirror, name: STREAM_PREFIX + bucketOf(bucket.mirror) },
+    sources: bucket.sources?.map((source) => sourceFor(name, source)),
   });
 }
+
+function keysOf(bucket: string): string {
+  return `$KV.${bucket}.>`;
+}
+
+/** Clients take either the bucket's name or its stream's. */
+function bucketOf({ name }: OriginSpec): string {
+  return name.startsWith(STREAM_PREFIX) ? name.slice(STREAM_PREFIX.length) : name;
+}
+
+/** Another bucket's keys become this one's, unless the source says otherwise. */
+function sourceFor(bucket: string, source: OriginSpec): OriginSpec {
+  const from = bucketOf(source);
+  const named = { ...source, name: STREAM_PREFIX + from };
+  if (from === bucket || source.subjectTransforms) return named;
+  // A filter that begins otherwise is left for the brokers to refuse beside the transform.
+  const prefix = `$KV.${from}.`;
+  const filtered = source.filterSubject?.startsWith(prefix);
+  const keys = filtered ? source.filterSubject!.slice(prefix.length) : ">";
+  let wildcards = 0;
+  const kept = keys.replace(/(?<=^|\.)\*(?=\.|$)/g, () => `{{wildcard(${++wildcards})}}`);
+  const renaming = { source: prefix + keys, dest: `$KV.${bucket}.${kept}` };
+  return { ...named, filterSubject: filtered ? undefined : source.filterSubject, subjectTransforms: [renaming] };
+}
+
+const OWN_NAME = orElse("self.spec.bucket", "self.metadata.name");
+
+/** A key's subject holds its bucket's name, so under another name the copied keys would be out of every client's sight. */
+const KEEPS_ITS_KEYS: Validation = {
+  rule: [
+    "!has(oldSelf.spec.mirror)",
+    "has(self.spec.mirror)",
+    "has(oldSelf.spec.mirror.subjectTransforms)",
+    `oldSelf.spec.mirror.name in [${OWN_NAME}, '${STREAM_PREFIX}' + ${OWN_NAME}]`,
+  ].join(" || "),
+  message: "cannot be removed, since its keys are stored under another bucket's name",
+  fieldPath: ".spec.mirror",
+};
 
 export const KEY_VALUE: StoredKind<KeyValueSpec> = {
   kind: "KeyValue",
@@ -71,7 +123,9 @@ export const KEY_VALUE: StoredKind<KeyValueSpec> = {
   description: "A key-value bucket, kept in the stream KV_<bucket>.",
   naming: namedBy("bucket"),
   spec,
-  ...storedKindParts,
+  ...copyingKindParts,
   streamName,
   draft,
+  remotes: remotesOf,
+  validations: [KEEPS_ITS_KEYS],
 };

@@ -1,7 +1,7 @@
 import { nameOf, type Desired, type DesiredSet } from "../broker/apply/desired.ts";
 import { settleConsumer } from "../broker/model/consumer-rules.ts";
 import { BrokerError } from "../broker/model/errors.ts";
-import type { StreamConfig } from "../broker/model/stream-config.ts";
+import type { StreamConfig, StreamDraft } from "../broker/model/stream-config.ts";
 import { settleStream } from "../broker/model/stream-rules.ts";
 import { ACCOUNT } from "./account.ts";
 import { BROKER_CLUSTER } from "./broker-cluster.ts";
@@ -10,6 +10,8 @@ import { isMapping, itemsOf, ManifestError, readDocuments, type SourceDocument }
 import { API_GROUP, API_VERSION, type Kind } from "./kind.ts";
 import { KINDS, STORED_KINDS } from "./kinds.ts";
 import { NACK_GROUP } from "./nack.ts";
+import type { RemoteSpec } from "./origins.ts";
+import { REMOTE_LABEL, secretNamesOf, secretSchema, UnfitSecret, withLogins } from "./remote-secret.ts";
 import { checkResource, describeProblem, type Problem } from "./resource-check.ts";
 
 export { ManifestError };
@@ -21,8 +23,10 @@ export async function readManifests(paths: readonly string[]): Promise<DesiredSe
   const specOrigins = new Map<Desired, string>();
   const notices: string[] = [];
   const problems: string[] = [];
-  for (const document of (await readDocuments(paths)).flatMap(itemsOf)) {
-    const reading = readResource(document);
+  const documents = (await readDocuments(paths)).flatMap(itemsOf);
+  const secrets = documents.flatMap(({ value }) => (isRemoteSecret(value) ? [value] : []));
+  for (const document of documents) {
+    const reading = readResource(document, secrets);
     if (reading.desired) specOrigins.set(reading.desired, document.locate(["spec"]));
     if (reading.notice) notices.push(`${document.locate([])}: ${reading.notice}.`);
     for (const one of reading.problems ?? []) problems.push(`${document.locate(one.path)}: ${describeProblem(one)}`);
@@ -35,7 +39,7 @@ export async function readManifests(paths: readonly string[]): Promise<DesiredSe
   return { desired, notices };
 }
 
-function readResource(document: SourceDocument): Reading {
+function readResource(document: SourceDocument, secrets: readonly object[]): Reading {
   const { value: resource } = document;
   const wrong = (field: string, message: string): Reading => ({ problems: [{ path: [field], message }] });
   if (!isMapping(resource))
@@ -44,6 +48,11 @@ function readResource(document: SourceDocument): Reading {
   if (typeof apiVersion !== "string") return wrong("apiVersion", "is required");
   if (typeof kindName !== "string") return wrong("kind", "is required");
 
+  if (isRemoteSecret(resource)) {
+    const checked = secretSchema.safeParse(resource);
+    // Not through `problemsOf`, which quotes values.
+    return { problems: checked.error?.issues };
+  }
   const kind = KINDS.find((known) => known.kind === kindName);
   if (!kind && !apiVersion.toLowerCase().startsWith(API_GROUP)) {
     return { notice: `skipped a ${JSON.stringify(kindName)}, which is not a Millrace resource` };
@@ -56,10 +65,10 @@ function readResource(document: SourceDocument): Reading {
     const known = KINDS.map((one) => one.kind).join(", ");
     return wrong("kind", `must be one of ${known} (found ${JSON.stringify(kindName)})`);
   }
-  return readOfKind(kind, resource, document.locate([]));
+  return readOfKind(kind, resource, document.locate([]), secrets);
 }
 
-function readOfKind(kind: Kind, resource: object, origin: string): Reading {
+function readOfKind(kind: Kind, resource: object, origin: string, secrets: readonly object[]): Reading {
   if (kind === ACCOUNT) {
     const checked = checkResource(ACCOUNT, resource);
     return checked.ok ? onlyForOperator(["kind"], "an Account") : checked;
@@ -69,7 +78,7 @@ function readOfKind(kind: Kind, resource: object, origin: string): Reading {
     const checked = checkResource(stored, resource);
     if (!checked.ok) return checked;
     if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
-    return { desired: { kind: "stream", origin, draft: stored.draft(checked.spec, checked.name) } };
+    return readLogins(origin, stored.draft(checked.spec, checked.name), stored.remotes?.(checked.spec) ?? [], secrets);
   }
   if (kind === CONSUMER) {
     const checked = checkResource(CONSUMER, resource);
@@ -85,6 +94,27 @@ function readOfKind(kind: Kind, resource: object, origin: string): Reading {
   return checked.ok
     ? { notice: `skipped the BrokerCluster ${checked.name}, which only the operator acts on` }
     : checked;
+}
+
+function isRemoteSecret(value: unknown): value is object {
+  if (!isMapping(value) || value.apiVersion !== "v1" || value.kind !== "Secret") return false;
+  return isMapping(value.metadata) && isMapping(value.metadata.labels) && REMOTE_LABEL in value.metadata.labels;
+}
+
+/** A remote's Secret is among the same files, in place of the same namespace. */
+function readLogins(origin: string, draft: StreamDraft, remotes: RemoteSpec[], secrets: readonly object[]): Reading {
+  const usable = secrets.flatMap((secret) => secretSchema.safeParse(secret).data ?? []);
+  try {
+    const named = secretNamesOf(remotes).map((name) => {
+      const found = usable.filter(({ metadata }) => metadata.name === name);
+      if (found.length === 1) return found[0];
+      throw new UnfitSecret(`The files must hold one Secret ${name} with the label ${REMOTE_LABEL}: "true".`);
+    });
+    return { desired: { kind: "stream", origin, draft: withLogins(draft, remotes, named) } };
+  } catch (error) {
+    if (!(error instanceof UnfitSecret)) throw error;
+    return { problems: [{ path: ["spec", draft.mirror ? "mirror" : "sources"], message: error.message }] };
+  }
 }
 
 /** Refused, since going on would put a tenant's streams where the default account's clients can read them. */

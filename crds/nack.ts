@@ -1,3 +1,4 @@
+import { remoteNameOf } from "../broker/model/remotes.ts";
 import { formatGoDuration } from "../broker/model/time-text.ts";
 import { isMapping, type FieldPath } from "./documents.ts";
 import { API_VERSION, SUSPEND_ANNOTATION } from "./kind.ts";
@@ -30,8 +31,7 @@ const DEFAULTS: Record<string, Mapping> = {
 };
 
 const CONNECTION_FIELDS = ["account", "servers", "creds", "nkey", "tls", "tlsFirst", "jsDomain"];
-const UNSUPPORTED_FIELDS = ["mirror", "sources", "allowMsgSchedules"];
-const NESTED_FIELDS = ["placement", "republish", "subjectTransform", "consumerLimits"];
+const NESTED_FIELDS = ["placement", "republish", "subjectTransform", "consumerLimits", "mirror", "sources"];
 const START_FIELDS = { optStartSeq: "byStartSequence", optStartTime: "byStartTime" };
 
 /** What an export with `kubectl get` has, and a manifest has not. */
@@ -55,7 +55,7 @@ function isZero(value: unknown): boolean {
   return value === "" || value === 0 || value === false || value === undefined;
 }
 
-function translateField(field: string, value: unknown, spec: Mapping, { edits, notices, problems }: Translation): void {
+function translateField(field: string, value: unknown, spec: Mapping, { edits, notices }: Translation): void {
   const path = ["spec", field];
   const drop = (message: string): void => {
     edits.push({ path });
@@ -63,8 +63,6 @@ function translateField(field: string, value: unknown, spec: Mapping, { edits, n
   };
   if (isZero(value) || (field === "preventDelete" && value === true)) {
     edits.push({ path });
-  } else if (UNSUPPORTED_FIELDS.includes(field)) {
-    problems.push({ path, message: "is not supported by Millrace" });
   } else if (CONNECTION_FIELDS.includes(field)) {
     drop("dropped, since spec.cluster says where a resource lives");
   } else if (field === "preventUpdate" && value === true) {
@@ -74,11 +72,27 @@ function translateField(field: string, value: unknown, spec: Mapping, { edits, n
     drop(`dropped, since NACK ignores it without deliverPolicy: ${START_FIELDS[field]}`);
   } else if (field === "limitMarkerTtl" && typeof value === "number" && Number.isInteger(value)) {
     edits.push({ path, value: formatGoDuration(BigInt(value)) });
-  } else if (NESTED_FIELDS.includes(field) && isMapping(value)) {
-    const unset = Object.keys(value).filter((inner) => isZero(value[inner]));
-    const whollyUnset = unset.length === Object.keys(value).length;
-    edits.push(...(whollyUnset ? [{ path }] : unset.map((inner) => ({ path: [...path, inner] }))));
+  } else if (NESTED_FIELDS.includes(field)) {
+    edits.push(...unsetParts(path, value));
+    notices.push(...domainNotices(path, value));
   }
+}
+
+function unsetParts(path: FieldPath, value: unknown): Edit[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => unsetParts([...path, index], item));
+  if (!isMapping(value)) return [];
+  if (Object.values(value).every(isZero)) return [{ path }];
+  return Object.entries(value).flatMap(([inner, part]) =>
+    isZero(part) ? [{ path: [...path, inner] }] : unsetParts([...path, inner], part),
+  );
+}
+
+/** Another domain is reached over leaf nodes, which Millrace lacks. */
+function domainNotices(path: FieldPath, value: unknown): Problem[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => domainNotices([...path, index], item));
+  if (!isMapping(value) || !remoteNameOf(String(value.externalApiPrefix))) return [];
+  const message = "names a JetStream domain; unless an import serves it, replace it by remote, with that cluster's URL";
+  return [{ path: [...path, "externalApiPrefix"], message }];
 }
 
 function spellOutDefaults(kind: string, spec: Mapping, { edits, notices }: Translation): void {

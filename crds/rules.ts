@@ -37,6 +37,24 @@ export function staysOn<Field extends string>(field: Field): Edit<Field> {
   };
 }
 
+export function needs<Spec>(name: keyof Spec & string, other: keyof Spec & string): Rule<Spec> {
+  return {
+    field: name,
+    message: `needs ${other}`,
+    cel: `!has(self.${name}) || has(self.${other})`,
+    holds: (self) => self[name] === undefined || self[other] !== undefined,
+  };
+}
+
+export function excludes<Spec>(name: keyof Spec & string, other: keyof Spec & string): Rule<Spec> {
+  return {
+    field: name,
+    message: `cannot be set together with ${other}`,
+    cel: `!has(self.${name}) || !has(self.${other})`,
+    holds: (self) => self[name] === undefined || self[other] === undefined,
+  };
+}
+
 type Edit<Field> = { field: Field; message: string; cel: string };
 
 export function withRules<Spec>(schema: z.ZodType<Spec>, rules: Rule<NoInfer<Spec>>[]): z.ZodType<Spec> {

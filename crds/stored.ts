@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { StreamDraft } from "../broker/model/stream-config.ts";
 import * as field from "./fields.ts";
-import type { Kind } from "./kind.ts";
+import type { Column, Kind } from "./kind.ts";
+import type { RemoteSpec } from "./origins.ts";
 import { assetStatus, columnsWith } from "./status.ts";
 import { bytesIfSet } from "./units.ts";
 
@@ -29,6 +30,9 @@ export type StoredSpec = z.infer<z.ZodObject<typeof storedFields>>;
 export interface StoredKind<Spec extends StoredSpec = StoredSpec> extends Kind<Spec> {
   streamName(spec: Spec, resourceName: string): string;
   draft(spec: Spec, resourceName: string): StreamDraft;
+  /** The other clusters that it copies from, if its kind can. */
+  remotes?(spec: Spec): RemoteSpec[];
+  partitions?(spec: Spec): number | undefined;
 }
 
 export const republishField = z
@@ -63,16 +67,61 @@ const status = assetStatus.extend({
   messages: z.int().optional().describe("How many messages the stream holds."),
   bytes: z.int().optional().describe("Their size."),
   consumers: z.int().optional().describe("How many consumers the stream has, with a resource or without."),
+  deadLetters: z
+    .object({
+      waiting: z.int().describe("How many."),
+      bytes: z.int().describe("Their size."),
+      problem: z.string().optional().describe("Why their target does not take them."),
+    })
+    .optional()
+    .describe("The dead letters that have yet to reach their target, if any."),
 });
 
-export type StoredStatus = z.infer<typeof status>;
+const copyingStatus = status.extend({
+  lag: z.int().optional().describe("How many messages it has yet to copy. Unset unless every origin answers."),
+  origins: z
+    .array(
+      z.object({
+        name: z.string().describe("The stream, after its remote and a slash if it has one."),
+        lag: z.int().optional().describe("How many of its messages are yet to be copied, while it answers."),
+        error: z.string().optional().describe("Why it cannot be read."),
+      }),
+    )
+    .optional()
+    .describe("Its mirror, or each of its sources."),
+  secretVersions: z.string().optional().describe("The versions of its remotes' Secrets that the brokers have."),
+});
 
-const columns = columnsWith([
+export const streamStatus = copyingStatus.extend({
+  partitions: z
+    .array(
+      z.object({
+        stream: z.string().describe("Its name on the brokers."),
+        leader: z.string().describe("The pod that leads it."),
+        inSync: z.string().describe("How many of its replicas have caught up, of how many."),
+        messages: z.int().describe("How many messages it holds."),
+      }),
+    )
+    .optional()
+    .describe("Each partition, if it has any. leader is then unset, and inSync is the worst one's."),
+});
+
+export type StoredStatus = z.infer<typeof streamStatus>;
+
+const COLUMNS: Column[] = [
   { name: "Stream", type: "string", jsonPath: ".status.stream" },
   { name: "Leader", type: "string", jsonPath: ".status.leader" },
   { name: "In-Sync", type: "string", jsonPath: ".status.inSync" },
   { name: "Messages", type: "integer", jsonPath: ".status.messages" },
   { name: "Bytes", type: "integer", jsonPath: ".status.bytes" },
-]);
+];
 
-export const storedKindParts: Pick<Kind, "status" | "columns"> = { status, columns };
+type Parts = Pick<Kind, "status" | "columns">;
+
+export const storedKindParts: Parts = { status, columns: columnsWith(COLUMNS) };
+
+/** For a kind that may have a mirror or sources. */
+export const copyingKindParts: Parts = {
+  status: copyingStatus,
+  columns: columnsWith([...COLUMNS, { name: "Lag", type: "integer", jsonPath: ".status.lag", priority: 1 }]),
+};

@@ -1,14 +1,18 @@
 import { z } from "zod";
+import { FeatureKey, MAX_PARTITIONS } from "../broker/model/features.ts";
 import type { StreamDraft } from "../broker/model/stream-config.ts";
+import { deadLetter, messageKey, metadataOf, setOnce, type FeatureField } from "./features.ts";
 import * as field from "./fields.ts";
-import { namedBy, withoutUnset } from "./kind.ts";
-import { fixed, staysOn, withRules } from "./rules.ts";
+import { namedBy } from "./kind.ts";
+import { COPYING_RULES, originFields, remotesOf, withOrigins } from "./origins.ts";
+import { excludes, fixed, needs, staysOn, withRules, type Rule } from "./rules.ts";
 import {
+  copyingKindParts,
   republishDraft,
   republishField,
   storedDraft,
   storedFields,
-  storedKindParts,
+  streamStatus,
   type StoredKind,
 } from "./stored.ts";
 import { bytesIfSet, nanosIfSet } from "./units.ts";
@@ -18,7 +22,9 @@ const fields = z.strictObject({
   subjects: z
     .array(field.subject)
     .optional()
-    .describe("The subjects whose messages it stores; no other stream may take them. Its name by default."),
+    .describe(
+      "The subjects whose messages it stores; no other stream may take them. Its name by default, unless it has sources.",
+    ),
   retention: z
     .enum(["limits", "interest", "workqueue"])
     .default("limits")
@@ -40,7 +46,9 @@ const fields = z.strictObject({
   denyPurge: field.flag("Refuse requests to purge."),
   allowRollup: field.flag("Let a message with a Nats-Rollup header replace earlier ones."),
   allowDirect: field.flag("Serve direct gets."),
-  mirrorDirect: field.flag("Reported to clients as mirror_direct."),
+  mirrorDirect: field.flag(
+    "Let a mirror answer direct gets for its origin. One in the same cluster follows its origin's allowDirect.",
+  ),
   allowMsgTtl: field.flag("Let a message set its own lifetime with a Nats-TTL header."),
   subjectDeleteMarkerTtl: field.duration
     .optional()
@@ -69,9 +77,36 @@ const fields = z.strictObject({
     .optional()
     .describe("Rewrites a message's subject before it is stored."),
   republish: republishField,
+  deadLetter: deadLetter.describe("Where its rejected, exhausted, expired and overflowing messages go."),
+  partitions: z
+    .int()
+    .min(1)
+    .max(MAX_PARTITIONS)
+    .optional()
+    .describe("Spreads its subjects over this many streams, NAME-0 and so on, each with the limits given here."),
+  partitionBy: messageKey
+    .optional()
+    .describe("What picks a message's partition: subject, token:N or header:NAME. subject by default."),
+  ...originFields,
 });
 
 export type StreamSpec = z.infer<typeof fields>;
+
+const FEATURES: FeatureField<StreamSpec>[] = [
+  ["deadLetter", FeatureKey.deadLetterSubject, (self) => self.deadLetter?.subject],
+  ["partitions", FeatureKey.partitions, (self) => self.partitions?.toString()],
+  // Left out when it is the default, so that spelling that out is no edit.
+  ["partitionBy", FeatureKey.partitionBy, (self) => (self.partitionBy === "subject" ? undefined : self.partitionBy)],
+];
+
+function offWith(flag: keyof StreamSpec, other: keyof StreamSpec): Rule<StreamSpec> {
+  return {
+    field: flag,
+    message: `cannot be turned on together with ${other}`,
+    cel: `!self.?${flag}.orValue(false) || !has(self.${other})`,
+    holds: (self) => !self[flag] || self[other] === undefined,
+  };
+}
 
 const spec = withRules(fields, [
   fixed("cluster"),
@@ -84,6 +119,16 @@ const spec = withRules(fields, [
   staysOn("denyDelete"),
   staysOn("denyPurge"),
   staysOn("allowMsgTtl"),
+  fixed("partitions"),
+  fixed("partitionBy", "subject"),
+  needs("partitionBy", "partitions"),
+  excludes("partitions", "mirror"),
+  excludes("partitions", "sources"),
+  excludes("firstSequence", "mirror"),
+  offWith("allowMsgCounter", "mirror"),
+  offWith("allowBatched", "partitions"),
+  ...COPYING_RULES,
+  ...FEATURES.map(setOnce),
   {
     field: "retention",
     message: "cannot be changed to or from workqueue",
@@ -109,8 +154,9 @@ function streamName(stream: StreamSpec, resourceName: string): string {
 
 function draft(stream: StreamSpec, resourceName: string): StreamDraft {
   const { consumerLimits, subjectTransform } = stream;
-  return withoutUnset({
+  const own: StreamDraft = {
     ...storedDraft(stream),
+    metadata: metadataOf(stream, FEATURES),
     name: streamName(stream, resourceName),
     subjects: stream.subjects,
     retention: stream.retention,
@@ -143,7 +189,8 @@ function draft(stream: StreamSpec, resourceName: string): StreamDraft {
     },
     subjectTransform: subjectTransform && { source: subjectTransform.source, destination: subjectTransform.dest },
     republish: republishDraft(stream.republish),
-  });
+  };
+  return withOrigins(own, stream);
 }
 
 export const STREAM: StoredKind<StreamSpec> = {
@@ -153,7 +200,10 @@ export const STREAM: StoredKind<StreamSpec> = {
   description: "A replicated log of the messages that are published to its subjects.",
   naming: namedBy("name"),
   spec,
-  ...storedKindParts,
+  ...copyingKindParts,
+  status: streamStatus,
   streamName,
   draft,
+  remotes: remotesOf,
+  partitions: (stream) => stream.partitions,
 };

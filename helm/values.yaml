@@ -34,6 +34,9 @@ clusterDefaults:
   resources:
     requests: { cpu: 100m, memory: 256Mi }
     limits: { memory: 1Gi }
+  # Where mirrors and sources may connect. Nowhere unless set.
+  # config:
+  #   remotes: ["nats.example.com:4222", "*.eu.example.com"]
 
 operator:
   # One acts, and the others stand by.

@@ -8,6 +8,7 @@ import { OVER_LIMIT } from "./plan/account-limits.ts";
 import { NO_ROOM, whyOffLimits } from "./plan/asset-verdict.ts";
 import { isSuspended } from "./plan/ownership.ts";
 import { observePod } from "./plan/pods.ts";
+import { REMOTE_NOT_ALLOWED } from "./plan/remotes.ts";
 import { readyCondition } from "./plan/verdict.ts";
 import { accountsOn } from "./reconcile/accounts.ts";
 import type { Claim } from "./reconcile/claims.ts";
@@ -20,7 +21,7 @@ import { keyOf } from "./steps.ts";
  */
 const DEFAULT_CLUSTER_DELAY_MS = 1500;
 
-const WAITS_FOR_CLUSTER = ["WaitingForCluster", "WaitingForBrokers", "TooFewBrokers", NO_ROOM];
+const WAITS_FOR_CLUSTER = ["WaitingForCluster", "WaitingForBrokers", "TooFewBrokers", NO_ROOM, REMOTE_NOT_ALLOWED];
 
 /** What a person has asked of a resource. */
 function intentOf(resource: Resource): unknown {

@@ -31,6 +31,7 @@ const FAILURES = {
   insufficientStorage: [500, 10047, "insufficient storage resources available"],
   streamFailed: [500, 10051, "{}"],
   streamInvalid: [500, 10052, "{}"],
+  remoteNotAllowed: [500, 10052, "{}"],
   messageTooLarge: [400, 10054, "message size exceeds maximum allowed"],
   streamNameMismatch: [400, 10056, "stream name in subject does not match request"],
   deleteFailed: [500, 10057, "{}"],

@@ -41,6 +41,6 @@ export function checkHostsAllowed(config: Partial<Copying>, allowedHosts: readon
     if (!server) continue;
     const advice = "add it to the brokers' setting jetstream.remotes (--remotes)";
     const fault = `names ${formatAddress(server)}, which the brokers may not dial`;
-    throw new BrokerError("streamInvalid", `${remoteKey(name, "url")} ${fault}; ${advice}`);
+    throw new BrokerError("remoteNotAllowed", `${remoteKey(name, "url")} ${fault}; ${advice}`);
   }
 }

@@ -108,6 +108,24 @@ spec:
                 - rule: has(self.optStartTime) == (self.deliverPolicy == 'byStartTime')
                   message: "must be set with deliverPolicy: byStartTime, and only then"
                   fieldPath: .optStartTime
+                - rule: "!has(self.deadLetter) || !has(self.metadata) || !('millrace.dead_letter.subject' in self.metadata)"
+                  message: cannot also be set in metadata, as millrace.dead_letter.subject
+                  fieldPath: .deadLetter
+                - rule: "!has(self.nakBackoff) || !has(self.metadata) || !('millrace.nak_backoff' in self.metadata)"
+                  message: cannot also be set in metadata, as millrace.nak_backoff
+                  fieldPath: .nakBackoff
+                - rule: "!has(self.orderBy) || !has(self.metadata) || !('millrace.order_by' in self.metadata)"
+                  message: cannot also be set in metadata, as millrace.order_by
+                  fieldPath: .orderBy
+                - rule: "!has(self.ignoreDelays) || !has(self.metadata) || !('millrace.ignore_delays' in self.metadata)"
+                  message: cannot also be set in metadata, as millrace.ignore_delays
+                  fieldPath: .ignoreDelays
+                - rule: '!has(self.orderBy) || self.ackPolicy in ["explicit"]'
+                  message: "needs ackPolicy: explicit"
+                  fieldPath: .orderBy
+                - rule: '!has(self.nakBackoff) || self.ackPolicy in ["explicit","all"]'
+                  message: "needs ackPolicy: explicit or all"
+                  fieldPath: .nakBackoff
                 - rule: "!has(self.filterSubjects) || !has(self.filterSubject)"
                   message: cannot be set together with filterSubject
                   fieldPath: .filterSubjects
@@ -233,6 +251,33 @@ spec:
                     type: string
                     maxLength: 64
                     pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h|d|w|y))+)$
+                nakBackoff:
+                  description: The delays after the first, second and later plain naks of a message. The last one repeats.
+                  minItems: 1
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 64
+                    pattern: ^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h|d|w|y))+)$
+                orderBy:
+                  description: "Keeps at most one message of each key in flight, in order: subject, token:N or header:NAME."
+                  type: string
+                  maxLength: 300
+                  pattern: ^(subject|token:[1-9][0-9]{0,2}|header:[!-9;-~]{1,255})$
+                ignoreDelays:
+                  description: Deliver a message that has a Millrace-Delay at once.
+                  type: boolean
+                deadLetter:
+                  description: Where the messages go that it gives up on, in place of its stream's.
+                  type: object
+                  required:
+                    - subject
+                  properties:
+                    subject:
+                      type: string
+                      maxLength: 1024
+                      pattern: ^([^\s.*>]|[^\s.]{2,})(\.([^\s.*>]|[^\s.]{2,}))*$
+                      description: Their new subject, which some stream must take.
                 maxDeliver:
                   description: The most deliveries of one message. No limit by default.
                   type: integer

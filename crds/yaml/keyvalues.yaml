@@ -44,6 +44,10 @@ spec:
         - name: Bytes
           type: integer
           jsonPath: .status.bytes
+        - name: Lag
+          type: integer
+          jsonPath: .status.lag
+          priority: 1
         - name: Age
           type: date
           jsonPath: .metadata.creationTimestamp
@@ -74,6 +78,18 @@ spec:
                 - rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)
                   message: cannot be changed
                   fieldPath: .storage
+                - rule: "!has(self.metadata) || self.metadata.all(key, !key.startsWith('millrace.remote.'))"
+                  message: cannot hold millrace.remote.* keys, which come from remote and its Secret
+                  fieldPath: .metadata
+                - rule: "!has(self.sources) || !has(self.mirror)"
+                  message: cannot be set together with mirror
+                  fieldPath: .sources
+                - rule: "!has(self.mirror) || has(oldSelf.mirror)"
+                  message: cannot be added later
+                  fieldPath: .mirror
+                - rule: "!has(self.sources) || self.sources.all(a, !has(a.remote) || self.sources.all(b, !has(b.remote) || a.remote.name != b.remote.name || a.remote == b.remote))"
+                  message: cannot have different remotes under one remote.name
+                  fieldPath: .sources
                 - rule: has(self.limitMarkerTtl) || !has(oldSelf.limitMarkerTtl)
                   message: cannot be removed
                   fieldPath: .limitMarkerTtl
@@ -190,6 +206,271 @@ spec:
                     headersOnly:
                       description: Leave the bodies out.
                       type: boolean
+                mirror:
+                  description: Makes it a copy of another bucket, with the fields of a Stream's mirror. Removing this promotes it.
+                  type: object
+                  required:
+                    - name
+                  x-kubernetes-validations:
+                    - rule: "!has(self.optStartTime) || !has(self.optStartSeq)"
+                      message: cannot be set together with optStartSeq
+                      fieldPath: .optStartTime
+                    - rule: "!has(self.subjectTransforms) || !has(self.filterSubject)"
+                      message: cannot be set together with filterSubject
+                      fieldPath: .subjectTransforms
+                    - rule: "!has(self.remote) || !has(self.externalApiPrefix)"
+                      message: cannot be set together with externalApiPrefix
+                      fieldPath: .remote
+                    - rule: "!has(self.externalDeliverPrefix) || has(self.externalApiPrefix)"
+                      message: needs externalApiPrefix
+                      fieldPath: .externalDeliverPrefix
+                    - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
+                      message: cannot be changed
+                      fieldPath: .name
+                    - rule: has(self.optStartSeq) == has(oldSelf.optStartSeq) && (!has(self.optStartSeq) || self.optStartSeq == oldSelf.optStartSeq)
+                      message: cannot be changed
+                      fieldPath: .optStartSeq
+                    - rule: has(self.optStartTime) == has(oldSelf.optStartTime) && (!has(self.optStartTime) || self.optStartTime == oldSelf.optStartTime)
+                      message: cannot be changed
+                      fieldPath: .optStartTime
+                    - rule: has(self.filterSubject) == has(oldSelf.filterSubject) && (!has(self.filterSubject) || self.filterSubject == oldSelf.filterSubject)
+                      message: cannot be changed
+                      fieldPath: .filterSubject
+                    - rule: has(self.subjectTransforms) == has(oldSelf.subjectTransforms) && (!has(self.subjectTransforms) || self.subjectTransforms == oldSelf.subjectTransforms)
+                      message: cannot be changed
+                      fieldPath: .subjectTransforms
+                    - rule: has(self.consumer) == has(oldSelf.consumer) && (!has(self.consumer) || self.consumer == oldSelf.consumer)
+                      message: cannot be changed
+                      fieldPath: .consumer
+                    - rule: has(self.externalApiPrefix) == has(oldSelf.externalApiPrefix) && (!has(self.externalApiPrefix) || self.externalApiPrefix == oldSelf.externalApiPrefix)
+                      message: cannot be changed
+                      fieldPath: .externalApiPrefix
+                    - rule: has(self.externalDeliverPrefix) == has(oldSelf.externalDeliverPrefix) && (!has(self.externalDeliverPrefix) || self.externalDeliverPrefix == oldSelf.externalDeliverPrefix)
+                      message: cannot be changed
+                      fieldPath: .externalDeliverPrefix
+                    - rule: has(self.remote) == has(oldSelf.remote) && (!has(self.remote) || self.remote.name == oldSelf.remote.name)
+                      message: cannot be added, removed or renamed
+                      fieldPath: .remote
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 255
+                      pattern: ^[^\s.*>/\\]+$
+                      description: The stream or bucket to copy, by its name on the brokers.
+                    optStartSeq:
+                      description: The first sequence to copy.
+                      type: integer
+                      minimum: 1
+                      maximum: 9007199254740991
+                    optStartTime:
+                      description: The earliest time to copy.
+                      type: string
+                      maxLength: 64
+                      pattern: ^(?:(?:\d\d[2468][048]|\d\d[13579][26]|\d\d0[48]|[02468][048]00|[13579][26]00)-02-29|\d{4}-(?:(?:0[13578]|1[02])-(?:0[1-9]|[12]\d|3[01])|(?:0[469]|11)-(?:0[1-9]|[12]\d|30)|(?:02)-(?:0[1-9]|1\d|2[0-8])))T(?:(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?(?:Z|([+-](?:[01]\d|2[0-3]):[0-5]\d)))$
+                    filterSubject:
+                      description: The only subjects to copy.
+                      type: string
+                      maxLength: 1024
+                      pattern: ^(([^\s.>]|[^\s.]{2,})\.)*[^\s.]+$
+                    subjectTransforms:
+                      description: Several filters, each of which may rewrite its subjects.
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          source:
+                            default: ">"
+                            description: Which subjects to copy.
+                            type: string
+                            maxLength: 1024
+                            pattern: ^(([^\s.>]|[^\s.]{2,})\.)*[^\s.]+$
+                          dest:
+                            description: What they become. Unchanged by default.
+                            type: string
+                            minLength: 1
+                            maxLength: 1024
+                    consumer:
+                      description: A durable consumer of the origin to read through.
+                      type: object
+                      required:
+                        - name
+                        - deliverSubject
+                      properties:
+                        name:
+                          type: string
+                          maxLength: 255
+                          pattern: ^[^\s.*>/\\]+$
+                          description: Its name.
+                        deliverSubject:
+                          type: string
+                          maxLength: 1024
+                          pattern: ^([^\s.*>]|[^\s.]{2,})(\.([^\s.*>]|[^\s.]{2,}))*$
+                          description: The subject that it delivers to.
+                    externalApiPrefix:
+                      description: Where another account's JetStream API is imported.
+                      type: string
+                      maxLength: 1024
+                      pattern: ^([^\s.*>]|[^\s.]{2,})(\.([^\s.*>]|[^\s.]{2,}))*$
+                    externalDeliverPrefix:
+                      description: Where that account's deliveries are imported.
+                      type: string
+                      maxLength: 1024
+                      pattern: ^([^\s.*>]|[^\s.]{2,})(\.([^\s.*>]|[^\s.]{2,}))*$
+                    remote:
+                      description: "The other cluster that has the stream: Millrace or nats-server."
+                      type: object
+                      required:
+                        - url
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 4096
+                          pattern: ^(nats|tls):\/\/([-\w.]+|\[[0-9a-fA-F:]+\])(:[1-9][0-9]{0,4})?(, ?(nats|tls):\/\/([-\w.]+|\[[0-9a-fA-F:]+\])(:[1-9][0-9]{0,4})?){0,15}$
+                          description: Its servers, with commas between them. The cluster's config.remotes must allow them.
+                        secretName:
+                          description: The Secret, in this namespace, with the login and the CA.
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        name:
+                          default: origin
+                          description: Tells a stream's remotes apart.
+                          type: string
+                          maxLength: 64
+                          pattern: ^[-\w]+$
+                        domain:
+                          description: The JetStream domain to address there.
+                          type: string
+                          maxLength: 255
+                          pattern: ^[^\s.*>/\\]+$
+                        tlsFirst:
+                          description: Begin with the TLS handshake, for servers that have handshake_first.
+                          type: boolean
+                        consumers:
+                          description: "Whose positions are carried over: by default those of the consumers that exist here too. all also copies the others."
+                          type: string
+                          enum:
+                            - declared
+                            - all
+                            - none
+                sources:
+                  description: Others whose messages it stores beside its own. Each has the fields of a Stream's mirror but remote.consumers, and may be edited.
+                  maxItems: 128
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                    x-kubernetes-validations:
+                      - rule: "!has(self.optStartTime) || !has(self.optStartSeq)"
+                        message: cannot be set together with optStartSeq
+                        fieldPath: .optStartTime
+                      - rule: "!has(self.subjectTransforms) || !has(self.filterSubject)"
+                        message: cannot be set together with filterSubject
+                        fieldPath: .subjectTransforms
+                      - rule: "!has(self.remote) || !has(self.externalApiPrefix)"
+                        message: cannot be set together with externalApiPrefix
+                        fieldPath: .remote
+                      - rule: "!has(self.externalDeliverPrefix) || has(self.externalApiPrefix)"
+                        message: needs externalApiPrefix
+                        fieldPath: .externalDeliverPrefix
+                    properties:
+                      name:
+                        type: string
+                        maxLength: 255
+                        pattern: ^[^\s.*>/\\]+$
+                        description: The stream or bucket to copy, by its name on the brokers.
+                      optStartSeq:
+                        description: The first sequence to copy.
+                        type: integer
+                        minimum: 1
+                        maximum: 9007199254740991
+                      optStartTime:
+                        description: The earliest time to copy.
+                        type: string
+                        maxLength: 64
+                        pattern: ^(?:(?:\d\d[2468][048]|\d\d[13579][26]|\d\d0[48]|[02468][048]00|[13579][26]00)-02-29|\d{4}-(?:(?:0[13578]|1[02])-(?:0[1-9]|[12]\d|3[01])|(?:0[469]|11)-(?:0[1-9]|[12]\d|30)|(?:02)-(?:0[1-9]|1\d|2[0-8])))T(?:(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?(?:Z|([+-](?:[01]\d|2[0-3]):[0-5]\d)))$
+                      filterSubject:
+                        description: The only subjects to copy.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^(([^\s.>]|[^\s.]{2,})\.)*[^\s.]+$
+                      subjectTransforms:
+                        description: Several filters, each of which may rewrite its subjects.
+                        maxItems: 256
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            source:
+                              default: ">"
+                              description: Which subjects to copy.
+                              type: string
+                              maxLength: 1024
+                              pattern: ^(([^\s.>]|[^\s.]{2,})\.)*[^\s.]+$
+                            dest:
+                              description: What they become. Unchanged by default.
+                              type: string
+                              minLength: 1
+                              maxLength: 1024
+                      consumer:
+                        description: A durable consumer of the origin to read through.
+                        type: object
+                        required:
+                          - name
+                          - deliverSubject
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 255
+                            pattern: ^[^\s.*>/\\]+$
+                            description: Its name.
+                          deliverSubject:
+                            type: string
+                            maxLength: 1024
+                            pattern: ^([^\s.*>]|[^\s.]{2,})(\.([^\s.*>]|[^\s.]{2,}))*$
+                            description: The subject that it delivers to.
+                      externalApiPrefix:
+                        description: Where another account's JetStream API is imported.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^\s.*>]|[^\s.]{2,})(\.([^\s.*>]|[^\s.]{2,}))*$
+                      externalDeliverPrefix:
+                        description: Where that account's deliveries are imported.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^\s.*>]|[^\s.]{2,})(\.([^\s.*>]|[^\s.]{2,}))*$
+                      remote:
+                        description: "The other cluster that has the stream: Millrace or nats-server."
+                        type: object
+                        required:
+                          - url
+                        properties:
+                          url:
+                            type: string
+                            maxLength: 4096
+                            pattern: ^(nats|tls):\/\/([-\w.]+|\[[0-9a-fA-F:]+\])(:[1-9][0-9]{0,4})?(, ?(nats|tls):\/\/([-\w.]+|\[[0-9a-fA-F:]+\])(:[1-9][0-9]{0,4})?){0,15}$
+                            description: Its servers, with commas between them. The cluster's config.remotes must allow them.
+                          secretName:
+                            description: The Secret, in this namespace, with the login and the CA.
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          name:
+                            default: origin
+                            description: Tells a stream's remotes apart.
+                            type: string
+                            maxLength: 64
+                            pattern: ^[-\w]+$
+                          domain:
+                            description: The JetStream domain to address there.
+                            type: string
+                            maxLength: 255
+                            pattern: ^[^\s.*>/\\]+$
+                          tlsFirst:
+                            description: Begin with the TLS handshake, for servers that have handshake_first.
+                            type: boolean
               default:
                 history: 1
                 cluster: default
@@ -271,6 +552,49 @@ spec:
                   description: How many consumers the stream has, with a resource or without.
                   type: integer
                   maximum: 9007199254740991
+                deadLetters:
+                  description: The dead letters that have yet to reach their target, if any.
+                  type: object
+                  required:
+                    - waiting
+                    - bytes
+                  properties:
+                    waiting:
+                      type: integer
+                      maximum: 9007199254740991
+                      description: How many.
+                    bytes:
+                      type: integer
+                      maximum: 9007199254740991
+                      description: Their size.
+                    problem:
+                      description: Why their target does not take them.
+                      type: string
+                lag:
+                  description: How many messages it has yet to copy. Unset unless every origin answers.
+                  type: integer
+                  maximum: 9007199254740991
+                origins:
+                  description: Its mirror, or each of its sources.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - name
+                    properties:
+                      name:
+                        type: string
+                        description: The stream, after its remote and a slash if it has one.
+                      lag:
+                        description: How many of its messages are yet to be copied, while it answers.
+                        type: integer
+                        maximum: 9007199254740991
+                      error:
+                        description: Why it cannot be read.
+                        type: string
+                secretVersions:
+                  description: The versions of its remotes' Secrets that the brokers have.
+                  type: string
               default:
                 observedGeneration: -1
           x-kubernetes-validations:
@@ -279,3 +603,6 @@ spec:
             - rule: "(has(self.spec.bucket) ? self.spec.bucket : self.metadata.name) == (has(oldSelf.spec.bucket) ? oldSelf.spec.bucket : self.metadata.name)"
               message: cannot be changed
               fieldPath: .spec.bucket
+            - rule: "!has(oldSelf.spec.mirror) || has(self.spec.mirror) || has(oldSelf.spec.mirror.subjectTransforms) || oldSelf.spec.mirror.name in [(has(self.spec.bucket) ? self.spec.bucket : self.metadata.name), 'KV_' + (has(self.spec.bucket) ? self.spec.bucket : self.metadata.name)]"
+              message: cannot be removed, since its keys are stored under another bucket's name
+              fieldPath: .spec.mirror

@@ -226,6 +226,13 @@ spec:
                       x-kubernetes-int-or-string: true
                       pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
                       minimum: 0
+                    remotes:
+                      description: "Where mirrors and sources may connect: HOST or HOST:PORT, with *.SUFFIX or * for many. Nowhere by default."
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 260
+                        pattern: ^(\*|(\*\.)?[-\w]+(\.[-\w]+)*|\[[0-9a-fA-F:]+\])(:[1-9][0-9]{0,4})?$
                     cacheSize:
                       description: Memory for messages read from disk. A sixteenth of the memory limit by default. Restarts.
                       anyOf:

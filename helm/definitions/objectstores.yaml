@@ -228,6 +228,24 @@ spec:
                   description: How many consumers the stream has, with a resource or without.
                   type: integer
                   maximum: 9007199254740991
+                deadLetters:
+                  description: The dead letters that have yet to reach their target, if any.
+                  type: object
+                  required:
+                    - waiting
+                    - bytes
+                  properties:
+                    waiting:
+                      type: integer
+                      maximum: 9007199254740991
+                      description: How many.
+                    bytes:
+                      type: integer
+                      maximum: 9007199254740991
+                      description: Their size.
+                    problem:
+                      description: Why their target does not take them.
+                      type: string
               default:
                 observedGeneration: -1
           x-kubernetes-validations:

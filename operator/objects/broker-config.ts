@@ -90,7 +90,7 @@ function optionsOf(
     max_payload: settings.maxPayloadBytes,
     max_connections: settings.maxConnections,
     max_subscriptions: settings.maxSubscriptions,
-    jetstream: { max_file_store: maxFileStoreBytes },
+    jetstream: { max_file_store: maxFileStoreBytes, remotes: settings.remotes },
     tls: settings.tls.mode === "Off" ? undefined : forClients,
     allow_non_tls: settings.tls.mode === "Optional" || undefined,
     admin_tls: own,

@@ -1,6 +1,7 @@
 import { isTransient } from "../../broker/apply/apply.ts";
 import type { BrokerError } from "../../broker/model/errors.ts";
 import type { GroupInfo } from "../../broker/model/info.ts";
+import { originsOf } from "../../broker/model/origins.ts";
 import type { StreamConfig } from "../../broker/model/stream-config.ts";
 import { filtersOverlap } from "../../broker/model/subjects.ts";
 import type { Asset, BrokerCluster } from "../resources.ts";
@@ -11,7 +12,7 @@ export const FILTER_MATCHES_NOTHING = "FilterMatchesNothing";
 export const NO_ROOM = "NoRoom";
 const MAX_SUBJECTS_NAMED = 5;
 
-type StoredSubjects = Pick<StreamConfig, "name" | "subjects" | "subjectTransform">;
+type StoredSubjects = Pick<StreamConfig, "name" | "subjects" | "subjectTransform" | "mirror" | "sources">;
 
 /** The replicas that have caught up, on pods that clients can reach. */
 export function replicasInSync(group: GroupInfo, readyPods: readonly string[]): number {
@@ -30,7 +31,8 @@ export function judgeStream(inSync: number, replicas: number, wasReady: boolean)
 export function judgeConsumer(filters: readonly string[], stream: StoredSubjects, caveat?: string): Verdict {
   const stored = [...stream.subjects, ...transformedSubjects(stream)];
   const idle = filters.filter((filter) => !stored.some((subject) => filtersOverlap(filter, subject)));
-  if (idle.length > 0) {
+  // What it copies may have any subject.
+  if (idle.length > 0 && originsOf(stream).length === 0) {
     const message = `Stream ${stream.name} takes ${listOf(stream.subjects)}, and so nothing that matches ${listOf(idle)}.`;
     // It works, and may still have older messages to deliver.
     return { state: "ready", reason: FILTER_MATCHES_NOTHING, message };
@@ -74,6 +76,9 @@ export function judgeRefusal(refusal: BrokerError): Verdict {
     return reconciling(NO_ROOM, `Its maxBytes does not fit on the brokers: ${message}`);
   }
   if (refusal.failure === "noPlacement") return reconciling("WaitingForBrokers", `Not placed yet: ${refusal.message}`);
+  // The operator has found it allowed.
+  if (failure === "remoteNotAllowed")
+    return reconciling("WaitingForBrokers", "The brokers have yet to load the cluster's config.remotes.");
   if (isTransient(refusal)) return reconciling("Unavailable", `The brokers cannot answer yet: ${refusal.message}`);
   const hint = refusal.failure === "subjectsOverlap" ? ". To take that stream over, give its name as spec.name." : "";
   return stalled("Refused", `The brokers refuse it: ${refusal.message}${hint}`);

@@ -1,6 +1,7 @@
 import type { Change } from "../../broker/apply/apply.ts";
 import type { Asset, Resource } from "../resources.ts";
 import { FILTER_MATCHES_NOTHING } from "./asset-verdict.ts";
+import { DEAD_LETTERS_WAITING, ORIGIN_FAILING } from "./stream-report.ts";
 import { readyCondition } from "./verdict.ts";
 
 /** What an Event says. */
@@ -13,8 +14,23 @@ export interface News {
 /** Kubernetes cuts a creation time down to whole seconds. */
 const TIMESTAMP_PRECISION_MS = 1000;
 
-/** What it means that a step made this change to `subject`, which the brokers created at `createdMicros`. */
-export function newsOf(asset: Asset, subject: string, change: Change, createdMicros: number): News | undefined {
+/** What a step did on the brokers. */
+export interface Application {
+  change: Change;
+  createdMicros: number;
+  /** Whether a remote's Secret has changed since the step before. */
+  rotated?: boolean;
+}
+
+/** Ready, and yet not doing what it is there for. */
+const TROUBLES = [FILTER_MATCHES_NOTHING, ORIGIN_FAILING, DEAD_LETTERS_WAITING];
+
+/** What it means that a step made this change to `subject`. */
+export function newsOf(
+  asset: Asset,
+  subject: string,
+  { change, createdMicros, rotated }: Application,
+): News | undefined {
   const { generation, creationTimestamp } = asset.metadata;
   const applied = asset.status?.appliedGeneration;
   const fields = change.kind === "updated" ? change.fields.join(", ") : "";
@@ -28,6 +44,7 @@ export function newsOf(asset: Asset, subject: string, change: Change, createdMic
   if (change.kind === "none") return undefined;
   if (change.kind === "created") return repaired(`The ${subject} was gone, and has been created afresh.`);
   if (applied !== generation) return normal("Updated", `Updated ${subject}: ${fields}.`);
+  if (rotated && fields === "metadata") return normal("Updated", `Updated ${subject} from a remote's Secret.`);
   return repaired(`The ${subject} differed from its spec, and has been put back: ${fields}.`);
 }
 
@@ -35,8 +52,7 @@ export function newsOf(asset: Asset, subject: string, change: Change, createdMic
 export function warningOn(before: Resource, after: Resource): News | undefined {
   const [was, is] = [readyCondition(before.status), readyCondition(after.status)];
   if (!is || (was?.reason === is.reason && was.observedGeneration === is.observedGeneration)) return undefined;
-  const needsPerson =
-    is.reason === FILTER_MATCHES_NOTHING || after.status?.conditions?.some(({ type }) => type === "Stalled");
+  const needsPerson = TROUBLES.includes(is.reason) || after.status?.conditions?.some(({ type }) => type === "Stalled");
   return needsPerson ? { type: "Warning", reason: is.reason, message: is.message } : undefined;
 }
 

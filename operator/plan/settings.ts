@@ -38,6 +38,7 @@ export interface BrokerSettings {
   maxPayloadBytes?: number;
   maxConnections?: number;
   maxSubscriptions?: number;
+  remotes?: string[];
   /** Unset, it follows the volumes: see `fileStoreBytes`. */
   maxFileStoreBytes?: number;
   maxMemoryStoreBytes?: number;
@@ -78,6 +79,7 @@ export function resolveSettings(spec: ClusterSettings, defaults: ClusterDefaults
     maxPayloadBytes: bytesIfSet(config.maxPayload),
     maxConnections: config.maxConnections,
     maxSubscriptions: config.maxSubscriptions,
+    remotes: config.remotes,
     maxFileStoreBytes: bytesIfSet(config.maxFileStore),
     maxMemoryStoreBytes: bytesIfSet(config.maxMemoryStore) ?? shareOf(memoryBytes, MEMORY_SHARE_OF_STREAMS),
     cacheBytes: bytesIfSet(config.cacheSize) ?? shareOf(limitBytes, MEMORY_SHARE_OF_CACHE),

@@ -1,4 +1,4 @@
-import { applyConsumer, applyStream, type Change } from "../../broker/apply/apply.ts";
+import { applyConsumer, applyStream } from "../../broker/apply/apply.ts";
 import { isFailure } from "../../broker/model/errors.ts";
 import type { StreamManager } from "../../broker/model/stream-manager.ts";
 import {
@@ -13,14 +13,19 @@ import type { Kind } from "../../crds/kind.ts";
 import { STORED_KINDS } from "../../crds/kinds.ts";
 import type { StoredKind, StoredSpec, StoredStatus } from "../../crds/stored.ts";
 import { bytesIfSet } from "../../crds/units.ts";
-import { judgeConsumer, judgeStream, replicasInSync } from "../plan/asset-verdict.ts";
+import type { KubeApi } from "../kube/api.ts";
+import { judgeConsumer } from "../plan/asset-verdict.ts";
+import type { Application } from "../plan/news.ts";
+import { insistOnAllowed } from "../plan/remotes.ts";
+import { reportOn } from "../plan/stream-report.ts";
 import { reconciling, type Verdict } from "../plan/verdict.ts";
 import type { Asset, AssetSpec } from "../resources.ts";
+import { fetchLogins } from "./remote-logins.ts";
 
 export interface AssetOutcome {
   verdict: Verdict;
   /** Set when the brokers now match the spec. */
-  applied?: { change: Change; createdMicros: number };
+  applied?: Application;
   /** The kind's own fields of the status. */
   details?: object;
 }
@@ -30,6 +35,22 @@ export interface Reservation {
   storage: "file" | "memory";
   /** 0 when the stream has no limit. */
   maxBytes: number;
+  /** Each partition is a stream. */
+  streams: number;
+}
+
+/** Over all brokers. */
+export function reservedBytes({ maxBytes, streams }: Reservation, replicas = 1): number {
+  return maxBytes * streams * replicas;
+}
+
+/** What an asset is applied to, and with. */
+export interface Site {
+  manager: StreamManager;
+  readyPods: readonly string[];
+  api: Pick<KubeApi, "find">;
+  /** The cluster's `config.remotes`. */
+  allowedHosts: readonly string[];
 }
 
 /** What sets one kind of asset apart from the others. */
@@ -42,7 +63,7 @@ export interface AssetHandler<Spec extends AssetSpec = AssetSpec> {
   needs?(asset: Asset<Spec>): string;
   replicas?(asset: Asset<Spec>): number;
   reservation?(asset: Asset<Spec>): Reservation;
-  apply(asset: Asset<Spec>, manager: StreamManager, readyPods: readonly string[]): Promise<AssetOutcome>;
+  apply(asset: Asset<Spec>, site: Site): Promise<AssetOutcome>;
   remove(asset: Asset<Spec>, manager: StreamManager): Promise<void>;
 }
 
@@ -51,27 +72,30 @@ function storedHandler(kind: StoredKind): AssetHandler<StoredSpec> {
     kind,
     claim: ({ spec, metadata }) => kind.streamName(spec, metadata.name),
     lastingDetails: ({ status }): StoredStatus => {
-      const { stream, replicas } = (status ?? {}) as StoredStatus;
-      return { stream, replicas };
+      const { stream, replicas, secretVersions } = (status ?? {}) as StoredStatus;
+      return { stream, replicas, secretVersions };
     },
     replicas: ({ spec }) => spec.replicas,
-    reservation: ({ spec }) => ({ storage: spec.storage, maxBytes: Math.max(0, bytesIfSet(spec.maxBytes) ?? 0) }),
-    async apply({ spec, metadata, status }, manager, readyPods) {
-      const { change, info } = await applyStream(manager, kind.draft(spec, metadata.name));
-      // A stream that is moving or shrinking has more replicas for a while.
-      const inSync = Math.min(replicasInSync(info.group, readyPods), spec.replicas);
-      const settled = change.kind === "created" ? undefined : (status as StoredStatus | undefined)?.replicas;
-      const verdict = judgeStream(inSync, spec.replicas, settled === spec.replicas);
-      const details: StoredStatus = {
-        stream: info.config.name,
-        replicas: verdict.state === "ready" ? spec.replicas : undefined,
-        leader: info.group.leader,
-        inSync: `${inSync}/${spec.replicas}`,
-        messages: info.state.messages,
-        bytes: info.state.bytes,
-        consumers: info.state.consumerCount,
+    reservation: ({ spec }) => ({
+      storage: spec.storage,
+      maxBytes: Math.max(0, bytesIfSet(spec.maxBytes) ?? 0),
+      streams: kind.partitions?.(spec) ?? 1,
+    }),
+    async apply({ spec, metadata, status }, { manager, readyPods, api, allowedHosts }) {
+      const before = status as StoredStatus | undefined;
+      const remotes = kind.remotes?.(spec) ?? [];
+      const bare = kind.draft(spec, metadata.name);
+      insistOnAllowed(bare, allowedHosts);
+      const { draft, secretVersions } = await fetchLogins(api, metadata.namespace, bare, remotes);
+      const { change, info } = await applyStream(manager, draft);
+      const wasReady = change.kind !== "created" && before?.replicas === spec.replicas;
+      const { verdict, details } = reportOn(info, spec.replicas, readyPods, wasReady);
+      const rotated = secretVersions !== before?.secretVersions;
+      return {
+        applied: { change, createdMicros: info.createdMicros, rotated },
+        details: { ...details, secretVersions },
+        verdict,
       };
-      return { applied: { change, createdMicros: info.createdMicros }, details, verdict };
     },
     remove: ({ spec, metadata }, manager) => manager.deleteStream(kind.streamName(spec, metadata.name)),
   };
@@ -81,7 +105,7 @@ const consumerHandler: AssetHandler<ConsumerSpec> = {
   kind: CONSUMER,
   claim: ({ spec, metadata }) => `${spec.streamName}/${consumerName(spec, metadata.name)}`,
   needs: ({ spec }) => spec.streamName,
-  async apply({ spec, metadata }, manager) {
+  async apply({ spec, metadata }, { manager }) {
     try {
       const { change, info, stream } = await applyConsumer(
         manager,

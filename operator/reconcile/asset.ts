@@ -9,9 +9,10 @@ import { isOnItsWay, judgeRoom, whyOffLimits } from "../plan/asset-verdict.ts";
 import { awaitsHeir, deletesData, isSuspended, ownerAmong, SUSPENDED } from "../plan/ownership.ts";
 import { accountAt, pinsOf, type Place } from "../plan/placement.ts";
 import { resolveSettings } from "../plan/settings.ts";
+import { CONNECTING } from "../plan/stream-report.ts";
 import { Blocked, readyCondition, reconciling, stalled, type Verdict } from "../plan/verdict.ts";
 import type { Asset, BrokerCluster } from "../resources.ts";
-import type { AssetHandler, AssetOutcome } from "./asset-handlers.ts";
+import { reservedBytes, type AssetHandler, type AssetOutcome } from "./asset-handlers.ts";
 import type { Context } from "./context.ts";
 import { insistOnKnownSpec, verdictOn } from "./failures.ts";
 
@@ -20,6 +21,9 @@ const REPEAT_NEWS_AFTER_MS = 60_000;
 
 /** A change to the resource that is waited for ends these. */
 const ENDED_BY_A_WAKE = ["WaitingForCluster", "WaitingForStream", "WaitingForAccount"];
+
+/** Ready, in a state that is worth another look before the next resync. */
+const SOON_OVER = ["Degraded", CONNECTING];
 
 /** One step for a Stream, a bucket or a Consumer. */
 export async function reconcileAsset(context: Context, handler: AssetHandler, cached: Asset): Promise<Progress> {
@@ -35,7 +39,7 @@ export async function reconcileAsset(context: Context, handler: AssetHandler, ca
   const progress = progressOf(verdict);
   // It says so at a later step, if it still waits then.
   if (isNewWait(cached, verdict) && !context.waitReports.take()) return progress;
-  const news = applied && newsOf(cached, subjectOf(handler, cached), applied.change, applied.createdMicros);
+  const news = applied && newsOf(cached, subjectOf(handler, cached), applied);
   // What was changed is told at once. That nothing was is news only if the status is not stale, which writing it shows.
   if (news && applied.change.kind !== "none") tell(context, cached, news);
   // A resource that has never been in effect must not take another's stream of the same name along when it goes.
@@ -62,7 +66,7 @@ function isNewWait({ status }: Asset, { reason, message }: Verdict): boolean {
 
 function progressOf(verdict: Verdict): Progress {
   if (ENDED_BY_A_WAKE.includes(verdict.reason)) return "settled";
-  return verdict.state === "reconciling" || verdict.reason === "Degraded" ? "retry" : "settled";
+  return verdict.state === "reconciling" || SOON_OVER.includes(verdict.reason) ? "retry" : "settled";
 }
 
 /** For a resource that no account admits. It reaches no broker, even to delete what it once made. */
@@ -124,15 +128,16 @@ async function converge(
     return { verdict: reconciling("WaitingForAccount", `${lack} Account ${place.account}.`) };
   }
   const readyPods = context.brokers.podsOf(cluster).flatMap(({ name, ready }) => (ready ? [name] : []));
+  const { maxBrokers, remotes: allowedHosts = [] } = resolveSettings(cluster.spec, context.settings.clusterDefaults);
   try {
-    return await handler.apply(asset, await connect(context, cluster, place), readyPods);
+    const manager = await connect(context, cluster, place);
+    return await handler.apply(asset, { manager, readyPods, api: context.api, allowedHosts });
   } catch (error) {
     const overLimit =
       error instanceof BrokerError &&
       judgeLimits(error, context.claims.limitsOf(place), reservedBeside(context, handler, asset, place));
     if (overLimit) throw new Blocked(overLimit);
     if (!isFailure(error, "noPlacement") || !handler.replicas) throw error;
-    const { maxBrokers } = resolveSettings(cluster.spec, context.settings.clusterDefaults);
     const verdict = judgeRoom(handler.replicas(asset), Math.max(maxBrokers, cluster.status?.brokers ?? 0));
     throw verdict ? new Blocked(verdict) : error;
   }
@@ -147,8 +152,8 @@ function reservedBeside({ claims }: Context, handler: AssetHandler, asset: Asset
     .filter((claim) => claim.place.account === place.account && claim.asset.metadata.uid !== asset.metadata.uid);
   return others.reduce(
     (sum, { replicas = 0, reservation }) =>
-      sum + (reservation?.storage === own.storage ? reservation.maxBytes * replicas : 0),
-    own.maxBytes * (handler.replicas?.(asset) ?? 1),
+      sum + (reservation?.storage === own.storage ? reservedBytes(reservation, replicas) : 0),
+    reservedBytes(own, handler.replicas?.(asset)),
   );
 }
 

@@ -3,7 +3,7 @@ import { byteLimitOf, OVER_LIMIT, type AccountLimits } from "../plan/account-lim
 import type { Place, Placement } from "../plan/placement.ts";
 import { readyCondition } from "../plan/verdict.ts";
 import type { Asset } from "../resources.ts";
-import type { AssetHandler, Reservation } from "./asset-handlers.ts";
+import { reservedBytes, type AssetHandler, type Reservation } from "./asset-handlers.ts";
 
 /** An admitted resource's claim to a name on its cluster. */
 export interface Claim {
@@ -46,7 +46,7 @@ export class Claims {
     const [replicas, reservation] = [handler.replicas?.(after), handler.reservation?.(after)];
     const overLimit =
       readyCondition(after.status)?.reason === OVER_LIMIT ||
-      (reservation && reservation.maxBytes * (replicas ?? 1) > byteLimitOf(this.limitsOf(place), reservation.storage));
+      (reservation && reservedBytes(reservation, replicas) > byteLimitOf(this.limitsOf(place), reservation.storage));
     this.#file({
       nameInAccount,
       name: nameOnCluster(place.account, nameInAccount),

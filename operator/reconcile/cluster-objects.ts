@@ -97,5 +97,5 @@ function sizeOf(context: Context, { metadata, status }: BrokerCluster, settings:
 
 function demandOf({ asset, replicas, reservation }: Claim): Demand[] {
   if (replicas === undefined || !reservation || asset.metadata.deletionTimestamp) return [];
-  return [{ ...reservation, replicas, streams: 1 }];
+  return [{ ...reservation, replicas }];
 }

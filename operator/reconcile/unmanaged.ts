@@ -46,7 +46,9 @@ export async function listUnmanagedAmong(manager: StreamManager, claims: readonl
     for (const consumer of await manager.consumerNames(stream)) {
       const name = `${stream}/${consumer}`;
       if (claimed.has(name) || lookups++ >= MAX_CONSUMER_LOOKUPS) continue;
-      if ((await manager.findConsumer(stream, consumer))?.config.durable) unmanaged.push(name);
+      const config = (await manager.findConsumer(stream, consumer))?.config;
+      // The brokers remove a mirror's or a source's own with it.
+      if (config?.durable && config.copier === undefined) unmanaged.push(name);
     }
   }
   return unmanaged.sort().slice(0, MAX_LISTED);

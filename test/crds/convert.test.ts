@@ -93,6 +93,16 @@ test.each<[string, object, object]>([
     { republish: { source: "", destination: "out.>" }, metadata: { empty: "" } },
     { storage: "memory", replicas: 1, republish: { destination: "out.>" }, metadata: { empty: "" } },
   ],
+  [
+    "Stream",
+    { mirror: { name: "B", optStartSeq: 0, filterSubject: "b.*", externalApiPrefix: "" }, allowMsgSchedules: false },
+    { storage: "memory", replicas: 1, mirror: { name: "B", filterSubject: "b.*" } },
+  ],
+  [
+    "KeyValue",
+    { bucket: "b", sources: [{ name: "a", optStartTime: "", subjectTransforms: [{ source: "$KV.a.>", dest: "" }] }] },
+    { bucket: "b", replicas: 1, sources: [{ name: "a", subjectTransforms: [{ source: "$KV.a.>" }] }] },
+  ],
   ["Consumer", { streamName: "S", optStartSeq: 7, maxWaiting: 0 }, { streamName: "S", ackPolicy: "none" }],
   ["Consumer", ACKED, { ...ACKED, ackWait: "1ns" }],
   ["Consumer", { ...ACKED, ackWait: "" }, ACKED],
@@ -105,6 +115,11 @@ test.each<[string, object, object]>([
   ["ObjectStore", { bucket: "b", compression: true }, { bucket: "b", replicas: 1, compression: true }],
 ])("a %s with %j gets %j", async (kind, spec, expected) => {
   expect((await convert(nack(kind, spec))).resources[0].spec).toEqual({ deletionPolicy: "Delete", ...expected });
+});
+
+test("a source in another JetStream domain is pointed to remotes", async () => {
+  const { notices } = await convert(nack("Stream", { sources: [{ name: "B", externalApiPrefix: "$JS.hub.API" }] }));
+  expect(notices).toEqual([expect.stringMatching(/spec.sources\[0\].externalApiPrefix: .*replace it by remote/)]);
 });
 
 test("an export loses what the API server and NACK added, and preventUpdate suspends", async () => {
@@ -140,7 +155,7 @@ test.each([
 });
 
 test.each([
-  [nack("Stream", { mirror: { name: "B" } }), "in.yaml:1: spec.mirror: is not supported"],
+  [nack("Stream", { mirror: { name: "B" }, firstSequence: 4 }), "in.yaml:1: spec.firstSequence: cannot be set"],
   [nack("Stream", { maxAge: "soon" }), "spec.maxAge: must be a duration"],
   [nack("Stream", { preventDelete: "true" }), "spec.preventDelete"],
   [nack("Stream", { maxAges: "1h" }), "spec.maxAges: is not a known field"],

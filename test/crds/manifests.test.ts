@@ -66,8 +66,10 @@ describe("every setting of the model can be reached from a spec", () => {
   }
 
   test("of a Stream", () => {
-    const draft = STREAM.draft(everything(jsonSchemaOf(STREAM.spec)), "it");
-    const settings = [...Object.keys(settleStream({ name: "S" }, false)), "placement", "subjectTransform", "republish"];
+    const spec = everything(jsonSchemaOf(STREAM.spec));
+    const draft = { ...STREAM.draft(spec, "it"), ...STREAM.draft({ ...spec, mirror: undefined }, "it") };
+    const optional = ["placement", "subjectTransform", "republish", "mirror", "sources"];
+    const settings = [...Object.keys(settleStream({ name: "S" }, false)), ...optional];
     expect(Object.keys(draft).sort()).toEqual(settings.sort());
   });
 

@@ -1,13 +1,18 @@
 import { jsonSchemaOf, type Schema } from "../../crds/definition.ts";
 import type { Kind } from "../../crds/kind.ts";
 
+/** Their fields are listed under a Stream's mirror alone. */
+const DESCRIBED_ONCE = new Set(["mirror", "sources"]);
+
 /** A kind's section of docs/resources.md. */
 export function referenceOf(kind: Kind): string {
   const spec = jsonSchemaOf(kind.spec);
-  const rules = spec["x-kubernetes-validations"] ?? [];
 
-  function notesOn(path: string, field: Schema, required: boolean): string {
-    const messages = rules.filter(({ fieldPath }) => fieldPath === `.${path}`).map(({ message }) => message);
+  function notesOn(path: string, name: string, parent: Schema): string {
+    const field = parent.properties![name];
+    const required = !path.startsWith("status.") && parent.required?.includes(name);
+    const rules = parent["x-kubernetes-validations"] ?? [];
+    const messages = rules.filter(({ fieldPath }) => fieldPath === `.${name}`).map(({ message }) => message);
     if (path === kind.naming.field) messages.push("cannot be changed");
     return [
       required ? "Required." : "",
@@ -19,8 +24,9 @@ export function referenceOf(kind: Kind): string {
 
   function rowsOf(object: Schema, prefix: string): string[] {
     return Object.entries(object.properties ?? {}).flatMap(([name, field]) => {
-      const notes = notesOn(prefix + name, field, object.required?.includes(name) ?? false);
+      const notes = notesOn(prefix + name, name, object);
       const row = `| \`${prefix}${name}\` | ${typeOf(field)} | ${notes.trim().replaceAll("<", "\\<")} |`;
+      if (DESCRIBED_ONCE.has(prefix + name) && (kind.kind !== "Stream" || name !== "mirror")) return [row];
       return [row, ...rowsOf(field.items ?? field, `${prefix}${name}${field.items ? "[]" : ""}.`)];
     });
   }

@@ -3,6 +3,8 @@ import { Kvm } from "@nats-io/kv";
 import { Objm } from "@nats-io/obj";
 import { nanos } from "@nats-io/transport-node";
 import { beforeAll, describe, expect, test } from "vitest";
+import { testDeadLetters } from "./features/dead-letters.ts";
+import { testPartitions } from "./features/partitions.ts";
 import { installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace, withOperatorStopped } from "./support/namespace.ts";
 import { operatorMetric } from "./support/operator.ts";
@@ -265,6 +267,14 @@ test("a bucket follows its resource's edits and deletion policy", async () => {
   const uploads = await new Objm(client).open("uploads");
   expect(await uploads.status()).toMatchObject({ description: "edited" });
   expect(await uploads.info("blob")).toMatchObject({ size: 300_000 });
+});
+
+describe("dead letters", () => {
+  testDeadLetters(namespace);
+});
+
+describe("partitions", () => {
+  testPartitions(namespace);
 });
 
 test("while nothing happens, the operator writes nothing", async () => {

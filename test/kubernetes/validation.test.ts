@@ -1,4 +1,4 @@
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { WRONG_RESOURCES } from "../crds/wrong-resources.ts";
 import { helmChart, installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace } from "./support/namespace.ts";
@@ -76,4 +76,52 @@ test.each([
   ["Consumer", { ...CONSUMER, durableName: "edited", maxWaiting: 512, ackWait: "1m" }],
 ])("the edit of a %s to %j is accepted", async (kind, spec) => {
   expect(await namespace.apply(resource(kind, "edited", spec), DRY_RUN)).toContain("configured");
+});
+
+describe("an edit of what a stream copies or how it is partitioned", () => {
+  const remote = { url: "nats://a" };
+  const BEFORE = {
+    plain: ["Stream", {}],
+    parted: ["Stream", { partitions: 4 }],
+    copy: ["Stream", { mirror: { name: "A", remote } }],
+    alike: ["KeyValue", { mirror: { name: "alike", remote } }],
+    unlike: ["KeyValue", { mirror: { name: "other" } }],
+  } satisfies Record<string, [string, object]>;
+  type Name = keyof typeof BEFORE;
+  const resourceOf = (name: string, spec: object) => resource(BEFORE[name][0], name, { cluster: "absent", ...spec });
+
+  beforeAll(() => namespace.apply(Object.entries(BEFORE).map(([name, [, spec]]) => resourceOf(name, spec))));
+
+  test.each<[Name, object, RegExp]>([
+    ["plain", { partitions: 2 }, /spec.partitions: .*cannot be changed/],
+    ["plain", { mirror: { name: "A" } }, /spec.mirror: .*cannot be added later/],
+    ["parted", { partitions: 5 }, /spec.partitions: .*cannot be changed/],
+    ["parted", {}, /spec.partitions: .*cannot be changed/],
+    ["parted", { partitions: 4, partitionBy: "token:1" }, /spec.partitionBy: .*cannot be changed/],
+    ["copy", { mirror: { name: "B", remote } }, /spec.mirror.name: .*cannot be changed/],
+    ["copy", { mirror: { name: "A", remote, filterSubject: "a" } }, /spec.mirror.filterSubject: .*cannot be changed/],
+    ["copy", { mirror: { name: "A" } }, /spec.mirror.remote: .*cannot be added, removed or renamed/],
+    ["unlike", {}, /spec.mirror: .*another bucket's name/],
+  ])("of %s to %j is refused", async (name, spec, refusal) => {
+    await expect(namespace.apply(resourceOf(name, spec), DRY_RUN)).rejects.toThrow(refusal);
+  });
+
+  test.each<[Name, object]>([
+    [
+      "plain",
+      {
+        sources: [
+          { name: "A", remote },
+          { name: "B", remote },
+        ],
+        deadLetter: { subject: "dead" },
+      },
+    ],
+    ["parted", { partitions: 4, partitionBy: "subject" }],
+    ["copy", { mirror: { name: "A", remote: { url: "tls://b:4222,tls://c:4222", secretName: "login" } } }],
+    ["copy", {}],
+    ["alike", {}],
+  ])("of %s to %j is accepted", async (name, spec) => {
+    expect(await namespace.apply(resourceOf(name, spec), DRY_RUN)).toContain("configured");
+  });
 });

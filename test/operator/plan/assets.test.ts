@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import type { Change } from "../../../broker/apply/apply.ts";
 import { BrokerError } from "../../../broker/model/errors.ts";
+import { settleStream } from "../../../broker/model/stream-rules.ts";
+import { STREAM } from "../../../crds/stream.ts";
 import { isOnItsWay, judgeConsumer, judgeRefusal, whyOffLimits } from "../../../operator/plan/asset-verdict.ts";
 import { newsOf, warningOn } from "../../../operator/plan/news.ts";
 import { awaitsHeir, SUSPENDED } from "../../../operator/plan/ownership.ts";
@@ -25,7 +27,7 @@ test.each<[number | undefined, Change, string, string | undefined]>([
   [1, { kind: "created" }, "2031", "DriftRepaired"],
 ])("at generation 2, with %s applied, %j to a stream of %s is %s", (appliedGeneration, change, year, reason) => {
   const asset = { ...assetOf("a", { generation: 2 }), status: { appliedGeneration } };
-  expect(newsOf(asset, "S", change, Date.parse(year) * 1000)?.reason).toBe(reason);
+  expect(newsOf(asset, "S", { change, createdMicros: Date.parse(year) * 1000 })?.reason).toBe(reason);
 });
 
 test.each([
@@ -51,6 +53,20 @@ test.each([
 ])("the filters %j on orders.*, rewritten to %s, are %s", (filters, destination, reason) => {
   const subjectTransform = destination ? { source: "orders.*", destination } : undefined;
   expect(judgeConsumer(filters, { name: "S", subjects: ["orders.*"], subjectTransform }).reason).toBe(reason);
+});
+
+test("a filter on a stream that copies may match what its origin has", () => {
+  const stream = settleStream(STREAM.draft(STREAM.spec.parse({ mirror: { name: "A" } }), "S"), false);
+  expect(judgeConsumer(["orders.new"], stream).reason).toBe("Serving");
+});
+
+test.each([
+  [["metadata"], true, "Updated"],
+  [["metadata"], false, "DriftRepaired"],
+  [["metadata", "maxBytes"], true, "DriftRepaired"],
+])("a change of %j to an applied spec, with a new Secret: %s, is %s", (fields, rotated, reason) => {
+  const asset = { ...assetOf("a", { generation: 2 }), status: { appliedGeneration: 2 } };
+  expect(newsOf(asset, "S", { change: { kind: "updated", fields }, createdMicros: 0, rotated })?.reason).toBe(reason);
 });
 
 test.each<[object, object, boolean]>([
