@@ -1,6 +1,7 @@
 import type { StoredMsg, StreamInfo } from "@nats-io/jetstream";
 import { deadLetterSubjectOf } from "../model/dead-letter-rules.ts";
 import { DeadHeader } from "../model/dead-letter.ts";
+import { partitioningOf, partitionNames, partitionOf } from "../model/partitions.ts";
 import { filterContains } from "../model/subjects.ts";
 import type { Client } from "./client.ts";
 
@@ -21,7 +22,7 @@ export interface HeldLetter {
 export interface LetterSearch {
   holders: StreamInfo[];
   /** Undefined for any stream's. */
-  origin?: string;
+  origins?: string[];
   /** The streams that may have more on their way. */
   senders: StreamInfo[];
 }
@@ -38,17 +39,26 @@ export async function planSearch(client: Client, name: string | undefined): Prom
       if (subject !== undefined) subjects.add(subject);
     }
   }
-  if (name !== undefined && subjects.size === 0) return { holders: senders, senders };
+  const partsOf = (wholes: StreamInfo[]): Promise<StreamInfo[]> =>
+    Promise.all(wholes.flatMap(partNames).map((part) => client.stream(part)));
+  if (name !== undefined && subjects.size === 0) return { holders: await partsOf(senders), senders };
   const takes = (filter: string): boolean => [...subjects].some((subject) => filterContains(filter, subject));
-  return { holders: streams.filter(({ config }) => config.subjects?.some(takes)), origin: name, senders };
+  const holders = await partsOf(streams.filter(({ config }) => config.subjects?.some(takes)));
+  return { holders, origins: name === undefined ? undefined : senders.flatMap(partNames), senders };
+}
+
+/** Letters die in a partition, and are held by one. */
+function partNames({ config: { name, metadata = {} } }: StreamInfo): string[] {
+  const isWhole = partitioningOf({ name, metadata }) && !partitionOf({ name, metadata });
+  return isWhole ? partitionNames({ name, metadata }) : [name];
 }
 
 /** Oldest first, up to the holder's last message as of `planSearch`, so that one that dies again is not seen twice. */
-export async function* heldLetters(client: Client, { holders, origin }: LetterSearch): AsyncGenerator<HeldLetter> {
+export async function* heldLetters(client: Client, { holders, origins }: LetterSearch): AsyncGenerator<HeldLetter> {
   for (const { config, state } of holders) {
     for await (const message of storedMessages(client, config.name, state.first_seq, state.last_seq)) {
       const letter = letterOf(config.name, message);
-      if (letter && (origin === undefined || letter.origin.stream === origin)) yield letter;
+      if (letter && (origins?.includes(letter.origin.stream) ?? true)) yield letter;
     }
   }
 }

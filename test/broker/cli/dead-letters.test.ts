@@ -29,7 +29,7 @@ async function overflowing(counts: Record<string, number>) {
       Object.values(counts).reduce((sum, count) => sum + count),
     );
   };
-  return { streams, millrace, holds, addTarget };
+  return { streams, js: jetstream(nc), millrace, holds, addTarget };
 }
 
 test("letters are listed by where they died or where they are, and those that wait are mentioned", async () => {
@@ -71,4 +71,25 @@ test("a redrive sends back the chosen letters in order, and says which it has to
   await Promise.all([holds("jobs", 1501), holds("dead", 2)]);
   const ends = await Promise.all([1502, 1503, 3001].map((seq) => streams.getMessage("jobs", { seq })));
   expect(ends.map((message) => message!.subject)).toEqual(["jobs.1", "jobs.2", "jobs.1500"]);
+});
+
+test("letters go back from a partitioned holder to the partitions where they died", async () => {
+  const { streams, js, millrace, holds } = await overflowing({});
+  const spread = (key: string) => ({ "millrace.partitions": "3", "millrace.partition_by": key });
+  await streams.add({ name: "dead", subjects: ["dead.>"], metadata: spread("header:Millrace-Dead-Subject") });
+  await streams.add({
+    name: "jobs",
+    subjects: ["jobs.*"],
+    max_msgs: 1,
+    metadata: { ...metadata, ...spread("subject") },
+  });
+  await Promise.all(Array.from({ length: 30 }, (_, each) => js.publish(`jobs.${each}`)));
+  await holds("dead", 27);
+  await streams.update("jobs", { max_msgs: -1 });
+
+  const listed = JSON.parse((await millrace("dead-letters ls dead --json")).stdout);
+  expect(new Set(listed.map(({ holder }: any) => holder))).toEqual(new Set(["dead-0", "dead-1", "dead-2"]));
+  expect((await millrace("dead-letters redrive jobs")).stdout).toBe("Sent back 27 dead letters.\n");
+  await Promise.all([holds("jobs", 30), holds("dead", 0)]);
+  expect((await streams.getMessage("jobs", { last_by_subj: "jobs.0" }))?.subject).toBe("jobs.0");
 });
