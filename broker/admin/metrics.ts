@@ -72,6 +72,11 @@ const REPLICA: Measure<ReplicaStatus>[] = [
   ["stream_elections_total", "Elections of the stream's leader.", (replica) => replica.electionsTotal],
 ];
 
+const ORIGIN: Measure<ReplicaStatus["origins"][number]>[] = [
+  ["origin_lag_messages", "Messages that a mirror or source has yet to copy.", (origin) => origin.lag],
+  ["origin_failing", "1 while a mirror or source cannot copy.", (origin) => origin.error !== undefined],
+];
+
 const CONSUMER: Measure<ReplicaStatus["consumers"][number]>[] = [
   ["consumer_pending_messages", "Matching messages that were never delivered.", (consumer) => consumer.pending],
   ["consumer_unacked_messages", "Deliveries that await an ack.", (consumer) => consumer.ackPending],
@@ -117,6 +122,10 @@ function snapshot(streams: StreamService | undefined, traffic: TrafficCounters, 
       consumers.map((consumer) => [{ ...(named && { account, stream, consumer: consumer.name }) }, consumer] as const),
     );
   record(registry, CONSUMER, consumers);
+  const origins = replicas.flatMap(({ account, stream, origins }) =>
+    origins.map((origin) => [{ ...(named && { account, stream, origin: origin.name }) }, origin] as const),
+  );
+  record(registry, ORIGIN, origins);
   return registry;
 }
 

@@ -1,14 +1,18 @@
 import { BrokerError } from "../model/errors.ts";
-import { filtersOf, isLocal, originsOf } from "../model/origins.ts";
+import { isLocal, originsOf } from "../model/origins.ts";
+import { needsPartition } from "../model/partitions.ts";
 import type { StreamConfig } from "../model/stream-config.ts";
-import { filtersOverlap } from "../model/subjects.ts";
 import type { Catalog } from "./catalog.ts";
+import { mayLoop } from "./origin-loops.ts";
 
 /** Checks a config against the streams that it copies from, which need not exist yet, and fills in what it inherits. */
 export function settleAmongOrigins(catalog: Catalog, account: string, config: StreamConfig, pedantic: boolean): void {
   const find = (name: string): StreamConfig | undefined =>
     name === config.name ? config : catalog.find(account, name)?.definition.config;
   for (const { name } of originsOf(config).filter(isLocal)) {
+    if (name === config.name) throw new BrokerError("streamInvalid", "detected cycle");
+    const partition = catalog.partitionsOf(account, name).at(0);
+    if (partition) throw needsPartition(partition.definition.config, "a mirror or source");
     const origin = find(name);
     if (!origin) continue;
     if (config.maxMessageBytes > 0 && config.maxMessageBytes < origin.maxMessageBytes)
@@ -18,24 +22,5 @@ export function settleAmongOrigins(catalog: Catalog, account: string, config: St
       throw new BrokerError("pedantic", "origin stream has direct get set, mirror has it disabled");
     config.mirrorDirect = origin.allowDirect;
   }
-  if (formsCycle(config, find)) throw new BrokerError("streamInvalid", "detected cycle");
-}
-
-/**
- * Whether a way leads from the stream back to itself. As in nats-server, it is cut where a source filters out all the
- * subjects of the stream that it feeds, so two streams may exchange what each of them takes from publishers.
- */
-function formsCycle(start: StreamConfig, find: (name: string) => StreamConfig | undefined): boolean {
-  const reached = new Set([start]);
-  for (const config of reached) {
-    for (const origin of originsOf(config).filter(isLocal)) {
-      const filters = filtersOf(origin);
-      const takesOwn = filters.some((filter) => config.subjects.some((subject) => filtersOverlap(subject, filter)));
-      const isOpen = config.mirror !== undefined || config === start || filters.length === 0 || takesOwn;
-      if (origin.name === start.name && isOpen) return true;
-      const next = find(origin.name);
-      if (next) reached.add(next);
-    }
-  }
-  return false;
+  if (mayLoop(config, find)) throw new BrokerError("streamInvalid", "detected cycle");
 }

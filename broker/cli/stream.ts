@@ -1,4 +1,4 @@
-import type { StreamInfo } from "@nats-io/jetstream";
+import type { StreamInfo, StreamSourceInfo } from "@nats-io/jetstream";
 import { Command } from "commander";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
@@ -83,6 +83,8 @@ function describe(info: StreamInfo): string[][] {
     ["Stream", config.name],
     ...(config.description ? [["Description", config.description]] : []),
     ["Subjects", (config.subjects ?? []).join(" ")],
+    ...(info.mirror ? [["Mirror of", describeOrigin(info.mirror)]] : []),
+    ...(info.sources ?? []).map((source) => ["Source", describeOrigin(source)]),
     ["Storage", config.storage],
     ["Replicas", String(config.num_replicas)],
     ["Retention", `${config.retention}, discarding ${config.discard}`],
@@ -101,4 +103,10 @@ function describe(info: StreamInfo): string[][] {
     ...(cluster?.leader ? [["Leader", cluster.leader]] : []),
     ...followers,
   ];
+}
+
+function describeOrigin({ name, lag, active, error }: StreamSourceInfo): string {
+  const progress = active < 0 ? "no answer yet" : lag > 0 ? `${formatCount(lag)} behind` : "current";
+  const behind = active >= 0 && lag > 0 ? `${progress}, ` : "";
+  return `${name} (${error ? `${behind}waiting: ${error.description}` : progress})`;
 }

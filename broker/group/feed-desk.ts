@@ -29,7 +29,8 @@ export class FeedDesk {
     const fresh = position.timeMicros === 0;
     // Times only rise, so they tell what was copied where sequences cannot.
     const fromMicros = fresh ? startTimeMicros : position.timeMicros + 1;
-    let after = position.origin === life ? position.sequence : (yield* this.#lookups.atTime(fromMicros)) - 1;
+    const continues = position.origin === life || (position.origin === "" && position.sequence > 0);
+    let after = continues ? position.sequence : (yield* this.#lookups.atTime(fromMicros)) - 1;
     if (fresh) after = Math.max(after, startSequence - 1);
     const holder = yield* this.#holders.passTo(after, request);
     if (request.consumer !== undefined && holder) after = Math.max(after, holder.ackFloor.streamSequence);

@@ -23,6 +23,7 @@ import {
 } from "../model/records.ts";
 import { SectionReader } from "../model/sections.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
+import type { LinkPositions, PositionChange } from "../stream/link-positions.ts";
 import type { Dispatch, Outbox } from "../stream/outbox.ts";
 import type { SequenceSet } from "../stream/sequence-set.ts";
 import { applyEntry } from "./machine.ts";
@@ -41,6 +42,7 @@ export interface ConsumerRemains {
 export class Remains {
   readonly live: SequenceSet;
   readonly outbox: Outbox;
+  readonly positions: LinkPositions;
   readonly consumers: Map<number, ConsumerRemains> = new Map();
   /** Sequences that were given out in entries that are gone. */
   readonly gaps: SequenceRange[];
@@ -52,6 +54,7 @@ export class Remains {
   private constructor({ contents, consumers }: StreamMachine) {
     this.live = contents.live;
     this.outbox = contents.outbox;
+    this.positions = contents.positions;
     this.definition = contents.definition;
     this.gaps = [...contents.lost];
     this.lastSequence = contents.lastSequence;
@@ -84,9 +87,10 @@ export class Remains {
       }
       for (const { at, intact } of spansOf(region, file.firstIndex)) {
         if (!intact || entryIndex(region, at) <= index) continue;
-        if (entryIndex(region, at) !== index + 1) remains ??= new Remains(machine);
+        const follows = entryIndex(region, at) === index + 1;
+        if (!follows) remains ??= new Remains(machine);
         // Without the checkpoint, what lies between two files was most likely dropped because it was dead.
-        const missed = checkpoint !== "damaged" || entryIndex(region, at) !== file.firstIndex;
+        const missed = !follows && (checkpoint !== "damaged" || entryIndex(region, at) !== file.firstIndex);
         index = entryIndex(region, at);
         if (remains) remains.#take(region, at, missed);
         else applyEntry(machine, region, at);
@@ -108,21 +112,25 @@ export class Remains {
     this.reach(sequence, false);
   }
 
+  /** `missed` is about what lies before the entry. Gaps within it are a mirror's or a restored stream's own. */
   #take(region: Region, entryAt: number, missed: boolean): void {
+    const before = this.lastSequence;
     const end = entryKind(region, entryAt) === EntryKind.records ? entryAt + entryLength(region, entryAt) : 0;
     for (let at = entryAt + ENTRY_HEADER_BYTES; at < end; at += recordLength(region, at)) {
       const type = recordType(region, at);
-      if (type === RecordType.message) this.#stored(messageSequence(region, at), missed);
+      if (type === RecordType.message)
+        this.#stored(messageSequence(region, at), missed && this.lastSequence === before);
       else if (type === RecordType.removal) this.live.delete(this.#removal.read(region, at).sequence);
       else if (type === RecordType.removeAll) this.live.clear();
       else if (type === RecordType.deadLetter) this.outbox.add(region, at);
       else if (type === RecordType.lettersDispatched) this.outbox.dispatched(readJsonRecord(region, at) as Dispatch);
+      else if (type === RecordType.linkPosition) this.positions.apply(readJsonRecord(region, at) as PositionChange);
       else if (type === RecordType.streamConfig) this.definition = readJsonRecord(region, at) as StreamDefinition;
       else if (type === RecordType.consumerDeleted) this.consumers.delete(readJsonRecord(region, at) as number);
       else if (type === RecordType.consumerConfig) this.#define(readJsonRecord(region, at) as ConsumerDefinition);
       else if (type === RecordType.consumerPosition) this.#place(readJsonRecord(region, at) as Repositioning);
     }
-    this.reach(entryLastSequence(region, entryAt), missed);
+    this.reach(entryLastSequence(region, entryAt), missed && this.lastSequence === before);
   }
 
   #define(definition: ConsumerDefinition): void {

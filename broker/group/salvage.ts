@@ -10,6 +10,7 @@ import type { StreamDefinition } from "../model/stream-config.ts";
 import { Importer } from "../stream/importer.ts";
 import { Remains } from "./remains.ts";
 import type { ReplicaFiles } from "./replica-files.ts";
+import { SalvagedPositions } from "./salvaged-positions.ts";
 import { StreamMachine } from "./stream-machine.ts";
 
 /** A stream reports no more ranges than this; the last one then stands for all the rest. */
@@ -53,13 +54,14 @@ export async function salvage(job: SalvageJob): Promise<Salvaged> {
     });
   }
   const { outbox } = remains;
+  const positions = new SalvagedPositions(remains, definition.config);
   const missing = remains.live.union(outbox.pinned);
   for (const file of survey.files) {
     for (const { region, messageOffsets } of intactEntries(await readSegmentFile(disk, file), file.firstIndex)) {
       for (const at of messageOffsets) {
         const sequence = messageSequence(region, at);
         if (sequence <= contents.lastSequence || !missing.delete(sequence)) continue;
-        importer.message(region, at);
+        positions.note(importer.message(region, at));
         if (!remains.live.has(sequence)) importer.retire();
       }
       if (output.full) await output.sync();
@@ -79,7 +81,8 @@ export async function salvage(job: SalvageJob): Promise<Salvaged> {
   lost.sort(([one], [other]) => one - other);
   const rest = lost.splice(MAX_LOST_RANGES);
   if (rest.length > 0) lost.push([rest[0][0], rest[rest.length - 1][1]]);
-  importer.end({ lastSequence: remains.lastSequence, lastTimeMicros: remains.lastTimeMicros, lost });
+  const { lastSequence, lastTimeMicros } = remains;
+  importer.end({ lastSequence, lastTimeMicros, lost, positions: positions.list() });
   await output.sync();
   await output.log.close();
   return { messages: contents.live.size, consumers: consumers.length, lost };

@@ -4,6 +4,7 @@ import type { Region } from "../model/bytes.ts";
 import { readDeadLetter } from "../model/dead-letter.ts";
 import { ENTRY_HEADER_BYTES, entryIndex, entryLength } from "../model/entry.ts";
 import { BrokerError } from "../model/errors.ts";
+import type { LinkPosition } from "../model/link-contract.ts";
 import {
   MessageRecord,
   readJsonRecord,
@@ -60,12 +61,13 @@ export class SnapshotReader {
     if (type === RecordType.deadLetter) return this.#takeLetter(entry, at);
     if (type === RecordType.removal) return this.#retire();
     if (type !== RecordType.streamEnd) throw new Error(`a record has the type ${type}`);
-    const { lastSequence, lastTimeMicros, lost } = readJsonRecord(entry, at) as StreamEnd;
+    const { lastSequence, lastTimeMicros, lost, positions = [] } = readJsonRecord(entry, at) as StreamEnd;
     const numbers = [lastSequence, lastTimeMicros, ...lost.flatMap(([first, last]) => [first, last])];
-    if (!numbers.every(Number.isSafeInteger)) throw new Error("the stream's end is malformed");
+    if (!numbers.every(Number.isSafeInteger) || !positions.every(isSoundPosition))
+      throw new Error("the stream's end is malformed");
     if (this.#pinnedCount !== this.#context.contents.outbox.pinned.size)
       throw new Error("a dead letter has no message");
-    this.#importer.end({ lastSequence, lastTimeMicros, lost });
+    this.#importer.end({ lastSequence, lastTimeMicros, lost, positions });
     this.ended = true;
   }
 
@@ -130,6 +132,10 @@ export class SnapshotReader {
     writer.copy(entry, at, at + recordLength(entry, at));
     journal.written(start);
   }
+}
+
+function isSoundPosition([link, { origin, number, timeMicros = 0 }]: [string, LinkPosition]): boolean {
+  return [link, origin].every((text) => typeof text === "string") && [number, timeMicros].every(Number.isSafeInteger);
 }
 
 function failure(why: string): BrokerError {

@@ -32,7 +32,7 @@ export class SnapshotWriter {
     this.#live = contents.live.clone();
     this.#kept = contents.outbox.size === 0 ? this.#live : contents.kept;
     this.#letters = contents.outbox.toBytes();
-    this.#end = { lastSequence, lastTimeMicros, lost };
+    this.#end = { lastSequence, lastTimeMicros, lost, positions: [...contents.positions.byLink] };
     this.#consumers = [...(consumers?.byName.values() ?? [])]
       .filter((consumer) => !consumer.volatile)
       .map((consumer) => {

@@ -89,7 +89,7 @@ export class StreamDeciders {
   command(command: StreamCommand): Work | undefined {
     if (command.kind === "resumeFlow") return this.dispatcher.resumeFlow(command);
     if (command.kind === "directGet")
-      return this.#reads.direct(command.query, Slice.ofByteString(command.reply), command.bodyOnly);
+      return this.#reads.direct(command.query, Slice.ofByteString(command.reply), command.bodyOnly, command.forOrigin);
     this.dispatcher.pull(command);
     return undefined;
   }

@@ -4,10 +4,12 @@ import type { ConsumerDraft } from "../model/consumer-config.ts";
 import { deadLetterSubjectOf } from "../model/dead-letter-rules.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { StreamInfo } from "../model/info.ts";
-import type { StreamConfig, StreamDraft, SubjectMapping } from "../model/stream-config.ts";
+import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import { settleStream } from "../model/stream-rules.ts";
+import { destinationsOf } from "../model/subject-transform.ts";
 import { isRestricted, maySendTo, mayStore, mayWrite } from "../routing/authority.ts";
 import type { ApiRequest } from "./endpoint.ts";
+import { checkOrigins } from "./origin-permissions.ts";
 
 // Permissions see a request's subject. These hold a user to them for the subjects in its body.
 
@@ -48,9 +50,11 @@ export function writableFilters({ publisher }: ApiRequest, config: StreamConfig)
  * A stream subscribes to its subjects, and publishes what it renames, republishes or gives up. What the stream of that
  * name already does needs no permission, so that a user may change its other settings.
  */
-export async function checkStreamSubjects({ publisher, streams }: ApiRequest, draft: StreamDraft): Promise<void> {
+export async function checkStreamSubjects(request: ApiRequest, draft: StreamDraft): Promise<void> {
+  const { publisher, streams } = request;
   if (!isRestricted(publisher)) return;
   const config = settleStream(draft, false);
+  await checkOrigins(request, config);
   const unreadable = config.subjects.filter((subject) => !mayStore(publisher, subject));
   const unwritable = [config.subjectTransform, config.republish]
     .flatMap((mapping) => (mapping ? destinationsOf(mapping) : []))
@@ -63,17 +67,6 @@ export async function checkStreamSubjects({ publisher, streams }: ApiRequest, dr
   if (captured) throw new BrokerError("forbidden", `a stream on ${captured} needs the permission to subscribe to it`);
   if (unwritable === undefined || (existing && isDeepStrictEqual(flowOf(existing), flowOf(config)))) return;
   throw new BrokerError("forbidden", `a stream that sends to ${unwritable} needs the permission to publish there`);
-}
-
-/** A filter that matches all that the mapping can produce. A function may give several tokens. */
-function destinationsOf({ source, destination }: SubjectMapping): string {
-  const filter: string[] = [];
-  for (const token of (destination || source || ">").split(".")) {
-    if (/^\$[+-]?\d+$|^\{\{\s*(wildcard|partition|random|left|right)\s*\(/i.test(token)) filter.push("*");
-    else if (token.startsWith("{{")) return [...filter, ">"].join(".");
-    else filter.push(token);
-  }
-  return filter.join(".");
 }
 
 function flowOf(config: StreamConfig): unknown[] {

@@ -77,7 +77,13 @@ async function describe({ streams, options, names: [name], body }: ApiRequest): 
       : undefined,
   ]);
   const total = subjects?.total ?? 0;
-  return { ...pageOf(total, offset, total > 0 ? SUBJECTS_PER_PAGE : 0), ...writeStreamInfo(info, options, subjects) };
+  const { clusterName: cluster, domain } = options;
+  const alternates = streams.alternates(name).map((each) => ({ name: each, domain: domain || undefined, cluster }));
+  return {
+    ...pageOf(total, offset, total > 0 ? SUBJECTS_PER_PAGE : 0),
+    ...writeStreamInfo(info, options, subjects),
+    alternates: cluster && alternates.length > 0 ? alternates : undefined,
+  };
 }
 
 async function pageOfNames({ streams, body }: ApiRequest, limit: number): Promise<{ page: object; names: string[] }> {

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import type { StreamConfig, StreamOrigin } from "./stream-config.ts";
+import { Slice, type ByteString } from "./bytes.ts";
+import type { StreamConfig, StreamOrigin, SubjectMapping } from "./stream-config.ts";
 
 export const SOURCE_HEADER = "Nats-Stream-Source";
 const LINK_PREFIX = "copy/";
@@ -14,18 +15,23 @@ export function isLocal(origin: StreamOrigin): boolean {
   return origin.external === undefined;
 }
 
+/** A plain filter is a transform that changes nothing. */
+export function mappingsOf({ filter, transforms }: StreamOrigin): SubjectMapping[] {
+  return transforms.length > 0 ? transforms : [{ source: filter, destination: "" }];
+}
+
 /** Empty takes every subject. */
-export function filtersOf({ filter, transforms }: StreamOrigin): string[] {
-  const filters = transforms.length > 0 ? transforms.map(({ source }) => source) : [filter];
+export function filtersOf(origin: StreamOrigin): string[] {
+  const filters = mappingsOf(origin).map(({ source }) => source);
   return filters.some((each) => each === "" || each === ">") ? [] : filters;
 }
 
 /** The stream, the filters and the destinations, as the `Nats-Stream-Source` header spells them. */
 export function labelsOf(origin: StreamOrigin): [stream: string, filters: string, destinations: string] {
-  const { name, external, consumer, filter, transforms } = origin;
+  const { name, external, consumer } = origin;
   const stream =
     name + (external ? `:${shortHash(external.apiPrefix)}` : "") + (consumer ? `:C=${shortHash(consumer.name)}` : "");
-  const mappings = transforms.length > 0 ? transforms : [{ source: filter, destination: "" }];
+  const mappings = mappingsOf(origin);
   return [
     stream,
     mappings.map(({ source }) => source || ">").join("\f"),
@@ -41,6 +47,12 @@ export function originKey(origin: StreamOrigin): string {
 /** The origins by the names under which the stream keeps their positions. */
 export function linksOf(config: Pick<StreamConfig, "mirror" | "sources">): Map<string, StreamOrigin> {
   return new Map(originsOf(config).map((origin) => [LINK_PREFIX + originKey(origin), origin]));
+}
+
+export function readSourceHeader(value: ByteString): { link: string; sequence: number } | undefined {
+  const [, stream, sequence, mappings] =
+    /^([^ ]+) (\d{1,15}) ([^ ]+ [^ ]+)/.exec(Slice.ofByteString(value).text()) ?? [];
+  return stream === undefined ? undefined : { link: `${LINK_PREFIX}${stream} ${mappings}`, sequence: Number(sequence) };
 }
 
 export function isCopyLink(link: string): boolean {

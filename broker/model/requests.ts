@@ -128,7 +128,8 @@ export interface PullRequest {
 /** Requests whose answers, if any, go to a subject through the stream's sink. */
 export type StreamCommand =
   | { kind: "pull"; consumer: string; reply: ByteString; request: PullRequest }
-  | { kind: "directGet"; reply: ByteString; query: DirectQuery; bodyOnly: boolean }
+  /** With `forOrigin`, a mirror answers in its origin's place. */
+  | { kind: "directGet"; reply: ByteString; query: DirectQuery; bodyOnly: boolean; forOrigin?: true }
   /** The answer to a flow control notice. The sequences are the receiver's position, where it states one. */
   | { kind: "resumeFlow"; consumer: string; token: string; streamSequence: number; consumerSequence: number };
 

@@ -205,3 +205,14 @@ function random(buckets: number): Part {
 function invalid(reason: string, token: string): Error {
   return new Error(`invalid mapping destination: ${reason}${token === "" ? "" : ` in ${token}`}`);
 }
+
+/** A filter that matches all that the mapping can produce. A function may give several tokens. */
+export function destinationsOf({ source, destination }: SubjectMapping): string {
+  const filter: string[] = [];
+  for (const token of (destination || source || ">").split(".")) {
+    if (/^\$[+-]?\d+$|^\{\{\s*(wildcard|partition|random|left|right)\s*\(/i.test(token)) filter.push("*");
+    else if (token.startsWith("{{")) return [...filter, ">"].join(".");
+    else filter.push(token);
+  }
+  return filter.join(".");
+}

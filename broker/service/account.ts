@@ -21,6 +21,7 @@ import { totalOfStreams } from "./partition-totals.ts";
 import { PartitionedStream, partitionFor } from "./partitioned-stream.ts";
 import { recoverStream } from "./recovery.ts";
 import { StreamRestore } from "./restore.ts";
+import { StandIns } from "./stand-ins.ts";
 import type { AccountStreams, Restore, RestoreCheck } from "./streams.ts";
 import { usageOf } from "./usage.ts";
 
@@ -32,6 +33,7 @@ export class Account implements AccountStreams {
   readonly #name: string;
   readonly #cluster: Cluster;
   readonly #consumers: ConsumerQuota;
+  readonly #standIns: StandIns;
   /** The stream of the last ack, whose name then need not become a string again. */
   #acked: { name: Slice; version: number; gateway: Gateway | undefined } | undefined;
 
@@ -39,6 +41,7 @@ export class Account implements AccountStreams {
     this.#name = name;
     this.#cluster = cluster;
     this.#consumers = new ConsumerQuota(cluster, name);
+    this.#standIns = new StandIns(cluster, name);
   }
 
   createStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo> {
@@ -113,6 +116,10 @@ export class Account implements AccountStreams {
     ].sort();
   }
 
+  alternates(stream: string): string[] {
+    return this.#standIns.alternates(stream);
+  }
+
   async call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>> {
     const { directory, seat } = this.#cluster;
     // It may have been created through another broker a moment ago.
@@ -130,6 +137,8 @@ export class Account implements AccountStreams {
   command(stream: string, command: StreamCommand, publisher: Publisher | undefined): void {
     const { directory, seat, parts } = this.#cluster;
     const gateway = directory.find(this.#name, stream);
+    const mirror = command.kind === "directGet" && this.#standIns.find(stream, gateway);
+    if (mirror) return mirror.command({ ...command, forOrigin: true }, publisher);
     if (gateway) return gateway.command(command, publisher);
     const config = seat.catalog.partitionsOf(this.#name, stream).at(0)?.definition.config;
     if (!config || command.kind === "resumeFlow") return this.#missing(stream).command(command);

@@ -41,6 +41,8 @@ export interface AccountStreams {
   moveCatalogLeader(preferred: string | undefined): Promise<void>;
   /** Sorted, and without partitions. With a filter, only the streams that take a subject which overlaps it. */
   streamNames(subjectFilter?: string): Promise<string[]>;
+  /** The stream and its mirrors, as this broker knows them; empty if it has none. */
+  alternates(stream: string): string[];
   call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>>;
   /** A missing stream or consumer is answered with a `noResponders` notice. */
   command(stream: string, command: StreamCommand, publisher: Publisher | undefined): void;

@@ -32,6 +32,8 @@ export interface StreamEnd {
   lastTimeMicros: number;
   /** What a salvage could not find. */
   lost: SequenceRange[];
+  /** Of the links that lead into it. */
+  positions?: [string, LinkPosition][];
 }
 
 interface Saved {
@@ -121,7 +123,8 @@ export class Contents {
     while (this.expiries.size > 0 && !this.live.has(this.expiries.firstValue)) this.expiries.removeFirst();
   }
 
-  endAt({ lastSequence, lastTimeMicros, lost }: StreamEnd): void {
+  endAt({ lastSequence, lastTimeMicros, lost, positions = [] }: StreamEnd): void {
+    for (const change of positions) this.positions.apply(change);
     this.lastSequence = Math.max(this.lastSequence, lastSequence);
     this.lastTimeMicros = Math.max(this.lastTimeMicros, lastTimeMicros);
     this.lost = lost;

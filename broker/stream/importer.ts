@@ -21,13 +21,14 @@ export class Importer {
     this.#journal = journal;
   }
 
-  /** Its sequence must be above the stream's last. */
-  message(region: Region, at: number): void {
+  /** Its sequence must be above the stream's last. The result is lent until the next call. */
+  message(region: Region, at: number): MessageRecord {
     const { subjects } = this.#contents;
     const message = this.#message.read(region, at);
     const row = subjects.find(message.subject);
     message.previousSequence = row < 0 ? 0 : subjects.last(row);
     this.#journal.written(message.write(this.#journal.writer()));
+    return message;
   }
 
   /** Takes the message that came last out of the stream again, since only dead letters need it. */

@@ -39,9 +39,10 @@ export class Reads {
     };
   }
 
-  *direct(query: DirectQuery, reply: Slice, bodyOnly: boolean): Work {
+  *direct(query: DirectQuery, reply: Slice, bodyOnly: boolean, forOrigin: boolean = false): Work {
     const { outputs, contents } = this.#context;
-    if (!contents.config.allowDirect) return outputs.notice(reply, { kind: "noResponders" });
+    if (!(forOrigin ? contents.config.mirrorDirect : contents.config.allowDirect))
+      return outputs.notice(reply, { kind: "noResponders" });
     if (query.kind === "batch") return yield* this.#batch(query, reply, bodyOnly);
     if (query.kind === "lastOfEach") return yield* this.#lastOfEach(query, reply, bodyOnly);
     const sequence = yield* this.#find(query);

@@ -1,5 +1,6 @@
+import { Kvm } from "@nats-io/kv";
 import { expect, test } from "vitest";
-import { headersOf, sequences } from "../jetstream/fixture.ts";
+import { collect, headersOf, sequences } from "../jetstream/fixture.ts";
 import { eventually } from "../support/brokers.ts";
 import { CopyFixture } from "./copies.ts";
 
@@ -82,4 +83,73 @@ test("a mirror that is promoted takes publishes after its last sequence, and kno
   expect(await f.js.publish("m.b", "b", { msgID: "b" })).toMatchObject({ seq: 2, duplicate: true });
   expect(await f.js.publish("m.c", "c")).toMatchObject({ stream: "M", seq: 3 });
   expect(await f.bodies(3)).toEqual(["a", "b", "c"]);
+});
+
+test("a bucket's mirror follows puts, deletes and purges, and answers for its origin once that is gone", async () => {
+  const buckets = new Kvm(f.js);
+  const origin = await buckets.create("a", { history: 5, replicas: 3 });
+  await origin.put("kept", "1");
+  await origin.put("kept", "2");
+  await origin.put("purged", "1");
+  await origin.purge("purged");
+  await buckets.create("m", { history: 5, mirror: { name: "a" } });
+  const merged = await buckets.create("s", {
+    sources: [{ name: "KV_a", subject_transforms: [{ src: "$KV.a.>", dest: "$KV.s.>" }] }],
+  });
+  expect(sequences(await f.messages(3, "KV_m"))).toEqual([1, 2, 4]);
+  await eventually(async () => expect((await merged.get("purged"))?.operation).toBe("PURGE"));
+  expect((await merged.get("kept"))?.string()).toBe("2");
+  expect((await f.jsm.streams.info("KV_s")).state.messages).toBe(2);
+  expect((await f.jsm.streams.info("KV_a")).alternates).toEqual([
+    { name: "KV_a", cluster: "test" },
+    { name: "KV_m", cluster: "test" },
+  ]);
+
+  const answerer = async () => (await f.nc.request("$JS.API.DIRECT.GET.KV_a.$KV.a.kept")).headers?.get("Nats-Stream");
+  expect(await answerer()).toBe("KV_a");
+  await f.jsm.streams.delete("KV_a");
+  expect(await answerer()).toBe("KV_m");
+});
+
+test("a whole mirror answers direct gets while its origin's broker is down", async () => {
+  await f.addStream({ num_replicas: 1, allow_direct: true });
+  await f.addCopy({ name: "A_PART", mirror: { name: "S", filter_subject: "s.b" } });
+  expect((await f.addCopy({ mirror: { name: "S" } })).config).toMatchObject({
+    mirror_direct: true,
+    allow_direct: false,
+  });
+  await f.publish("a");
+  await f.expectCount(1);
+  const { cluster } = await f.jsm.streams.info("S");
+  const home = f.cluster.named(cluster?.leader);
+  const other = await f.cluster.brokers.find((broker) => broker !== home)!.connect();
+  await home.stop();
+  const answer = await eventually(() => other.request("$JS.API.DIRECT.GET.S.s.a"));
+  expect([answer.string(), answer.headers?.get("Nats-Stream")]).toEqual(["a", "M"]);
+  await home.start();
+  await f.cluster.ready();
+});
+
+test("a copy keeps a message's TTL and its delay", async () => {
+  await f.addStream({ allow_msg_ttl: true });
+  await f.addCopy({ mirror: { name: "S" }, allow_msg_ttl: true });
+  await f.addCopy({ name: "PLAIN", sources: [{ name: "S" }] });
+  await f.js.publish("s.brief", "brief", { ttl: "1s" });
+  await f.js.publish("s.late", "late", { headers: headersOf({ "Millrace-Delay": "1h" }) });
+  await f.publish("now");
+  await f.expectCount(3, "PLAIN");
+  const seen = await collect((await f.js.consumers.get("PLAIN")).fetch({ max_messages: 2 }));
+  expect(seen.map((message) => message.string())).toEqual(["brief", "now"]);
+  await eventually(async () =>
+    expect((await f.jsm.streams.info("M")).state).toMatchObject({ first_seq: 2, last_seq: 3 }),
+  );
+  await f.expectCount(3, "PLAIN");
+});
+
+test("a partitioned origin is named by its partitions", async () => {
+  await f.addStream({ metadata: { "millrace.partitions": "2" } });
+  await expect(f.addCopy({ mirror: { name: "S" } })).rejects.toThrow("needs a partition (S-0 to S-1)");
+  await f.addCopy({ sources: [{ name: "S-0" }, { name: "S-1" }] });
+  await f.publish("a", "b", "c", "d");
+  expect((await f.bodies(4)).toSorted()).toEqual(["a", "b", "c", "d"]);
 });

@@ -1,7 +1,7 @@
 import { DiscardPolicy, RetentionPolicy } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import { ackAll, collect, headersOf, sequences } from "../jetstream/fixture.ts";
-import { eventually } from "../support/brokers.ts";
+import { ADMIN_TOKEN, eventually } from "../support/brokers.ts";
 import { CopyFixture } from "./copies.ts";
 
 const f = new CopyFixture();
@@ -68,6 +68,12 @@ test("a full stream says so, reports the lag, and goes on in order when there is
   await f.addCopy({ sources: [{ name: "S" }], max_msgs: 2, discard: DiscardPolicy.New });
   await f.expectError("maximum messages exceeded");
   expect(await f.link()).toMatchObject({ lag: 3, error: { err_code: 10045 } });
+  const { adminUrl } = f.cluster.named(await f.leader("M"));
+  const metrics = await (
+    await fetch(`${adminUrl}/metrics`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } })
+  ).text();
+  expect(metrics).toMatch(/^millrace_origin_lag_messages\{.*stream="M",origin="S"\} 3$/m);
+  expect(metrics).toMatch(/^millrace_origin_failing\{.*\} 1$/m);
   await f.update("M", { max_msgs: -1 });
   expect(await f.bodies(5)).toEqual(["a", "b", "c", "d", "e"]);
   await f.expectCurrent();
@@ -139,4 +145,13 @@ test("a consumer of the user's making selects the messages, and has them kept fr
   await f.jsm.consumers.delete("S", "C");
   await f.publish("a");
   await f.expectError("consumer not found");
+});
+
+test("two streams exchange their own subjects, and a way round is refused", async () => {
+  await f.addStream({ sources: [{ name: "M", filter_subject: "m.>" }] });
+  await f.addCopy({ subjects: ["m.>"], sources: [{ name: "S", filter_subject: "s.>" }] });
+  await Promise.all([f.publish("a"), f.js.publish("m.b", "b")]);
+  expect((await f.bodies(2)).toSorted()).toEqual(["a", "b"]);
+  expect((await f.bodies(2, "S")).toSorted()).toEqual(["a", "b"]);
+  await expect(f.update("S", { sources: [{ name: "M" }] })).rejects.toThrow("detected cycle");
 });

@@ -124,7 +124,7 @@ async function streamDetail(
 ): Promise<object | undefined> {
   const info = await account.call(name, "info", {});
   if (wanted.leader !== undefined && info.group.leader !== wanted.leader) return undefined;
-  const { created, config, state, cluster } = jetStream.describeStream(info);
+  const { created, config, state, cluster, mirror, sources } = jetStream.describeStream(info);
   const consumers = wanted.consumers ? await allConsumers(account, name) : [];
   const consumerDetails = consumers.map((consumer) => ({
     ...jetStream.describeConsumer(consumer),
@@ -136,6 +136,8 @@ async function streamDetail(
     cluster,
     config: wanted.config ? config : undefined,
     state,
+    mirror,
+    sources,
     consumer_detail: consumers.length > 0 ? consumerDetails : undefined,
     stream_raft_group: wanted.raft ? info.group.id : undefined,
   };

@@ -33,6 +33,8 @@ export interface JetStreamView {
   /** Requests that this broker answered. */
   api(): { level: number; total: number; errors: number };
   /** As the JetStream API writes them. */
-  describeStream(info: StreamInfo): Partial<Record<"created" | "config" | "state" | "cluster", unknown>>;
+  describeStream(
+    info: StreamInfo,
+  ): Partial<Record<"created" | "config" | "state" | "cluster" | "mirror" | "sources", unknown>>;
   describeConsumer(info: ConsumerInfo): object;
 }
