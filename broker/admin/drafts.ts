@@ -49,6 +49,7 @@ const streamShape = {
   allowCounters: z.boolean(),
   allowAtomicBatches: z.boolean(),
   allowFastBatches: z.boolean(),
+  allowSchedules: z.boolean(),
   compression: z.enum(["none", "s2"]),
   persistMode: z.enum(["default", "async"]),
   firstSequence: z.int(),

@@ -68,6 +68,7 @@ const REPLICA: Measure<ReplicaStatus>[] = [
     "Dead letters dropped to end a cycle.",
     (replica) => replica.deadLetters.endedTotal,
   ],
+  ["stream_schedules", "Message schedules that are in force.", (replica) => replica.schedules],
   ["stream_syncs_total", "Syncs of the replica's log.", (replica) => replica.syncsTotal],
   ["stream_elections_total", "Elections of the stream's leader.", (replica) => replica.electionsTotal],
 ];

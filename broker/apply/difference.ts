@@ -5,7 +5,7 @@ import { digestSecrets } from "../model/remote-secrets.ts";
 const RESERVED_METADATA = "_nats.";
 
 /** Fields that a config lacks unless they are set. */
-const OPTIONAL_FIELDS = ["placement", "subjectTransform", "republish", "mirror", "sources"];
+const OPTIONAL_FIELDS = ["placement", "subjectTransform", "republish", "mirror", "sources", "allowSchedules"];
 
 interface Config {
   metadata: Record<string, string>;

@@ -167,6 +167,10 @@ export class Catalog {
     return index !== undefined && (index.byName.has(name) || index.partitions.has(name));
   }
 
+  hasPartitions(account: string): boolean {
+    return Boolean(this.#accounts.get(account)?.partitions.size);
+  }
+
   /** In order. Empty unless the name is that of a partitioned stream. */
   partitionsOf(account: string, name: string): StreamRecord[] {
     return (

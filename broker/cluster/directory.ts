@@ -1,7 +1,8 @@
 import type { CatalogChange, StreamRecord } from "../catalog/catalog.ts";
+import type { RequestHandler } from "../group/request-batch.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { StoredMessage } from "../model/message.ts";
-import { ownedSubjects, partitionOf } from "../model/partitions.ts";
+import { ownedSubjects, partitionOf, publicName } from "../model/partitions.ts";
 import type { ServiceHandler } from "../routing/subject-space.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
 import { Gateway } from "./gateway.ts";
@@ -9,6 +10,7 @@ import type { LocalStreams } from "./local-streams.ts";
 import { PartitionRouter } from "./partition-router.ts";
 import type { ClusterParts } from "./parts.ts";
 import { refuser } from "./refuser.ts";
+import { scheduleRefusal } from "./schedule-permissions.ts";
 
 /** Chooses the stream that stores a message. */
 export type Taker = (message: StoredMessage) => Gateway;
@@ -89,11 +91,15 @@ export class Directory {
     return restoring || !this.#parts.spaces.accounts.find(account)?.jetStream ? [] : ownedSubjects(definition.config);
   }
 
-  #routerOf({ account, definition: { config } }: StreamRecord): PartitionRouter | undefined {
-    const partition = partitionOf(config);
+  #routerOf(record: StreamRecord): PartitionRouter | undefined {
+    const partition = partitionOf(record.definition.config);
     if (partition?.index !== 0) return undefined;
-    const missing = refuser(this.#parts.sinks(account, partition.parent), config, new BrokerError("streamNotFound"));
-    return new PartitionRouter(this, account, partition, missing);
+    const missing = this.#refuser(record, new BrokerError("streamNotFound"));
+    return new PartitionRouter(this, record.account, partition, missing);
+  }
+
+  #refuser({ account, definition: { config } }: StreamRecord, error: BrokerError): RequestHandler {
+    return refuser(this.#parts.sinks(account, publicName(config)), config, error);
   }
 
   #list(record: StreamRecord): void {
@@ -102,9 +108,12 @@ export class Directory {
     const space = this.#parts.spaces.space(record.account);
     gateway.record = record;
     const router = this.#routerOf(record);
-    const take: ServiceHandler = router
-      ? (message, publisher) => router.publish(message, publisher)
-      : (message, publisher) => gateway.publish(message, publisher);
+    const stream = router ?? gateway;
+    const take: ServiceHandler = (message, publisher) => {
+      const refusal = scheduleRefusal(message, publisher);
+      if (refusal) this.#refuser(gateway.record, refusal).publish(message);
+      else stream.publish(message, publisher);
+    };
     const stops = this.#subjectsOf(record).map((subject) => space.serve(subject, take));
     for (const stop of known?.stops ?? []) stop();
     this.#listings.set(record.id, { gateway, router, stops });

@@ -172,6 +172,7 @@ export class LocalStream implements LedgerEntry {
       origins: this.leader
         ? reportOrigins(this.definition.config, this.leader.context.copying, this.#parts.environment.host.clock.nowMs())
         : [],
+      schedules: contents.timetable.size,
       syncsTotal: storage === "file" ? store.log.syncsTotal : 0,
       electionsTotal,
       consumers: [...consumers.byName].map(([consumer, { selector, unacked, redelivered }]) => ({

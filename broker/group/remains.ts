@@ -26,6 +26,7 @@ import type { StreamDefinition } from "../model/stream-config.ts";
 import type { LinkPositions, PositionChange } from "../stream/link-positions.ts";
 import type { Dispatch, Outbox } from "../stream/outbox.ts";
 import type { SequenceSet } from "../stream/sequence-set.ts";
+import { readAppointment, type Timetable } from "../stream/timetable.ts";
 import { applyEntry } from "./machine.ts";
 import { StreamMachine } from "./stream-machine.ts";
 
@@ -43,6 +44,8 @@ export class Remains {
   readonly live: SequenceSet;
   readonly outbox: Outbox;
   readonly positions: LinkPositions;
+  /** It may list messages that are not `live`. */
+  readonly timetable: Timetable;
   readonly consumers: Map<number, ConsumerRemains> = new Map();
   /** Sequences that were given out in entries that are gone. */
   readonly gaps: SequenceRange[];
@@ -55,6 +58,7 @@ export class Remains {
     this.live = contents.live;
     this.outbox = contents.outbox;
     this.positions = contents.positions;
+    this.timetable = contents.timetable;
     this.definition = contents.definition;
     this.gaps = [...contents.lost];
     this.lastSequence = contents.lastSequence;
@@ -125,6 +129,7 @@ export class Remains {
       else if (type === RecordType.deadLetter) this.outbox.add(region, at);
       else if (type === RecordType.lettersDispatched) this.outbox.dispatched(readJsonRecord(region, at) as Dispatch);
       else if (type === RecordType.linkPosition) this.positions.apply(readJsonRecord(region, at) as PositionChange);
+      else if (type === RecordType.scheduled) this.timetable.set(readAppointment(region, at));
       else if (type === RecordType.streamConfig) this.definition = readJsonRecord(region, at) as StreamDefinition;
       else if (type === RecordType.consumerDeleted) this.consumers.delete(readJsonRecord(region, at) as number);
       else if (type === RecordType.consumerConfig) this.#define(readJsonRecord(region, at) as ConsumerDefinition);

@@ -62,6 +62,8 @@ export async function salvage(job: SalvageJob): Promise<Salvaged> {
         const sequence = messageSequence(region, at);
         if (sequence <= contents.lastSequence || !missing.delete(sequence)) continue;
         positions.note(importer.message(region, at));
+        const dueMicros = remains.timetable.dueOf(sequence);
+        if (dueMicros > 0) importer.schedule({ sequence, dueMicros });
         if (!remains.live.has(sequence)) importer.retire();
       }
       if (output.full) await output.sync();

@@ -16,6 +16,7 @@ import {
 import { hasWildcard, isValidFilter } from "../model/subjects.ts";
 import type { StreamEnd } from "../stream/contents.ts";
 import { Importer } from "../stream/importer.ts";
+import { readAppointment } from "../stream/timetable.ts";
 import type { LeaderContext } from "./leader-context.ts";
 
 /** Checks the entries of a snapshot, which a client sends, and logs what they hold in a new stream. */
@@ -28,6 +29,7 @@ export class SnapshotReader {
   /** How many of the messages that dead letters wait for have come. */
   #pinnedCount = 0;
   #letterNumber = 0;
+  #lastSchedule = 0;
 
   constructor(context: LeaderContext) {
     const { contents, consumers, journal } = context;
@@ -59,6 +61,7 @@ export class SnapshotReader {
     if (type === RecordType.message) return this.#takeMessage(entry, at);
     if (type === RecordType.consumerState) return this.#takeConsumer(entry, at);
     if (type === RecordType.deadLetter) return this.#takeLetter(entry, at);
+    if (type === RecordType.scheduled) return this.#takeSchedule(entry, at);
     if (type === RecordType.removal) return this.#retire();
     if (type !== RecordType.streamEnd) throw new Error(`a record has the type ${type}`);
     const { lastSequence, lastTimeMicros, lost, positions = [] } = readJsonRecord(entry, at) as StreamEnd;
@@ -105,6 +108,16 @@ export class SnapshotReader {
     const sound = Number.isSafeInteger(sequence) && sequence > 0 && isValidFilter(target) && !hasWildcard(target);
     if (!sound || contents.lastTimeMicros > 0) throw new Error("a dead letter is malformed");
     this.#importer.deadLetter({ ...letter, number: ++this.#letterNumber });
+  }
+
+  #takeSchedule(entry: Region, at: number): void {
+    const appointment = readAppointment(entry, at);
+    const { sequence, dueMicros } = appointment;
+    const inOrder = [sequence, dueMicros].every(Number.isSafeInteger) && sequence > this.#lastSchedule;
+    const sound = inOrder && this.#context.contents.live.has(sequence) && dueMicros > 0;
+    if (!sound) throw new Error("a schedule is malformed");
+    this.#lastSchedule = sequence;
+    this.#importer.schedule(appointment);
   }
 
   #retire(): void {

@@ -8,12 +8,14 @@ import { beginRecord, recordLength, RecordType, writeJsonRecord } from "../model
 import { SectionWriter } from "../model/sections.ts";
 import type { Contents, StreamEnd } from "../stream/contents.ts";
 import type { SequenceSet } from "../stream/sequence-set.ts";
+import { writeAppointment, type Appointment } from "../stream/timetable.ts";
 
 const PART_BYTES = 256 * 1024;
 
 /**
  * A stream as it was at one moment, part by part: a file header, and then checksummed entries with the dead letters that
- * wait, the messages, the consumers, and last the stream's end. A bare removal follows a message that only letters need.
+ * wait, the messages, the schedules, the consumers, and last the stream's end. A bare removal follows a
+ * message that only letters need.
  */
 export class SnapshotWriter {
   done = false;
@@ -21,6 +23,7 @@ export class SnapshotWriter {
   readonly #live: SequenceSet;
   readonly #kept: SequenceSet;
   readonly #letters: Buffer;
+  readonly #schedules: Iterator<Appointment, undefined>;
   readonly #end: StreamEnd;
   readonly #consumers: Buffer[][];
   #sequence = 0;
@@ -33,6 +36,7 @@ export class SnapshotWriter {
     this.#kept = contents.outbox.size === 0 ? this.#live : contents.kept;
     this.#letters = contents.outbox.toBytes();
     this.#end = { lastSequence, lastTimeMicros, lost, positions: [...contents.positions.byLink] };
+    this.#schedules = contents.timetable.list();
     this.#consumers = [...(consumers?.byName.values() ?? [])]
       .filter((consumer) => !consumer.volatile)
       .map((consumer) => {
@@ -50,6 +54,11 @@ export class SnapshotWriter {
     if (this.#index === 0) part.bytes(this.#letters);
     this.#sequence = await this.#copyMessages(part);
     while (part.length < PART_BYTES && !this.done) {
+      const appointment = this.#schedules.next().value;
+      if (appointment) {
+        writeAppointment(part, appointment);
+        continue;
+      }
       const consumer = this.#consumers.shift();
       if (consumer) writeConsumerState(part, consumer);
       else writeJsonRecord(part, RecordType.streamEnd, this.#end);

@@ -15,8 +15,10 @@ import { Counters } from "../stream/counters.ts";
 import { Expiry } from "../stream/expiry.ts";
 import { Intake } from "../stream/intake.ts";
 import { Lookups } from "../stream/lookups.ts";
+import { MirroredSchedules } from "../stream/mirrored-schedules.ts";
 import { Reads } from "../stream/reads.ts";
 import { Retention } from "../stream/retention.ts";
+import { Scheduler } from "../stream/scheduler.ts";
 import { reportState } from "../stream/state-report.ts";
 import { listSubjects } from "../stream/subject-listing.ts";
 import { DeadLetterDesk } from "./dead-letter-desk.ts";
@@ -34,6 +36,7 @@ export class StreamDeciders {
   readonly changes: Changes;
   readonly admission: Admission;
   readonly expiry: Expiry;
+  readonly scheduler: Scheduler;
   readonly dispatcher: Dispatcher;
   /** Each adds what only the stream's links know. */
   readonly reporters: ((info: StreamInfo) => void)[] = [];
@@ -60,7 +63,8 @@ export class StreamDeciders {
     this.#reads = new Reads(context, lookups);
     this.admission = new Admission(context, changes, lookups, retention);
     this.admission.configChanged();
-    const copies = new Copies(context, this.admission, new Counters(context, lookups));
+    const mirrored = new MirroredSchedules(context, changes);
+    const copies = new Copies(context, this.admission, new Counters(context, lookups), mirrored);
     this.#intake = new Intake(context, {
       copy: (message, batch, taken) => copies.admit(message, batch, taken),
       deadLetter: (...letter) => this.admission.admitJudged(...letter),
@@ -72,6 +76,8 @@ export class StreamDeciders {
       const origins = reportOrigins(info.config, context.copying, context.nowMicros / 1000);
       if (origins.length > 0) info.origins = origins;
     });
+    this.scheduler = new Scheduler(context, changes, lookups, this.admission);
+    this.reporters.push((info) => (info.schedules = this.scheduler.status()));
     this.expiry = new Expiry(context, changes);
     this.dispatcher = new Dispatcher(context, changes, driver, !contents.duties.handedOver);
     const consumers = new Administration(context, this.dispatcher, changes, lookups, retention);

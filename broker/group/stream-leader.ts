@@ -140,6 +140,7 @@ export class StreamLeader implements Leadership, RequestHandler {
     context.renew();
     if (this.#stalled && !this.#loading) this.#run(this.#stalled);
     this.#takeRequests();
+    if (this.#free) this.#fire();
     if (this.#free) this.#tend();
     context.renew();
     if (this.#stalled) return !this.#loading;
@@ -239,7 +240,12 @@ export class StreamLeader implements Leadership, RequestHandler {
     if (admission.batches.dueMicros <= nowMicros) admission.batches.abandonOverdue();
     const abandoned = dispatcher.run();
     if (abandoned) void this.call("deleteConsumer", { consumer: abandoned.consumer.config.name });
-    const dueMicros = Math.min(this.#expiryDueMicros, admission.batches.dueMicros, dispatcher.dueMicros);
+    const dueMicros = Math.min(
+      this.#expiryDueMicros,
+      this.#firingDueMicros,
+      admission.batches.dueMicros,
+      dispatcher.dueMicros,
+    );
     if (dueMicros >= this.#timerMicros) return;
     this.#timer?.cancel();
     this.#timerMicros = dueMicros;
@@ -252,6 +258,14 @@ export class StreamLeader implements Leadership, RequestHandler {
   get #expiryDueMicros(): number {
     if (this.#snapshots.restoring) return Infinity;
     return Math.max(this.deciders.expiry.dueMicros, this.#expiryPausedUntilMicros);
+  }
+
+  get #firingDueMicros(): number {
+    return this.#snapshots.restoring ? Infinity : this.deciders.scheduler.dueMicros;
+  }
+
+  #fire(): void {
+    if (this.#firingDueMicros <= this.context.nowMicros) this.#started(this.deciders.scheduler.run());
   }
 
   #expire(): void {

@@ -7,6 +7,7 @@ import type { StreamDefinition } from "../model/stream-config.ts";
 import { Contents, type Duties, type StreamEnd } from "../stream/contents.ts";
 import type { PositionChange } from "../stream/link-positions.ts";
 import type { Dispatch } from "../stream/outbox.ts";
+import { readAppointment } from "../stream/timetable.ts";
 import type { Machine } from "./machine.ts";
 
 /** A stream with its consumers. */
@@ -57,6 +58,8 @@ export class StreamMachine implements Machine {
         return contents.outbox.add(region, at);
       case RecordType.lettersDispatched:
         return contents.outbox.dispatched(readJsonRecord(region, at) as Dispatch);
+      case RecordType.scheduled:
+        return contents.timetable.set(readAppointment(region, at));
       default:
         return consumers.apply(type, region, at);
     }
@@ -72,6 +75,7 @@ export class StreamMachine implements Machine {
     this.consumers.save(writer);
     this.contents.outbox.save(writer);
     this.contents.delays.save(writer);
+    this.contents.timetable.save(writer);
   }
 
   load(reader: SectionReader): void {
@@ -79,5 +83,6 @@ export class StreamMachine implements Machine {
     this.consumers.load(reader);
     if (!reader.done) this.contents.outbox.restore(reader);
     if (!reader.done) this.contents.delays.load(reader);
+    if (!reader.done) this.contents.timetable.load(reader);
   }
 }

@@ -8,6 +8,7 @@ import { needsHigherLevel } from "./api-level.ts";
 import type { ApiContext, Endpoint } from "./endpoint.ts";
 import { writeError } from "./info-json.ts";
 import type { Outlet } from "./outlet.ts";
+import { partitionDenial } from "./partition-permissions.ts";
 
 export const API_PREFIX = "$JS.API.";
 
@@ -30,7 +31,8 @@ export class ApiServer {
     const subject = message.subject.text();
     const body = bodyOf(message);
     const reply = message.reply.clone();
-    const refusal = this.#refusalOf(endpoint, message);
+    const refusal =
+      this.#refusalOf(endpoint, message) ?? partitionDenial(this.#context.streams, publisher, message.subject);
     const names = wildcardsOf(endpoint.subject, subject.slice(API_PREFIX.length));
     const answer = refusal ? Promise.reject(refusal) : endpoint.answer({ ...this.#context, names, body, publisher });
     this.#context.counts.inFlight++;

@@ -5,6 +5,7 @@ import type { Publisher, SubjectSpace } from "../routing/subject-space.ts";
 
 /** Sends the deliveries that another stream stores, and lets that stream slow them as it would a client. */
 export class Captures implements Publisher {
+  readonly secondHand = true;
   readonly #space: SubjectSpace;
   /** Only while they are closed. */
   readonly #gates = new Map<ByteString, Gate>();

@@ -3,6 +3,7 @@ import type {
   ConsumerInfo,
   ConsumerPosition,
   GroupInfo,
+  ScheduleStatus,
   SequenceRange,
   StreamInfo,
   StreamState,
@@ -35,6 +36,12 @@ export function writeStreamInfo(info: StreamInfo, options: JetStreamOptions, sub
     state: writeStreamState(info.state, subjects),
     ...writeOriginStatuses(info),
     dead_letters: info.deadLetters,
+    schedules: info.schedules && writeSchedules(info.schedules),
+    partitions: info.partitions?.map(({ name, state, group }) => ({
+      name,
+      messages: state.messages,
+      leader: group.leader,
+    })),
     domain: options.domain || undefined,
     cluster: options.clusterName ? writeGroup(info.group, options) : { leader: info.group.leader },
     ts: writeNow(options),
@@ -56,6 +63,10 @@ export function writeStreamState(state: StreamState, subjects?: SubjectPage): ob
     lost: state.lost && writeLost(state.lost),
     consumer_count: state.consumerCount,
   };
+}
+
+function writeSchedules({ count, nextMicros, problem }: ScheduleStatus): object {
+  return { count, next: formatTimeMicros(nextMicros), problem };
 }
 
 /** `msgs` is what stock clients read, and `ranges` is complete. The sizes went with the messages. */

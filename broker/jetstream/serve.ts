@@ -1,4 +1,5 @@
-import type { SubjectSpace } from "../routing/subject-space.ts";
+import type { Message } from "../model/message.ts";
+import type { Publisher, SubjectSpace } from "../routing/subject-space.ts";
 import type { AccountStreams } from "../service/streams.ts";
 import { ACCOUNT_API } from "./account-api.ts";
 import { ACK_PREFIX } from "./ack-subject.ts";
@@ -13,6 +14,7 @@ import { LEADER_API } from "./leader-api.ts";
 import { MESSAGE_API } from "./message-api.ts";
 import type { JetStreamOptions } from "./options.ts";
 import { Outlet } from "./outlet.ts";
+import { partitionDenial } from "./partition-permissions.ts";
 import { PEER_API } from "./peer-api.ts";
 import { PULL_PREFIX, Pulls } from "./pulls.ts";
 import { restoreApi } from "./restore-api.ts";
@@ -57,10 +59,18 @@ function serveMessages(space: SubjectSpace, streams: AccountStreams, outlet: Out
   const pulls = new Pulls(streams, outlet);
   const acks = new Acks(streams, pulls);
   const directGets = new DirectGets(streams, outlet);
+  const permits = ({ subject, reply }: Message, publisher: Publisher | undefined): boolean => {
+    const denial = partitionDenial(streams, publisher, subject);
+    if (denial && reply.length > 0) outlet.status(reply, { line: `403 ${denial.message}` });
+    return !denial;
+  };
   return [
-    space.serve(`${PULL_PREFIX}*.*`, (message, publisher) => pulls.receive(message, publisher)),
-    space.serve(`${DIRECT_GET_PREFIX}>`, (message, publisher) => directGets.receive(message, publisher)),
-    space.serve(`${ACK_PREFIX}>`, (message, publisher) => acks.receive(message, publisher)),
+    space.serve(`${PULL_PREFIX}*.*`, (message, user) => permits(message, user) && pulls.receive(message, user)),
+    space.serve(
+      `${DIRECT_GET_PREFIX}>`,
+      (message, user) => permits(message, user) && directGets.receive(message, user),
+    ),
+    space.serve(`${ACK_PREFIX}>`, (message, user) => permits(message, user) && acks.receive(message, user)),
     space.serve(FLOW_ANSWERS, (message, publisher) => resumeFlow(streams, message, publisher)),
   ];
 }

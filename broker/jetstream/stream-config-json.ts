@@ -80,6 +80,7 @@ const FIELDS: Fields<Required<StreamConfig>> = {
   deleteMarkerTtlNs: ["subject_delete_marker_ttl", duration],
   allowCounters: ["allow_msg_counter", flag],
   allowAtomicBatches: ["allow_atomic", flag],
+  allowSchedules: ["allow_msg_schedules", flag],
   persistMode: ["persist_mode", choice({ "": "default", default: "default", async: "async" })],
   allowFastBatches: ["allow_batched", flag],
   metadata: ["metadata", labels],
@@ -87,20 +88,10 @@ const FIELDS: Fields<Required<StreamConfig>> = {
 
 const CONFIG = record(FIELDS);
 
-const REQUEST = record<Required<StreamConfig> & Extras>({
-  ...FIELDS,
-  pedantic: ["pedantic", flag],
-  allowSchedules: ["allow_msg_schedules", flag],
-});
-
-interface Extras {
-  pedantic: boolean;
-  allowSchedules: boolean;
-}
+const REQUEST = record<Required<StreamConfig> & { pedantic: boolean }>({ ...FIELDS, pedantic: ["pedantic", flag] });
 
 export function readStreamConfig(json: unknown): { draft: StreamDraft; pedantic: boolean } {
-  const { pedantic = false, allowSchedules, ...draft } = REQUEST.read(json, "");
-  if (allowSchedules) throw unsupported("allow_msg_schedules");
+  const { pedantic = false, ...draft } = REQUEST.read(json, "");
   if (draft.placement) {
     const { preferred, ...placement }: Placement = draft.placement;
     if (preferred) throw new BrokerError("streamInvalid", "preferred server not permitted in placement");
@@ -113,12 +104,9 @@ export function writeStreamConfig(config: StreamConfig): unknown {
   return CONFIG.write({ ...config, metadata: reportedMetadata(redactSecrets(config.metadata), requiredLevel(config)) });
 }
 
-function unsupported(field: string): BrokerError {
-  return new BrokerError("streamInvalid", `${field} is not supported by Millrace`);
-}
-
 function requiredLevel(config: StreamConfig): number {
   if (config.allowFastBatches) return 4;
-  if (config.allowCounters || config.allowAtomicBatches || config.persistMode === "async") return 2;
+  if (config.allowCounters || config.allowAtomicBatches || config.allowSchedules || config.persistMode === "async")
+    return 2;
   return config.allowMessageTtl ? 1 : 0;
 }

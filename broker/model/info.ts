@@ -33,6 +33,14 @@ export interface StreamState {
   deleted?: number[];
 }
 
+export interface ScheduleStatus {
+  count: number;
+  /** When the earliest is due. */
+  nextMicros: number;
+  /** Why one could not fire just now. */
+  problem?: string;
+}
+
 export interface StreamInfo {
   config: StreamConfig;
   createdMicros: number;
@@ -41,6 +49,8 @@ export interface StreamInfo {
   deadLetters?: DeadLetterStatus;
   /** Of its mirror or its sources, in the order of the config. */
   origins?: OriginStatus[];
+  /** Only while some are in force. */
+  schedules?: ScheduleStatus;
   group: GroupInfo;
   /** Of a partitioned stream, whose state is their sum and whose group is the first one's. */
   partitions?: { name: string; state: StreamState; group: GroupInfo }[];
@@ -111,6 +121,7 @@ export interface ReplicaStatus {
   deadLetters: { waiting: number; stuck: boolean; sentTotal: number; endedTotal: number };
   /** Empty except on the leader. */
   origins: OriginStatus[];
+  schedules: number;
   syncsTotal: number;
   electionsTotal: number;
   consumers: { name: string; pending: number; ackPending: number; redelivered: number; waitingPulls: number }[];

@@ -26,6 +26,7 @@ export const RecordType = {
   deadLetter: 16,
   lettersDispatched: 17,
   heldBack: 18,
+  scheduled: 20,
 } as const;
 export type RecordType = (typeof RecordType)[keyof typeof RecordType];
 

@@ -50,6 +50,8 @@ export interface StreamConfig {
   allowCounters: boolean;
   allowAtomicBatches: boolean;
   allowFastBatches: boolean;
+  /** Absent rather than false. */
+  allowSchedules?: boolean;
   compression: "none" | "s2";
   persistMode: "default" | "async";
   /** 0 starts at 1. */

@@ -17,6 +17,7 @@ import { checkOriginsUpdate, settleOrigins } from "./origin-rules.ts";
 import { originsOf } from "./origins.ts";
 import { checkPartitions, checkPartitionsKept } from "./partitions.ts";
 import { checkRemotes } from "./remote-rules.ts";
+import { settleSchedules } from "./schedule-rules.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
 import { filterContains, filtersOverlap, isValidFilter, tokensOverlap } from "./subjects.ts";
@@ -79,6 +80,7 @@ export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfi
   checkTransform(config);
   settleRepublish(config, pedantic);
   checkPartitions(config);
+  settleSchedules(config, pedantic);
   if (config.placement?.cluster === "" && config.placement.tags.length === 0) delete config.placement;
   return config;
 }
@@ -97,6 +99,7 @@ export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pe
   forbid(current.denyDelete && !next.denyDelete, "cancel deny message deletes");
   forbid(current.denyPurge && !next.denyPurge, "cancel deny purge");
   refuseIf(current.allowMessageTtl && !next.allowMessageTtl, "message TTL status can not be disabled");
+  refuseIf(current.allowSchedules === true && !next.allowSchedules, "message schedules can not be disabled");
   forbid(next.allowCounters !== current.allowCounters, "change message counter setting");
   forbid(next.persistMode !== current.persistMode, "change persist mode");
   checkOriginsUpdate(current, next);

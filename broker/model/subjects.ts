@@ -17,6 +17,10 @@ export function hasWildcard(filter: string): boolean {
   return filter.split(".").some((token) => token === "*" || token === ">");
 }
 
+export function isPublishable(subject: string): boolean {
+  return isValidFilter(subject) && !hasWildcard(subject);
+}
+
 /** Whether some subject matches both. */
 export function filtersOverlap(left: string, right: string): boolean {
   return tokensOverlap(left.split("."), right.split("."));

@@ -9,6 +9,7 @@ const MAX_HOPS = 8;
 
 /** One message on its way into another account, where this stands for its publisher. Instances are reused. */
 export class Passage implements Publisher {
+  readonly secondHand = true;
   readonly message: Message = new Message();
   readonly target: Slice = new Slice();
   standsFor: DistantUser | undefined;

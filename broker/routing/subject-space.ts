@@ -25,6 +25,8 @@ export interface Publisher {
   /** Undefined when it is unrestricted. */
   readonly permissions?: PublisherPermissions | undefined;
   readonly standsFor?: DistantUser | undefined;
+  /** Set when it passes on what was published elsewhere: in another account, or to a stream. */
+  readonly secondHand?: true;
   /** Tells it that a message was dropped, because the broker may not answer to its reply subject. */
   refuseReply?(reply: Slice): void;
   /** Stops reading from the publisher until the gate, which is closed, opens. What is already read may still come. */

@@ -8,7 +8,7 @@ import { RESTORE_MARKER } from "../model/backup-contract.ts";
 import { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { StreamInfo } from "../model/info.ts";
-import { needsPartition, publicName } from "../model/partitions.ts";
+import { needsPartition, partitionOf, publicName } from "../model/partitions.ts";
 import { checkHostsAllowed } from "../model/remote-rules.ts";
 import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
@@ -118,6 +118,17 @@ export class Account implements AccountStreams {
 
   alternates(stream: string): string[] {
     return this.#standIns.alternates(stream);
+  }
+
+  get hasPartitions(): boolean {
+    return this.#cluster.seat.catalog.hasPartitions(this.#name);
+  }
+
+  otherNamesOf(name: string): string[] {
+    const { catalog } = this.#cluster.seat;
+    const config = catalog.find(this.#name, name)?.definition.config;
+    if (config) return partitionOf(config) ? [publicName(config)] : [];
+    return catalog.partitionsOf(this.#name, name).map(({ definition }) => definition.config.name);
   }
 
   async call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>> {

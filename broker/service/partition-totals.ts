@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { DeadLetterStatus } from "../model/dead-letter.ts";
-import type { ConsumerInfo, ConsumerPosition, StreamInfo } from "../model/info.ts";
+import type { ConsumerInfo, ConsumerPosition, ScheduleStatus, StreamInfo } from "../model/info.ts";
 import { parentConfig } from "../model/partitions.ts";
 
 // Sequences are added up like counts. They then name no message, but their differences still measure progress.
@@ -13,12 +13,14 @@ export function totalOfStreams(infos: readonly StreamInfo[]): StreamInfo {
   const deletedCount = sum(states, "deletedCount");
   const lastSequence = sum(states, "lastSequence");
   const firstTimes = states.filter((state) => state.messages > 0).map((state) => state.firstTimeMicros);
+  const schedules = infos.flatMap((info) => info.schedules ?? []);
   const letters = infos.flatMap(({ deadLetters }) => deadLetters ?? []);
   return {
     config: parentConfig(first.config),
     createdMicros: first.createdMicros,
     group: first.group,
     ...(letters.length > 0 && { deadLetters: totalOfLetters(letters) }),
+    ...(schedules.length > 0 && { schedules: totalOfSchedules(schedules) }),
     state: {
       messages,
       bytes: sum(states, "bytes"),
@@ -53,8 +55,16 @@ export function totalOfConsumers(stream: string, infos: readonly ConsumerInfo[])
 }
 
 function totalOfLetters(statuses: readonly DeadLetterStatus[]): DeadLetterStatus {
-  const problem = statuses.find((status) => status.problem !== undefined)?.problem;
-  return { waiting: sum(statuses, "waiting"), bytes: sum(statuses, "bytes"), problem };
+  return { waiting: sum(statuses, "waiting"), bytes: sum(statuses, "bytes"), problem: firstProblem(statuses) };
+}
+
+function totalOfSchedules(statuses: readonly ScheduleStatus[]): ScheduleStatus {
+  const nextMicros = Math.min(...statuses.map((status) => status.nextMicros));
+  return { count: sum(statuses, "count"), nextMicros, problem: firstProblem(statuses) };
+}
+
+function firstProblem(statuses: readonly { problem?: string }[]): string | undefined {
+  return statuses.find(({ problem }) => problem !== undefined)?.problem;
 }
 
 function totalOfPositions(positions: readonly ConsumerPosition[]): ConsumerPosition {

@@ -43,6 +43,9 @@ export interface AccountStreams {
   streamNames(subjectFilter?: string): Promise<string[]>;
   /** The stream and its mirrors, as this broker knows them; empty if it has none. */
   alternates(stream: string): string[];
+  readonly hasPartitions: boolean;
+  /** Those of a partitioned stream's partitions, or that of a partition's stream. */
+  otherNamesOf(name: string): string[];
   call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>>;
   /** A missing stream or consumer is answered with a `noResponders` notice. */
   command(stream: string, command: StreamCommand, publisher: Publisher | undefined): void;

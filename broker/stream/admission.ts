@@ -168,6 +168,25 @@ export class Admission {
     return id.length === 0 ? 0 : ids.find(id, this.#changes.nextTimeMicros - duplicateWindowMicros);
   }
 
+  /** Stores what a schedule fires, without waiting, and returns the removals that follow. Throws the refusal. */
+  admitFired(candidate: Candidate): Work {
+    const record = candidate.toRecord();
+    const { subject, payload } = record;
+    // Its content was accepted once, and the headers that it has gained must not make it unfit for good.
+    const { maxMessageBytes } = this.#contents.config;
+    const end = maxMessageBytes > 0 ? Math.min(payload.end, payload.start + maxMessageBytes) : payload.end;
+    const counted = new Slice(payload.region, payload.start, end);
+    const sized = { subject, payload: counted, headerLength: 1, sequence: 0, timeMicros: 0 };
+    const refusal = refusalOf(this.#context, sized, -1, NOTHING_STAGED, 0, false);
+    if (refusal) throw refusal;
+    return this.#storeAll([candidate], [record]);
+  }
+
+  /** It is lent until the next publish. */
+  storedSubject(published: Slice): Slice {
+    return this.#transform?.(published) ?? published;
+  }
+
   *#decide(candidate: Candidate, verdicts: Verdicts): Work {
     const { reply, headers } = candidate;
     const fast = verdicts === this.#fastBatches;
@@ -237,12 +256,15 @@ export class Admission {
     const contents = this.#contents;
     const rollups: [ByteString, number][] = [];
     for (const [position, record] of records.entries()) {
-      const { rollup, ttlSeconds, reply } = candidates[position];
+      const { rollup, ttlSeconds, reply, timing, cancels } = candidates[position];
       if (rollup === "all") this.#changes.removeAll(RemovalReason.rolledUp);
       if (ttlSeconds > 0) record.expiresMicros = this.#changes.nextTimeMicros + ttlSeconds * 1e6;
-      record.dueMicros = this.#delay.dueMicrosOf(record, this.#changes.nextTimeMicros, reply);
+      record.dueMicros = Math.max(this.#delay.dueMicrosOf(record, this.#changes.nextTimeMicros, reply), 0);
       const kept = this.#store(record, contents.subjects.find(record.subject));
       if (kept && rollup === "sub") rollups.push([record.subject.byteString(), record.sequence]);
+      if (kept && timing)
+        this.#changes.schedule({ sequence: record.sequence, dueMicros: timing.first(record.timeMicros) });
+      if (cancels !== undefined) rollups.push([cancels, record.sequence]);
     }
     const rows = records.map((record) => contents.subjects.find(record.subject));
     return this.#tidy(

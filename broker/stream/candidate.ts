@@ -1,8 +1,9 @@
-import { Slice } from "../model/bytes.ts";
+import { Slice, type ByteString } from "../model/bytes.ts";
 import { API_LEVEL } from "../model/compatibility.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Message } from "../model/message.ts";
 import { MessageRecord } from "../model/records.ts";
+import type { Timing } from "../model/schedule.ts";
 import { Headers, scanHeaders } from "./headers.ts";
 
 const REQUIRED_LEVEL = "Nats-Required-Api-Level";
@@ -17,8 +18,12 @@ export class Candidate {
   ttlSeconds = 0;
   /** The counter's value after this message. */
   count: string | undefined;
+  /** Of a schedule. */
+  timing: Timing | undefined;
+  /** The subject of the schedule that it cancels. */
+  cancels: ByteString | undefined;
 
-  constructor(subject: Slice, { reply, payload, headerLength }: Message) {
+  constructor(subject: Slice, { reply, payload, headerLength }: Pick<Message, "reply" | "payload" | "headerLength">) {
     const bytes = payload.buffer();
     this.subject = subject.clone();
     this.reply = reply.clone();

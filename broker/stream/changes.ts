@@ -10,6 +10,7 @@ import {
 import type { StreamDefinition } from "../model/stream-config.ts";
 import type { Duties } from "./contents.ts";
 import type { Context, Work } from "./context.ts";
+import { writeAppointment, type Appointment } from "./timetable.ts";
 
 /** Writes the records that change a stream. Each has been applied when its method returns. */
 export class Changes {
@@ -68,6 +69,12 @@ export class Changes {
   removeAll(reason: RemovalReason): void {
     const { journal } = this.#context;
     journal.written(beginRecord(journal.writer(), RecordType.removeAll, reason, 0, 0, 0));
+  }
+
+  /** Puts a schedule in force, or gives it its next time. */
+  schedule(appointment: Appointment): void {
+    const { journal } = this.#context;
+    journal.written(writeAppointment(journal.writer(), appointment));
   }
 
   configure(definition: StreamDefinition): void {

@@ -1,14 +1,15 @@
 import { Slice, type ByteString } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
-import { nanosToMs } from "../model/nanos.ts";
 import { partitionOf } from "../model/partitions.ts";
-import { parseGoDuration } from "../model/time-text.ts";
+import { ScheduleHeader } from "../model/schedule.ts";
 import type { Candidate } from "./candidate.ts";
 import type { Context, Work } from "./context.ts";
 import { countBody, COUNTER_SOURCES, Counters } from "./counters.ts";
 import type { Lookups } from "./lookups.ts";
 import { checkWithinPartition } from "./partition-conditions.ts";
+import { checkCancellation, checkSchedule } from "./schedule-conditions.ts";
 import { SubjectFilter } from "./subject-filter.ts";
+import { settleTtl } from "./ttl.ts";
 
 const EXPECTED_STREAM = "Nats-Expected-Stream";
 const EXPECTED_ID = "Nats-Expected-Last-Msg-Id";
@@ -23,7 +24,6 @@ const NOT_WITH_COUNTERS = [
   EXPECTED_SUBJECT_SEQUENCE,
   EXPECTED_SUBJECT,
 ];
-const SCHEDULING = ["Nats-Schedule", "Nats-Schedule-Next", "Nats-Scheduler"];
 /** Converting digits costs more than their number, so a counter is bounded. */
 const WHOLE_NUMBER = /^[+-]?\d{1,4096}$/;
 
@@ -45,8 +45,10 @@ export class Conditions {
     const { config } = this.#context.contents;
     if (headers.get("Nats-Incr") !== "") yield* this.#count(candidate);
     this.#checkStream(candidate);
-    this.#checkTtl(candidate);
-    if (SCHEDULING.some((name) => headers.get(name) !== "")) throw new BrokerError("schedulesDisabled");
+    settleTtl(config, candidate);
+    checkSchedule(this.#context, candidate);
+    if (headers.get(ScheduleHeader.next) !== "" || headers.get(ScheduleHeader.scheduler) !== "")
+      yield* checkCancellation(this.#context, this.#lookups, candidate, this.#earlier);
     yield* this.#checkLastOfSubject(candidate);
     this.#checkLast(candidate);
     this.#checkRollup(candidate);
@@ -97,22 +99,6 @@ export class Conditions {
     if (undoesBatch) throw new BrokerError("rollupFailed", `batch rollup ${rollup} invalid`);
   }
 
-  #checkTtl(candidate: Candidate): void {
-    const { config } = this.#context.contents;
-    const text = candidate.headers.get("Nats-TTL");
-    if (text === "") return;
-    if (!config.allowMessageTtl) throw new BrokerError("ttlDisabled");
-    const seconds = parseTtlSeconds(text);
-    if (seconds === undefined) throw new BrokerError("ttlInvalid");
-    candidate.ttlSeconds = seconds;
-    // An older value must not outlive its marker and come back.
-    const markerSeconds = Math.floor(nanosToMs(config.deleteMarkerTtlNs) / 1000);
-    if (candidate.ttlSeconds === 0 || candidate.ttlSeconds >= markerSeconds || config.maxMessagesPerSubject === 1)
-      return;
-    candidate.ttlSeconds = markerSeconds;
-    candidate.headers.set("Nats-TTL", String(markerSeconds));
-  }
-
   *#count(candidate: Candidate): Work {
     const { headers, subject } = candidate;
     const increment = headers.get("Nats-Incr");
@@ -133,11 +119,4 @@ export class Conditions {
     const row = this.#context.contents.subjects.find(subject);
     return row < 0 ? 0 : yield* this.#lookups.lastOf(row);
   }
-}
-
-export function parseTtlSeconds(text: string): number | undefined {
-  if (text.toLowerCase() === "never") return Infinity;
-  if (/^\d{1,15}$/.test(text)) return Number(text);
-  const seconds = Math.floor(nanosToMs(parseGoDuration(text) ?? 0) / 1000);
-  return seconds < 1 ? undefined : seconds;
 }

@@ -13,6 +13,7 @@ import { LinkPositions } from "./link-positions.ts";
 import { Outbox } from "./outbox.ts";
 import { SequenceSet } from "./sequence-set.ts";
 import { SubjectTable } from "./subject-table.ts";
+import { Timetable } from "./timetable.ts";
 
 /** What one leader leaves to the next. */
 export interface Duties {
@@ -63,6 +64,7 @@ export class Contents {
   /** Messages with a TTL of their own. Removed ones stay until they come first. */
   expiries: DeadlineQueue = new DeadlineQueue();
   readonly delays: Delays = new Delays();
+  readonly timetable: Timetable = new Timetable();
   /** Given up by a salvage, and reported until the stream is purged. */
   lost: SequenceRange[] = [];
   readonly positions: LinkPositions = new LinkPositions();
@@ -108,6 +110,8 @@ export class Contents {
     this.lastTimeMicros = timeMicros;
     this.subjects.stored(message.subject, sequence, bytes);
     this.delays.stored(message, this.live);
+    // A schedule holds only while it is the last message on its subject.
+    this.timetable.delete(message.previousSequence);
     this.lastId.set(id.region, id.start, id.end);
     this.ids.forgetUpTo(timeMicros - this.duplicateWindowMicros);
     if (id.length > 0) this.ids.add(id, sequence, timeMicros);
@@ -119,6 +123,7 @@ export class Contents {
     this.live.delete(removal.sequence);
     this.bytes -= removal.bytes;
     this.subjects.removed(removal);
+    this.timetable.delete(removal.sequence);
     this.delays.removed(this.live);
     while (this.expiries.size > 0 && !this.live.has(this.expiries.firstValue)) this.expiries.removeFirst();
   }
@@ -133,6 +138,7 @@ export class Contents {
   removeAll(): void {
     this.lost = [];
     this.live.clear();
+    this.timetable.clear();
     this.delays.removed(this.live);
     this.bytes = 0;
     this.subjects = new SubjectTable(this.#seed);

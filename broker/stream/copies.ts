@@ -8,12 +8,12 @@ import { MessageRecord } from "../model/records.ts";
 import type { StreamConfig, StreamOrigin } from "../model/stream-config.ts";
 import { compileTransform, type SubjectTransform } from "../model/subject-transform.ts";
 import type { Admission, Copy } from "./admission.ts";
-import { parseTtlSeconds } from "./conditions.ts";
 import type { Context, Work } from "./context.ts";
 import type { Counters } from "./counters.ts";
 import { DelayHeader } from "./delay-header.ts";
-import { headersOf } from "./envelope.ts";
-import { scanHeaders, type Headers } from "./headers.ts";
+import { headersOf, scanHeaders, type Headers } from "./headers.ts";
+import type { MirroredSchedules } from "./mirrored-schedules.ts";
+import { parseTtlSeconds } from "./ttl.ts";
 
 const MAX_SUBJECT_BYTES = 0xffff;
 const LINE_END = "\r\n";
@@ -35,6 +35,7 @@ export class Copies {
   readonly #context: Context;
   readonly #admission: Admission;
   readonly #counters: Counters;
+  readonly #schedules: MirroredSchedules;
   readonly #delay = new DelayHeader();
   readonly #stamped = new ByteWriter();
   readonly #copy: Copy = { record: new MessageRecord(), original: new MessageRecord(), ttlSeconds: 0, rollup: "" };
@@ -42,10 +43,11 @@ export class Copies {
   #routed: StreamConfig | undefined;
   #transform: SubjectTransform | undefined;
 
-  constructor(context: Context, admission: Admission, counters: Counters) {
+  constructor(context: Context, admission: Admission, counters: Counters, schedules: MirroredSchedules) {
     this.#context = context;
     this.#admission = admission;
     this.#counters = counters;
+    this.#schedules = schedules;
   }
 
   *admit(message: MessageRecord, { link }: LinkedBatch, taken: () => void): Work {
@@ -72,7 +74,8 @@ export class Copies {
     } else {
       this.#stamp(message, message, route, directed);
     }
-    yield* this.#admission.admitCopy(copy, taken);
+    const follow = headers && (yield* this.#schedules.prepare(record, headers));
+    yield* this.#admission.admitCopy(copy, follow ? () => (follow(), taken()) : taken);
   }
 
   #routeOf(link: string): Route {

@@ -2,7 +2,7 @@ import { Slice, type ByteString } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { MessageRecord } from "../model/records.ts";
 import { load, type Context, type Work } from "./context.ts";
-import { headersOf } from "./envelope.ts";
+import { headersOf } from "./headers.ts";
 import type { Lookups } from "./lookups.ts";
 
 export const COUNTER_SOURCES = "Nats-Counter-Sources";

@@ -1,16 +1,12 @@
 import { Slice, type ByteString } from "../model/bytes.ts";
 import { DEAD_HEADER_PREFIX, DeadHeader, type DeadLetter } from "../model/dead-letter.ts";
 import { MessageRecord } from "../model/records.ts";
-import { Headers } from "./headers.ts";
+import { headersOf, type Headers } from "./headers.ts";
 
 /** A message that has died this often ends, whatever the reasons. */
 export const MAX_HOPS = 32;
 
 const ofText = (text: string): ByteString => Slice.ofText(text).byteString();
-
-export function headersOf({ payload, headerLength }: MessageRecord): Headers {
-  return new Headers(payload.region.bytes.toString("latin1", payload.start, payload.start + headerLength));
-}
 
 /**
  * What the target is to store, or undefined where a cycle ends. The record has no id, TTL or delay, so the headers

@@ -1,4 +1,5 @@
 import { sameBytes, Slice, type ByteString } from "../model/bytes.ts";
+import type { Message } from "../model/message.ts";
 
 const LINE_FEED = 0x0a;
 const CARRIAGE_RETURN = 0x0d;
@@ -35,6 +36,10 @@ export function scanHeaders(payload: Slice, headerLength: number, id: Slice, del
   return others;
 }
 
+export function headersOf({ payload, headerLength }: Pick<Message, "payload" | "headerLength">): Headers {
+  return new Headers(payload.region.bytes.toString("latin1", payload.start, payload.start + headerLength));
+}
+
 /** A header block as text. Names are case-sensitive, and the first of a name counts. */
 export class Headers {
   block: ByteString;
@@ -52,6 +57,11 @@ export class Headers {
   /** Whether the message only tells that others have gone. */
   get isMarker(): boolean {
     return this.get("Nats-Marker-Reason") !== "" || this.get("KV-Operation") === "PURGE";
+  }
+
+  /** Without the first, which names the version. */
+  get lines(): ByteString[] {
+    return this.block.split("\r\n").slice(1).filter(Boolean);
   }
 
   /** Empty if it is missing. */

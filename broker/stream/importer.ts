@@ -9,6 +9,7 @@ import {
   type Journal,
 } from "../model/records.ts";
 import type { Contents, StreamEnd } from "./contents.ts";
+import { writeAppointment, type Appointment } from "./timetable.ts";
 
 /** Logs messages that already have their sequences and times, as in a restore or a salvage. */
 export class Importer {
@@ -44,6 +45,11 @@ export class Importer {
 
   deadLetter(letter: DeadLetter): void {
     this.#journal.written(writeDeadLetter(this.#journal.writer(), letter));
+  }
+
+  /** Its message must be in the stream. */
+  schedule(appointment: Appointment): void {
+    this.#journal.written(writeAppointment(this.#journal.writer(), appointment));
   }
 
   end(end: StreamEnd): void {

@@ -30,7 +30,7 @@ function headerBeyondPartition(config: StreamConfig, { key }: Partition, candida
   return ["Nats-Expected-Last-Sequence", "Nats-Expected-Last-Msg-Id"].find(given);
 }
 
-function haveOneKey(key: string, subject: Slice, filter: Slice): boolean {
+export function haveOneKey(key: string, subject: Slice, filter: Slice): boolean {
   const findKey = compileMessageKey(key);
   const keyOf = (of: Slice): Slice => findKey({ subject: of, payload: NO_PAYLOAD, headerLength: 0 }, new Slice());
   const own = keyOf(subject);

@@ -51,13 +51,14 @@ export class Retention {
     }
   }
 
-  /** The subject's message at `below` stays. */
+  /** The subject's message at `below` stays, if it has one there. */
   *rollUp(subject: Slice, below: number): Work {
     const { subjects } = this.#contents;
     const row = subjects.find(subject);
-    if (row < 0 || subjects.count(row) === 1) return;
+    if (row < 0 || (subjects.count(row) === 1 && subjects.last(row) === below)) return;
+    const staying = Number(subjects.last(row) >= below);
     for (let sequence = yield* this.#lookups.lastUpTo(row, below - 1); sequence !== 0;) {
-      const earlier = subjects.count(row) > 2 ? yield* this.#lookups.before(row, sequence) : 0;
+      const earlier = subjects.count(row) > staying + 1 ? yield* this.#lookups.before(row, sequence) : 0;
       yield* this.#remove(sequence, RemovalReason.rolledUp);
       sequence = earlier;
     }

@@ -1,5 +1,7 @@
 import { DeliverPolicy, type StreamConfig, type StreamInfo } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
+import { applyConsumer, applyStream } from "../../broker/apply/apply.ts";
+import { DEFAULT_ACCOUNT } from "../../broker/model/account.ts";
 import { eventually } from "../support/brokers.ts";
 import { ackAll, collect, expectArrivals, Fixture, headersOf } from "./fixture.ts";
 
@@ -170,4 +172,34 @@ test("an atomic batch is stored within a partition, and not at all across two", 
   const answer = await f.request("s.a.2", "", { ...part(3), "Nats-Batch-Commit": "1" });
   expect(answer.error.description).toContain("incomplete");
   expect(await counts()).toEqual([0, 2, 0]);
+});
+
+test("dead letters reach the partitions of their keys once, while leaders change", async () => {
+  await f.addStream(partitioned("header:Customer"));
+  const metadata = { "millrace.dead_letter.subject": "s.dead" };
+  await f.addStream({ name: "O", subjects: ["o"], max_msgs: 1, metadata });
+  const numbers = Array.from({ length: 90 }, (_, position) => position);
+  for (const [round, stream] of ["O", "S-0", "S-2"].entries()) {
+    const publish = (number: number) =>
+      f.js.publish("o", `${number}`, { headers: headersOf({ Customer: KEYS[number % 3] }) });
+    await Promise.all(numbers.slice(round * 30, round * 30 + 30).map(publish));
+    await f.moveLeader(stream);
+  }
+  await f.js.publish("o");
+  await eventually(async () => expect(await counts()).toEqual([30, 30, 30]));
+  for (const [index, name] of PARTITIONS.entries())
+    expect(await bodiesOf(name)).toEqual(numbers.filter((number) => number % 3 === index).map(String));
+});
+
+test("applying is idempotent, and repairs a consumer that one partition has otherwise", async () => {
+  const { manager } = f.cluster.brokers[0].broker.streams!.account(DEFAULT_ACCOUNT);
+  const stream = { name: "S", subjects: ["s.>"], replicas: 3, metadata: partitioned().metadata };
+  const consumer = { name: "C", durable: true, ackPolicy: "explicit", maxDeliver: 5 } as const;
+  const apply = async () => [await applyStream(manager, stream), await applyConsumer(manager, "S", consumer)];
+  const changes = async () => (await apply()).map(({ change }) => change.kind);
+  expect(await changes()).toEqual(["created", "created"]);
+  expect(await changes()).toEqual(["none", "none"]);
+  await f.jsm.consumers.update("S-2", "C", { max_deliver: 9 });
+  expect(await changes()).toEqual(["none", "updated"]);
+  expect((await f.jsm.consumers.info("S-2", "C")).config.max_deliver).toBe(5);
 });

@@ -43,7 +43,7 @@ test.each<[string, object | string, number, string]>([
   ["STREAM.CREATE.T", { name: "T", max_bytes: 2e6, storage: "memory" }, 10028, "insufficient memory"],
   ["STREAM.CREATE.T", { name: "T", mirror: { name: "T" } }, 10052, "detected cycle"],
   ["STREAM.CREATE.T", { name: "T", sources: [{ name: "S.1" }] }, 10141, "sourced stream name is invalid"],
-  ["STREAM.CREATE.T", { name: "T", allow_msg_schedules: true }, 10052, "allow_msg_schedules is not supported"],
+  ["STREAM.CREATE.T", { name: "T", allow_msg_schedules: true, discard: "new" }, 10052, "cannot use discard new"],
   ["STREAM.UPDATE.T", { name: "T" }, 10059, "stream not found"],
   ["STREAM.DELETE.S", { force: true }, 10038, "expected an empty request"],
   ["STREAM.PURGE.S", { seq: 1, keep: 1 }, 10003, "bad request"],

@@ -31,7 +31,7 @@ const RELAYED_USERS = new Map<number, Publisher>(
     const maySendTo = flags & IMPORTED ? (): boolean => false : isInbox;
     return [flags, { standsFor: { restricted: (flags & RESTRICTED) !== 0, maySendTo }, waitFor: () => {} }];
   }),
-);
+).set(0, { waitFor: () => {} });
 
 /** Carries subscriptions and core messages between this broker's router and one peer's. */
 export class TrafficLink implements Link {
@@ -97,7 +97,8 @@ export class TrafficLink implements Link {
       if (this.#relayedDelivery === space.delivery && this.#relayedSpace === space) return;
       this.#relayedDelivery = space.delivery;
       this.#relayedSpace = space;
-      const user = (isRestricted(publisher) ? RESTRICTED : 0) | (publisher?.standsFor ? IMPORTED : 0);
+      const user =
+        (isRestricted(publisher) ? RESTRICTED : 0) | (publisher?.standsFor || publisher?.secondHand ? IMPORTED : 0);
       this.#write(FOR_SERVICES | user, account, message.subject, message, this.#queueIds, 0);
       if (this.gate.closed) publisher?.waitFor(this.gate);
     });

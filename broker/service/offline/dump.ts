@@ -19,6 +19,7 @@ import {
   RemovalRecord,
 } from "../../model/records.ts";
 import { hideRemotes } from "../../model/remote-secrets.ts";
+import { readAppointment } from "../../stream/timetable.ts";
 import type { StoredReplica } from "./data-directory.ts";
 
 /** Describes a replica's records as they lie in its files, an entry at a time. Removed messages may be among them. */
@@ -77,6 +78,8 @@ function fieldsAt(region: Region, at: number): object {
         flags: recordFlags(region, at),
         timeMicros: stepMicros(region, at),
       };
+    case RecordType.scheduled:
+      return readAppointment(region, at);
     case RecordType.deadLetter:
       return readDeadLetter(region, at);
     default:

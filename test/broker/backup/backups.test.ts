@@ -67,6 +67,20 @@ async function lostStreams(): Promise<Surroundings & { name: string }> {
 
 afterEach(deleteEverything);
 
+test("a partitioned stream comes back whole, with its keys and its consumer", async () => {
+  const around = await surroundings();
+  await fixture.addStream({ metadata: { "millrace.partitions": "3", "millrace.partition_by": "token:2" } });
+  await fixture.addConsumer();
+  await fixture.publish("a", "c", "g");
+  await createBackup(around, KEEP);
+  await fixture.jsm.streams.delete("S");
+  await restoreBackup(around, {});
+
+  expect(await fixture.js.publish("s.c")).toMatchObject({ stream: "S-2", seq: 2 });
+  expect((await fixture.consumer()).num_pending).toBe(4);
+  await fixture.jsm.streams.delete("S");
+});
+
 test("a backup brings back every account's streams with their settings, messages and consumers", async () => {
   const around = await surroundings();
   await fixture.addStream({

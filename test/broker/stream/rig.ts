@@ -4,6 +4,7 @@ import { StreamMachine } from "../../../broker/group/stream-machine.ts";
 import { ByteWriter } from "../../../broker/model/byte-writer.ts";
 import { Slice, type Region } from "../../../broker/model/bytes.ts";
 import type { ConsumerDraft } from "../../../broker/model/consumer-config.ts";
+import type { BrokerError } from "../../../broker/model/errors.ts";
 import { Message } from "../../../broker/model/message.ts";
 import type { StreamEvent, StreamSink } from "../../../broker/model/outputs.ts";
 import { MessageRecord, messageSequence, recordType, RecordType } from "../../../broker/model/records.ts";
@@ -23,6 +24,8 @@ export class Rig {
   reads = 0;
   /** While set, a message must be waited for before each read, as if it were on disk. */
   cold = false;
+  /** Refuses what would be stored. */
+  lack: BrokerError | undefined;
   readonly events: StreamEvent[] = [];
   machine = new StreamMachine(1);
   /** Has applied the same records, and decided nothing. */
@@ -90,8 +93,9 @@ export class Rig {
 
   /** Moves the clock, and does what is then due. */
   pass(milliseconds: number): void {
-    const { dispatcher, expiry, admission } = this.#deciders;
+    const { dispatcher, expiry, admission, scheduler } = this.#deciders;
     this.nowMicros += milliseconds * 1000;
+    while (scheduler.dueMicros <= this.nowMicros) this.#finish(scheduler.run());
     if (expiry.dueMicros <= this.nowMicros) while ((this.#loaded = expiry.run()) !== 0);
     admission.batches.abandonOverdue();
     do {
@@ -142,7 +146,7 @@ export class Rig {
       unreadable: [],
       read: (sequence: number, into: MessageRecord) => this.#read(sequence, into),
       isNeeded: (sequence: number, subject: Slice) => machine.consumers.isNeeded(sequence, subject),
-      lackOfRoom: () => undefined,
+      lackOfRoom: () => this.lack,
       hasListener: () => true,
       isCaptured: () => false,
       isCongested: () => false,
