@@ -165,6 +165,7 @@ export function withOrigins(draft: StreamDraft, spec: Copying): StreamDraft {
 /** A mirror takes no publishes. Its spec may describe them all the same, so that one edit promotes it. */
 const LEFT_UNTIL_PROMOTED: Partial<StreamDraft> = {
   subjects: undefined,
+  allowCounters: undefined,
   allowAtomicBatches: undefined,
   allowFastBatches: undefined,
   deleteMarkerTtlNs: undefined,

@@ -3,6 +3,7 @@ import { backupCommand } from "./backup.ts";
 import { consumerCommand } from "./consumer.ts";
 import { convertCommand } from "./convert.ts";
 import { deadLettersCommand } from "./dead-letters.ts";
+import { migrateCommand } from "./migrate.ts";
 import { MILLRACE } from "./persona.ts";
 import { pubCommand } from "./pub.ts";
 import { serveCommand } from "./serve.ts";
@@ -23,5 +24,6 @@ export function millraceProgram(): Command {
     .addCommand(deadLettersCommand())
     .addCommand(storeCommand())
     .addCommand(backupCommand())
+    .addCommand(migrateCommand())
     .addCommand(convertCommand());
 }

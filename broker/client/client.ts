@@ -10,6 +10,7 @@ import type {
 import { connect, headers } from "@nats-io/transport-node";
 import type { Msg, MsgHdrs, NatsConnection, SubscriptionOptions } from "@nats-io/transport-node";
 import type { CallReply } from "../model/requests.ts";
+import { parseJson, writeJson } from "../model/json.ts";
 import { isValidFilter } from "../model/subjects.ts";
 import { ClientFailure, explainConnectFailure, hasNoResponders } from "./failures.ts";
 import { loginOptions, type LoginFlags } from "./login.ts";
@@ -138,6 +139,12 @@ export class Client {
   /** Sends dead letters from the stream that holds them back to the one where they died. */
   redrive(holder: string, stream: string, seqs: number[]): Promise<CallReply<"redrive">> {
     return this.#ask("redrive", holder, JSON.stringify({ stream, seqs }), this.#timeoutMs);
+  }
+
+  /** JSON in and out, with integers past 2^53 kept exact. */
+  async request<Answer>(subject: string, body?: object): Promise<Answer> {
+    const answer = await this.#connection.request(subject, body ? writeJson(body) : "", { timeout: this.#timeoutMs });
+    return parseJson(answer.string()) as Answer;
   }
 
   /** Pulls one at a time, so that none waits out its ack time unseen. Ends early when a pull expires. */

@@ -73,13 +73,16 @@ export class Administration {
     };
   }
 
-  *put({ draft, action, pedantic }: CallRequest<"putConsumer">): Work<ConsumerInfo> {
+  *put({ draft, action, pedantic, copiedAt }: CallRequest<"putConsumer">): Work<ConsumerInfo> {
     const { contents, consumers } = this.#context;
     const config = settleConsumer(draft, contents.config, pedantic);
     const sender = this.#dispatcher.senders.get(config.name);
     const copier = sender?.consumer.config.copier;
     if (copier)
       throw new BrokerError("consumerInvalid", `the consumer belongs to the stream ${copier}, which copies this one`);
+    const copied = copiedAt !== undefined || undefined;
+    if (copied && !contents.config.mirror) throw new BrokerError("consumerInvalid", "the stream is no mirror any more");
+    if (copied && sender && !sender.consumer.copied) return this.info(config.name);
     if (!sender && action === "update") throw new BrokerError("consumerMissing");
     if (sender && action !== "replace") config.pauseUntil = sender.consumer.config.pauseUntil;
     if (sender && isDeepStrictEqual(config, sender.consumer.config)) return this.info(config.name);
@@ -89,8 +92,8 @@ export class Administration {
       throw new BrokerError("tooManyConsumers");
     if (sender) checkConsumerUpdate(sender.consumer.config, config);
     checkAmongSiblings(config, contents.config, configsOf(consumers.byName.values()));
-    if (sender) yield* this.#update(sender, config);
-    else this.create(config, yield* startingPoint(config, this.#context, this.#lookups));
+    if (sender) yield* this.#update(sender, config, copied);
+    else this.create(config, yield* this.#startOf(config, copiedAt), copied);
     return this.info(config.name);
   }
 
@@ -151,7 +154,7 @@ export class Administration {
   }
 
   /** It checks nothing. */
-  create(config: ConsumerConfig, selector: SelectorState): void {
+  create(config: ConsumerConfig, selector: SelectorState, copied?: boolean): void {
     const context = this.#context;
     const { contents, consumers } = context;
     // Its client makes it anew after a gap, and the stream keeps nothing for its sake.
@@ -159,14 +162,23 @@ export class Administration {
       !config.durable && config.memoryStorage && config.ackPolicy === "none" && contents.config.retention === "limits";
     const id = volatile ? this.#nextVolatileId++ : consumers.nextId;
     const journal = volatile ? context.scratch : context.journal;
-    writeDefinition(journal, { id, config, createdMicros: context.nowMicros });
+    writeDefinition(journal, { id, config, createdMicros: context.nowMicros, copied });
     writeRepositioning(journal, { id, selector, afresh: true });
     const sender = this.#dispatcher.add(consumers.byName.get(config.name) as Consumer);
     context.outputs.event({ kind: "consumerCreated", consumer: config.name });
     if (sender.pausedUntilMicros > context.nowMicros) this.#announcePause(sender);
   }
 
-  *#update(sender: Sender, config: ConsumerConfig): Work {
+  #startOf(config: ConsumerConfig, copiedAt: number | undefined): Work<SelectorState> {
+    const context = this.#context;
+    const { contents } = context;
+    // In a work queue a copy has to pass the messages that the origin's consumer is done with, which removes them.
+    if (copiedAt === undefined || contents.config.retention === "workqueue")
+      return startingPoint(config, context, this.#lookups);
+    return pointAt(Math.min(copiedAt, contents.lastSequence) + 1, config, context, this.#lookups);
+  }
+
+  *#update(sender: Sender, config: ConsumerConfig, copied: boolean | undefined): Work {
     const { consumer, audience } = sender;
     const before = consumer.config;
     const moved = config.deliverSubject !== before.deliverSubject;
@@ -175,19 +187,20 @@ export class Administration {
     const selector = refiltered
       ? yield* refilteredPoint(consumer.selector.save(), config, this.#context, this.#lookups)
       : undefined;
-    this.#configure(sender, config);
+    this.#configure(sender, config, copied);
     if (moved) sender.redeliveries.resendAll();
     if (!selector) return;
     writeRepositioning(journalOf(this.#context, consumer), { id: consumer.id, selector, afresh: false });
     yield* this.#releaseInterest();
   }
 
-  #configure(sender: Sender, config: ConsumerConfig): void {
+  #configure(sender: Sender, config: ConsumerConfig, copied?: boolean): void {
     const { consumer } = sender;
     writeDefinition(journalOf(this.#context, consumer), {
       id: consumer.id,
       config,
       createdMicros: consumer.createdMicros,
+      copied,
     });
     sender.configChanged();
   }

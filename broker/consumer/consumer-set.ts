@@ -146,7 +146,7 @@ export class ConsumerSet {
 
   #define(definition: ConsumerDefinition): void {
     const consumer = this.#byId.get(definition.id);
-    if (consumer) this.#change(consumer, () => consumer.configure(definition.config));
+    if (consumer) this.#change(consumer, () => consumer.configure(definition));
     else this.#add(new Consumer(definition));
   }
 

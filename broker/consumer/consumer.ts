@@ -29,6 +29,7 @@ export class Consumer {
   readonly name: Slice;
   config: ConsumerConfig;
   features: ConsumerFeatures;
+  copied: boolean | undefined;
   filter: SubjectFilter;
   /** Whether it may wait for acks of messages that its filter no longer matches. */
   refiltered = false;
@@ -45,7 +46,8 @@ export class Consumer {
   /** For `ConsumerSet`, to visit it once however many of its filters match. */
   visit = 0;
 
-  constructor({ id, config, createdMicros }: ConsumerDefinition) {
+  constructor({ id, config, createdMicros, copied }: ConsumerDefinition) {
+    this.copied = copied;
     this.id = id;
     this.createdMicros = createdMicros;
     this.name = Slice.ofText(config.name);
@@ -69,6 +71,11 @@ export class Consumer {
 
   get volatile(): boolean {
     return this.id >= FIRST_VOLATILE_ID;
+  }
+
+  /** On a mirror, whether it may be moved along with the origin's consumer. Its first delivery ends that. */
+  get standsBy(): boolean {
+    return this.config.durable && this.deliveredCount === 0 && this.config.copier === undefined;
   }
 
   /** Under the other policies, a delivery's reply subject leads nowhere. */
@@ -99,6 +106,7 @@ export class Consumer {
       id,
       config,
       createdMicros,
+      copied: this.copied,
       selector,
       deliveredCount,
       lastDeliveryMicros,
@@ -109,7 +117,8 @@ export class Consumer {
     this.unacked.save(writer);
   }
 
-  configure(config: ConsumerConfig): void {
+  configure({ config, copied }: ConsumerDefinition): void {
+    this.copied = copied;
     this.config = config;
     this.features = consumerFeatures(config.metadata);
     this.filter = new SubjectFilter(config.filters);

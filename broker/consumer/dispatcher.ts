@@ -79,6 +79,11 @@ export class Dispatcher implements Scheduler {
     }
   }
 
+  /** After a mirror's promotion, clients get a whole threshold of inactivity to come over. */
+  restartIdleTimes(): void {
+    for (const sender of this.senders.values()) sender.lastAckMicros = this.#context.nowMicros;
+  }
+
   /** Runs each sender that is due once. Stops at one that has been inactive for too long, and returns it. */
   run(): Sender | undefined {
     const deadlines = this.#deadlines;

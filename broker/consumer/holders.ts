@@ -40,9 +40,13 @@ export class Holders {
     const holder = given ? this.#given(request.consumer as string) : yield* this.#own(request, sequence);
     // A stream that was made anew or restored may need again what its holder has passed.
     if (!given && holder.selector.cursor > sequence) this.#move(holder, yield* this.#pointAfter(holder, sequence));
-    const upTo = Math.min(sequence, contents.lastSequence);
-    while (holder.ackFloor.streamSequence < upTo) yield* this.#step(holder, upTo);
+    yield* this.advance(holder, Math.min(sequence, contents.lastSequence));
     return holder;
+  }
+
+  /** As if the consumer had acknowledged everything up to there. */
+  *advance(consumer: Consumer, upTo: number): Work {
+    while (consumer.ackFloor.streamSequence < upTo) yield* this.#step(consumer, upTo);
   }
 
   #given(name: string): Consumer {

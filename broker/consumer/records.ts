@@ -8,6 +8,8 @@ export interface ConsumerDefinition {
   id: number;
   config: ConsumerConfig;
   createdMicros: number;
+  /** A mirror made it after a consumer of its origin, and no client has changed it since. */
+  copied?: boolean;
 }
 
 /** Where a consumer's first deliveries go on from. */

@@ -113,6 +113,8 @@ export class Sender {
   isAbandoned(): boolean {
     const { nowMicros } = this.#context;
     if (nowMicros < this.#idleCheckMicros) return false;
+    // A copy waits for the promotion, however long the origin is away.
+    if (this.consumer.copied && this.#context.contents.config.mirror) this.lastAckMicros = nowMicros;
     const thresholdMicros = nanosToMicros(this.consumer.config.inactiveThresholdNs) || Infinity;
     const awaited = this.audience instanceof Pulls ? this.redeliveries.lastDueMicros() : 0;
     this.#idleCheckMicros =

@@ -2,6 +2,7 @@ import { Administration } from "../consumer/administration.ts";
 import { Dispatcher, type Driver } from "../consumer/dispatcher.ts";
 import { Holders } from "../consumer/holders.ts";
 import { Pulls } from "../consumer/pulls.ts";
+import { Standby } from "../consumer/standby.ts";
 import { Slice } from "../model/bytes.ts";
 import type { StreamInfo } from "../model/info.ts";
 import { reportOrigins } from "../model/origin-status.ts";
@@ -81,8 +82,9 @@ export class StreamDeciders {
     this.expiry = new Expiry(context, changes);
     this.dispatcher = new Dispatcher(context, changes, driver, !contents.duties.handedOver);
     const consumers = new Administration(context, this.dispatcher, changes, lookups, retention);
-    this.#feeds = new FeedDesk(context, lookups, new Holders(context, lookups, this.dispatcher, consumers));
-    this.#handlers = this.#listHandlers(consumers);
+    const holders = new Holders(context, lookups, this.dispatcher, consumers);
+    this.#feeds = new FeedDesk(context, lookups, holders);
+    this.#handlers = this.#listHandlers(consumers, new Standby(context, lookups, consumers, holders));
   }
 
   /** What a new leader does before it takes a request. */
@@ -109,7 +111,7 @@ export class StreamDeciders {
     return audience instanceof Pulls ? audience.count() : 0;
   }
 
-  #listHandlers(consumers: Administration): Handlers {
+  #listHandlers(consumers: Administration, standby: Standby): Handlers {
     const retention = this.#retention;
     const page = <Item>(offset: number, limit: number, describe: (name: string) => Item): Page<Item> => {
       const names = consumers.names();
@@ -138,6 +140,7 @@ export class StreamDeciders {
       dispatchLetters: (request) => this.#desk.dispatched(request),
       redrive: (request) => this.#desk.redrive(request),
       putConsumer: (request) => consumers.put(request),
+      followConsumers: (request) => standby.follow(request),
       deleteConsumer: ({ consumer }) => consumers.delete(consumer),
       resetConsumer: (request) => consumers.reset(request),
       pauseConsumer: (request) => ready(consumers.pause(request)),
@@ -180,6 +183,7 @@ export class StreamDeciders {
     if (definition.revision > (contents.definition as StreamDefinition).revision) {
       // As in nats-server, a stream without consumers keeps its messages for the first one.
       const release = definition.config.retention !== contents.config.retention && consumers.byName.size > 0;
+      if (contents.config.mirror && !definition.config.mirror) this.dispatcher.restartIdleTimes();
       this.changes.configure(definition);
       this.admission.configChanged();
       this.expiry.configChanged();

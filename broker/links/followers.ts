@@ -5,6 +5,7 @@ import type { StreamConfig, StreamOrigin } from "../model/stream-config.ts";
 import { Follower } from "./follower.ts";
 import type { Lead } from "./lead.ts";
 import { LocalFeed } from "./local-feed.ts";
+import { openExternalFeed } from "./remote/open-feed.ts";
 
 /** A source that is added again goes on where it was, unless this many others have been removed since. */
 const MAX_FORMER_LINKS = 1024;
@@ -28,7 +29,7 @@ export function followOrigins(lead: Lead): void {
     }
     for (const [link, origin] of links) {
       if (running.has(link)) continue;
-      const follower = new Follower(lead, link, origin, feedOf(lead, origin));
+      const follower = new Follower(lead, link, origin, feedOf(lead, link, origin));
       running.set(link, { follower, basis: basisOf(config, origin) });
       copying.set(link, follower.progress);
     }
@@ -42,12 +43,11 @@ export function followOrigins(lead: Lead): void {
   follow();
 }
 
-function feedOf(lead: Lead, origin: StreamOrigin): Feed {
-  if (isLocal(origin)) return new LocalFeed(lead, origin);
-  return { read: () => Promise.reject(new Error("an external origin is not supported")), close() {} };
+function feedOf(lead: Lead, link: string, origin: StreamOrigin): Feed {
+  return isLocal(origin) ? new LocalFeed(lead, origin) : openExternalFeed(lead, link, origin);
 }
 
 /** What a feed is opened with. That of another cluster also has its login from the metadata, and knows the other routes. */
-function basisOf({ metadata, sources }: StreamConfig, origin: StreamOrigin): unknown {
-  return isLocal(origin) ? origin : [origin, metadata, sources];
+function basisOf({ metadata, sources, retention }: StreamConfig, origin: StreamOrigin): unknown {
+  return isLocal(origin) ? origin : [origin, metadata, sources, retention];
 }

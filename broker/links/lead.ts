@@ -13,6 +13,8 @@ export interface LinkSurroundings {
   parts: ClusterParts;
   seat: CatalogSeat;
   directory: Directory;
+  /** Within the account's limits, as for a client. */
+  putConsumer(account: string, stream: string, request: CallRequest<"putConsumer">): Promise<unknown>;
 }
 
 /** One term in which this broker leads a stream, as the stream's links see it. */

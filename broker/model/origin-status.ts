@@ -8,6 +8,8 @@ export interface LinkProgress {
   /** When the origin last answered; 0 for never. */
   heardMs: number;
   error?: Error;
+  /** Why a mirror's consumers do not follow those of its origin. */
+  consumersError?: Error;
 }
 
 export interface OriginStatus {
@@ -27,7 +29,7 @@ export function reportOrigins(
   nowMs: number,
 ): OriginStatus[] {
   return [...linksOf(config)].map(([link, { name }]) => {
-    const { lag, heardMs, error } = copying.get(link) ?? { lag: 0, heardMs: 0 };
+    const { lag, heardMs, consumersError, error = consumersError } = copying.get(link) ?? { lag: 0, heardMs: 0 };
     const silentMs = heardMs === 0 ? -1 : Math.max(0, nowMs - heardMs);
     if (!error) return { name, lag, silentMs };
     const { status, code, message } =

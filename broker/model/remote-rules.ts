@@ -5,12 +5,18 @@ import { originsOf } from "./origins.ts";
 import { apiOfRemote, isAllowed, remoteKey, remoteNameOf, type Remote } from "./remotes.ts";
 import type { StreamConfig, StreamOrigin } from "./stream-config.ts";
 
-type Copying = Pick<StreamConfig, "mirror" | "sources" | "metadata">;
+type Copying = Pick<StreamConfig, "mirror" | "sources" | "metadata" | "retention">;
 
 /** Undefined for an origin in this cluster. */
 export function remoteOf({ metadata }: Pick<Copying, "metadata">, origin: StreamOrigin): Remote | undefined {
   const name = remoteNameOf(origin.external?.apiPrefix);
   return name === undefined ? undefined : streamFeatures(metadata).remotes?.get(name);
+}
+
+/** Which consumers of a mirror follow those of its origin. */
+export function followedConsumers(config: Copying): NonNullable<Remote["consumers"]> {
+  const remote = config.mirror && remoteOf(config, config.mirror);
+  return remote ? (remote.consumers ?? (config.retention === "interest" ? "all" : "declared")) : "none";
 }
 
 /** Checks the keys of each remote against each other, and against the mirror or sources. */
@@ -30,6 +36,8 @@ export function checkRemotes(config: Copying): void {
     const named = origins.some(({ external }) => external?.apiPrefix === apiOfRemote(name));
     refuseIf(!named, "url", `is not used: no mirror or source has the domain ${name} (api ${apiOfRemote(name)})`);
     refuseIf(!config.mirror && (remote.consumers ?? "none") !== "none", "consumers", "applies only to a mirror");
+    const drops = config.retention === "interest" && remote.consumers === "declared";
+    refuseIf(drops, "consumers", "must be all or none, since an interest stream drops what comes before its consumers");
   }
 }
 

@@ -17,7 +17,7 @@ export interface Remote {
   nkey?: string;
   /** The JetStream domain to address there. */
   domain?: string;
-  /** Which consumers of a mirror follow the origin's; undefined is `declared`. */
+  /** Which consumers of a mirror follow the origin's. See `followedConsumers` for the default. */
   consumers?: (typeof FOLLOWED_CONSUMERS)[number];
 }
 

@@ -93,9 +93,17 @@ export interface StreamCalls {
   stepDown: { request: { preferred?: string }; reply: null };
   /** An update keeps the consumer's pause, which only `replace` takes from the draft. */
   putConsumer: {
-    request: { draft: ConsumerDraft; action: "create" | "update" | "either" | "replace"; pedantic: boolean };
+    request: {
+      draft: ConsumerDraft;
+      action: "create" | "update" | "either" | "replace";
+      pedantic: boolean;
+      /** Makes it a mirror's copy of the origin's consumer, which has this ack floor. */
+      copiedAt?: number;
+    };
     reply: ConsumerInfo;
   };
+  /** The ack floors of all the lasting consumers of a mirror's origin, by name. */
+  followConsumers: { request: { floors: [string, number][] }; reply: null };
   consumerInfo: { request: { consumer: string }; reply: ConsumerInfo };
   consumerNames: { request: { offset: number; limit: number }; reply: Page<string> };
   listConsumers: { request: { offset: number; limit: number }; reply: Page<ConsumerInfo> };

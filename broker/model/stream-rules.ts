@@ -100,7 +100,8 @@ export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pe
   forbid(current.denyPurge && !next.denyPurge, "cancel deny purge");
   refuseIf(current.allowMessageTtl && !next.allowMessageTtl, "message TTL status can not be disabled");
   refuseIf(current.allowSchedules === true && !next.allowSchedules, "message schedules can not be disabled");
-  forbid(next.allowCounters !== current.allowCounters, "change message counter setting");
+  // A mirror cannot count, but may hold the totals of an origin that does.
+  forbid(next.allowCounters !== current.allowCounters && !current.mirror?.external, "change message counter setting");
   forbid(next.persistMode !== current.persistMode, "change persist mode");
   checkOriginsUpdate(current, next);
   checkPartitionsKept(current, next);

@@ -51,7 +51,13 @@ export class Engine implements StreamService {
     const seat = new CatalogSeat(parts);
     const local = new LocalStreams(parts, seat);
     this.#cluster = { parts, seat, local, directory: new Directory(parts, seat, local) };
-    serveLinks(this.#cluster, local);
+    serveLinks(
+      {
+        ...this.#cluster,
+        putConsumer: (account, stream, put) => this.account(account).call(stream, "putConsumer", put),
+      },
+      local,
+    );
     this.#scrubber = new Scrubber(() => this.#replicas(), options.scrubPace);
     this.#upkeep = new Upkeep(this.#cluster, () => this.#replicas());
     this.#failure = new Promise((resolve) =>

@@ -1,7 +1,9 @@
 import { Region } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { LinkedBatch, LinkKind, LinkReceipt } from "../model/link-contract.ts";
-import { MessageRecord, recordLength } from "../model/records.ts";
+import { filtersOf } from "../model/origins.ts";
+import { MessageRecord, recordLength, RecordType, writeJsonRecord } from "../model/records.ts";
+import type { StreamEnd } from "./contents.ts";
 import type { Context, Work } from "./context.ts";
 import { writePosition } from "./link-positions.ts";
 
@@ -44,6 +46,7 @@ export class Intake {
         if (next > number) yield* beforeEachWait(this.#admits[batch.kind](message, batch, taken), record);
       }
       number = Math.max(number, batch.upTo ?? 0);
+      if (batch.kind === "copy") this.#keepPace(number);
       return { number };
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
@@ -51,6 +54,16 @@ export class Intake {
     } finally {
       record();
     }
+  }
+
+  /** A whole copy of another cluster's stream may take its place, and must not reuse the sequences of what left it early. */
+  #keepPace(lastSequence: number): void {
+    const { contents, journal } = this.#context;
+    const { config, lastTimeMicros, lost } = contents;
+    if (lastSequence <= contents.lastSequence || !config.mirror?.external || filtersOf(config.mirror).length > 0)
+      return;
+    const end: StreamEnd = { lastSequence, lastTimeMicros, lost };
+    journal.written(writeJsonRecord(journal.writer(), RecordType.streamEnd, end));
   }
 
   forget(links: readonly string[]): null {
