@@ -2,7 +2,7 @@ import type { LinkPosition } from "../model/link-contract.ts";
 import { isCopyLink, linksOf, readSourceHeader, SOURCE_HEADER } from "../model/origins.ts";
 import type { MessageRecord } from "../model/records.ts";
 import type { StreamConfig } from "../model/stream-config.ts";
-import { headersOf } from "../stream/envelope.ts";
+import { headersOf } from "../stream/headers.ts";
 import type { Remains } from "./remains.ts";
 
 /** Where a salvaged stream's links go on, so that none brings again what the stream still has. */
