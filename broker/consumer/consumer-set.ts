@@ -103,7 +103,7 @@ export class ConsumerSet {
           stepMicros(region, at),
         );
       case RecordType.heldBack:
-        return this.#get(stepConsumer(region, at)).selector.hold(stepSequence(region, at));
+        return this.#get(stepConsumer(region, at)).selector.hold(stepSequence(region, at), stepCount(region, at));
       case RecordType.consumerConfig:
         return this.#define(readJsonRecord(region, at) as ConsumerDefinition);
       case RecordType.consumerPosition:

@@ -8,6 +8,7 @@ import { holdBack, MIN_CLUTTER, type Lineup } from "./lineup.ts";
 const SPAN = 32;
 /** Looking through this many takes about a millisecond. */
 const SPANS_PER_CALL = 1024;
+const HOLDS_PER_CALL = SPANS_PER_CALL * SPAN;
 
 /** Stream order, except that a delayed message waits aside, and goes first once it is due. */
 export class DueLineup implements Lineup {
@@ -42,11 +43,15 @@ export class DueLineup implements Lineup {
     const consumer = this.#consumer;
     const due = this.dueMicros < Infinity ? this.#nextDue(into) : 0;
     if (due !== 0) return due;
-    for (;;) {
+    for (let holdsLeft = HOLDS_PER_CALL; ;) {
       const sequence = consumer.selector.next(context, consumer.filter, into);
       if (sequence <= 0 || !consumer.isEarly(into, context.nowMicros)) return sequence;
-      holdBack(context, consumer, sequence);
       this.#time(sequence, into.dueMicros);
+      let last = sequence;
+      while (--holdsLeft > 0 && this.#timeIfEarly(last + 1, into)) last++;
+      holdBack(context, consumer, sequence, last);
+      // Waiting for a message that is at hand lets other work have its turn.
+      if (holdsLeft === 0) return -sequence;
     }
   }
 
@@ -91,6 +96,18 @@ export class DueLineup implements Lineup {
       this.#earliestMicros = dueMicros;
     }
     return earliest;
+  }
+
+  /** Delayed messages that follow each other are held in one record. Without a filter, they are not even read. */
+  #timeIfEarly(sequence: number, into: MessageRecord): boolean {
+    const context = this.#context;
+    const { delays, live } = context.contents;
+    const { selector, filter } = this.#consumer;
+    const dueMicros = delays.dueMicros(sequence);
+    if (dueMicros <= context.nowMicros || !live.has(sequence) || !selector.owes(sequence)) return false;
+    if (!filter.takesAll && !(context.read(sequence, into) && filter.matches(into.subject))) return false;
+    this.#time(sequence, dueMicros);
+    return true;
   }
 
   #time(sequence: number, dueMicros: number): void {

@@ -21,7 +21,7 @@ export interface Lineup {
 /** What a lineup may keep about removed messages, beyond as much as it keeps about held ones. */
 export const MIN_CLUTTER = 1024;
 
-/** The selector has just offered the message. */
-export function holdBack(context: ConsumerContext, consumer: Consumer, sequence: number): void {
-  writeStep(journalOf(context, consumer), RecordType.heldBack, 0, consumer.id, 0, sequence, context.nowMicros);
+/** The selector has just offered the first message, and owes every sequence up to the last. */
+export function holdBack(context: ConsumerContext, consumer: Consumer, first: number, last: number = first): void {
+  writeStep(journalOf(context, consumer), RecordType.heldBack, 0, consumer.id, last - first, first, context.nowMicros);
 }

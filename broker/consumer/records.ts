@@ -39,7 +39,8 @@ export type Outcome = (typeof Outcome)[keyof typeof Outcome];
  * A step in the life of one message of one consumer: the consumer's id (u32), a count (u32), the sequence and a time
  * (f64 each). `delivered` has the number of deliveries; `settled` has its outcome in the flags; `postponed` has the
  * time at which a nak brings the message back, with the flag set, or else the time of a sign of progress.
- * `heldBack` says that the first delivery must wait while later messages go on.
+ * `heldBack` says that the first delivery must wait while later messages go on, and counts how many of the next
+ * sequences wait too.
  */
 type StepType = (typeof RecordType)["delivered" | "settled" | "postponed" | "heldBack"];
 

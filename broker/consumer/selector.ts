@@ -62,11 +62,13 @@ export class Selector {
     if (sequence > this.cursor) this.cursor = sequence;
   }
 
-  /** Of the message that `next` offers. */
-  hold(sequence: number): void {
-    this.#listed?.delete(sequence);
-    this.held.add(sequence);
-    this.#heldUpTo = sequence;
+  /** Of the message that `next` offers, and of that many sequences after it. */
+  hold(first: number, following: number): void {
+    this.#heldUpTo = first + following;
+    for (let sequence = first; sequence <= this.#heldUpTo; sequence++) {
+      this.#listed?.delete(sequence);
+      this.held.add(sequence);
+    }
   }
 
   /**

@@ -24,7 +24,8 @@ export class DelayHeader {
     if (!this.value.equals(this.#parsed)) this.#parse();
     if (this.#afterMicros < 0) return -1;
     const dueMicros = Math.max(storedMicros + this.#afterMicros, this.#atMicros);
-    return dueMicros > storedMicros ? dueMicros : 0;
+    // In whole milliseconds, as `Delays` keeps it.
+    return dueMicros > storedMicros ? Math.ceil(dueMicros / 1000) * 1000 : 0;
   }
 
   /** The same for a message whose headers have not been scanned. It also points the message at its id. */

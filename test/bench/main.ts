@@ -31,34 +31,41 @@ process.env.PATH += `${delimiter}/usr/sbin`;
 // Leaving through `exit` takes the servers along.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
-const contenders = { millrace: [process.execPath, "dist/broker/cli/main.js", "serve"], peer: [options.peer] };
+const MILLRACE = [process.execPath, "dist/broker/cli/main.js", "serve"];
 
 async function compare(workload: Workload): Promise<Result> {
+  const { baseline } = workload;
+  const contenders = {
+    millrace: () => measure(MILLRACE, workload, options),
+    peer: () => (baseline ? measure(MILLRACE, baseline, options) : measure([options.peer], workload, options)),
+  };
   const rounds: Round[] = [];
   while (rounds.length < options.rounds) {
     const round = {} as Round;
     const order = rounds.length % 2 === 0 ? (["peer", "millrace"] as const) : (["millrace", "peer"] as const);
-    for (const name of order) round[name] = await measure(contenders[name], workload, options);
+    for (const name of order) round[name] = await contenders[name]();
     rounds.push(round);
     const rates = `${formatRate(round.millrace.messagesPerSecond)} against ${formatRate(round.peer.messagesPerSecond)}`;
     console.error(`${workload.name}, round ${rounds.length}: ${rates}, ratio ${ratioOf(round).toFixed(2)}`);
   }
-  return { workload: workload.name, target: workload.target, rounds };
+  return { workload: workload.name, target: workload.target, against: baseline ? "plain" : "peer", rounds };
 }
 
 const workloads = WORKLOADS.filter(({ name }) => name.includes(options.only ?? ""));
 if (workloads.length === 0) command.error(`--only matches none of: ${WORKLOADS.map(({ name }) => name).join("; ")}`);
-const version = await new Child([options.peer, "--version"]).ended;
-if (version.code !== 0)
+const needsPeer = workloads.some(({ baseline }) => !baseline);
+const version = needsPeer ? await new Child([options.peer, "--version"]).ended : undefined;
+if (version && version.code !== 0)
   command.error(`Cannot run ${options.peer}. Install Debian's nats-server, or name one with --peer.`);
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`;
-const peer = version.stdout.trim();
+const peer = version?.stdout.trim();
 
 await mkdir(options.directory, { recursive: true });
 const results: Result[] = [];
 for (const workload of workloads) results.push(await compare(workload));
 
-console.log(`\nMillrace syncs before each ack; the peer (${peer}) runs with its defaults and does not.\n${machine}\n`);
+if (peer) console.log(`\nMillrace syncs before each ack; the peer (${peer}) runs with its defaults and does not.`);
+console.log(`${machine}\n`);
 console.log(await report(results));
 if (options.json)
   await writeFile(options.json, JSON.stringify({ machine, peer, messages: options.messages, results }, null, 2));

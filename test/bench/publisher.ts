@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { filler, NUMBER_DIGITS } from "./payload.ts";
+import { filler, KEY_DIGITS, keyOf, NUMBER_DIGITS } from "./payload.ts";
 import { converse, digitsStart, holdsAt, readNumber, viewOf, writeNumber, type Frame, type Talker } from "./wire.ts";
 
 /** One latency in this many is kept. It is prime, so that it does not fall in step with a window. */
@@ -11,6 +11,10 @@ export interface Publishing {
   messages: number;
   bodyBytes: number;
   inFlight: number;
+  /** Adds a token with one of this many values to the subject. */
+  keys?: number;
+  /** One line, such as `Name: value`. */
+  header?: string;
 }
 
 /** Fills an empty stream, checking that every ack names it and the next sequence. Returns a sample of latencies in ms. */
@@ -24,8 +28,8 @@ class Publisher implements Talker {
   readonly latenciesMs: number[] = [];
   readonly #publishing: Publishing;
   readonly #template: Buffer;
-  /** Where the number ends in the template's reply subject, and in its body. */
-  readonly #numberEnds: [number, number];
+  /** Where the key ends in the template, and the number in its reply subject and in its body. */
+  readonly #numberEnds: [number, number, number];
   readonly #sentAtMs: Float64Array;
   /** What the first ack had before its sequence. */
   #ackStart: DataView | undefined;
@@ -34,23 +38,28 @@ class Publisher implements Talker {
 
   constructor(publishing: Publishing) {
     const zeros = "0".repeat(NUMBER_DIGITS);
-    const throughReply = `PUB ${publishing.subject} ack.${zeros}`;
-    const throughNumber = `${throughReply} ${publishing.bodyBytes}\r\n${zeros}`;
+    const { subject, keys, header, bodyBytes } = publishing;
+    const block = header ? `NATS/1.0\r\n${header}\r\n\r\n` : "";
+    const sizes = header ? `${block.length} ${block.length + bodyBytes}` : bodyBytes;
+    const throughKey = `${header ? "HPUB" : "PUB"} ${subject}${keys ? `.${"0".repeat(KEY_DIGITS)}` : ""}`;
+    const throughReply = `${throughKey} ack.${zeros}`;
+    const throughNumber = `${throughReply} ${sizes}\r\n${block}${zeros}`;
     this.#publishing = publishing;
-    this.#template = Buffer.concat([Buffer.from(throughNumber), filler(publishing.bodyBytes), Buffer.from("\r\n")]);
-    this.#numberEnds = [throughReply.length, throughNumber.length];
+    this.#template = Buffer.concat([Buffer.from(throughNumber), filler(bodyBytes), Buffer.from("\r\n")]);
+    this.#numberEnds = [throughKey.length, throughReply.length, throughNumber.length];
     this.#sentAtMs = new Float64Array(publishing.inFlight);
   }
 
   speak(socket: Socket): boolean {
-    const { messages, inFlight } = this.#publishing;
+    const { messages, inFlight, keys } = this.#publishing;
     const count = Math.min(this.#acked + inFlight, messages) - this.#sent;
     if (count === 0) return this.#acked < messages;
-    const [replyEnd, numberEnd] = this.#numberEnds;
+    const [keyEnd, replyEnd, numberEnd] = this.#numberEnds;
     const frames = Buffer.allocUnsafe(count * this.#template.length).fill(this.#template);
     const now = performance.now();
     for (let at = 0; at < frames.length; at += this.#template.length) {
       const number = ++this.#sent;
+      if (keys) writeNumber(frames, at + keyEnd, keyOf(number, keys));
       writeNumber(frames, at + replyEnd, number);
       writeNumber(frames, at + numberEnd, number);
       this.#sentAtMs[number % inFlight] = now;

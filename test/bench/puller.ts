@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import { filler, NUMBER_DIGITS } from "./payload.ts";
+import { filler, keyOf, NUMBER_DIGITS } from "./payload.ts";
 import { converse, holdsAt, readNumber, viewOf, type Frame, type Talker } from "./wire.ts";
 
 const INBOX = "pulled";
@@ -15,6 +15,9 @@ export interface Pulling {
   bodyBytes: number;
   /** Asked for and not yet received, in two pulls of half as many. */
   inFlight: number;
+  keys?: number;
+  /** Expects each key's messages in order and one at a time, in place of the stream's order. */
+  ordered?: boolean;
 }
 
 /** Reads what `publishAll` stored, checking every byte and the order, and acks each message. */
@@ -27,6 +30,10 @@ class Puller implements Talker {
   readonly #filler: DataView;
   readonly #acks: Buffer;
   readonly #acksView: DataView;
+  /** For each key, the number of its last message, and the read that brought it. */
+  readonly #lastOfKey: Uint32Array;
+  readonly #readOfKey: Uint32Array;
+  #reads = 1;
   #acksLength = 0;
   #asked = 0;
   #received = 0;
@@ -36,6 +43,8 @@ class Puller implements Talker {
     this.#filler = viewOf(filler(pulling.bodyBytes));
     this.#acks = Buffer.alloc(pulling.inFlight * MAX_ACK_BYTES);
     this.#acksView = viewOf(this.#acks);
+    this.#lastOfKey = new Uint32Array(pulling.keys ?? 0);
+    this.#readOfKey = new Uint32Array(pulling.keys ?? 0);
   }
 
   speak(socket: Socket): boolean {
@@ -50,23 +59,34 @@ class Puller implements Talker {
     }
     const output = Buffer.concat([this.#acks.subarray(0, this.#acksLength), Buffer.from(pulls)]);
     this.#acksLength = 0;
+    this.#reads++;
     if (output.length > 0) socket.write(output);
     return this.#received < messages;
   }
 
   hear(frame: Frame): void {
     const { bytes, bodyStart, bodyEnd } = frame;
-    const number = ++this.#received;
+    const number = readNumber(bytes, bodyStart, bodyStart + NUMBER_DIGITS);
+    this.#received++;
     const isRight =
       bodyEnd - bodyStart === this.#pulling.bodyBytes &&
-      readNumber(bytes, bodyStart, bodyStart + NUMBER_DIGITS) === number &&
+      (this.#pulling.ordered ? this.#takeTurn(number) : number === this.#received) &&
       holdsAt(frame, bodyStart + NUMBER_DIGITS, this.#filler);
     if (!isRight) {
       throw new Error(
-        `delivery ${number} has another body, with ${bytes.toString("latin1", frame.replyStart, frame.replyEnd)}`,
+        `delivery ${this.#received} has another body, with ${bytes.toString("latin1", frame.replyStart, frame.replyEnd)}`,
       );
     }
     this.#addAck(frame);
+  }
+
+  /** Acks leave after each read, so two messages of a key in one read were in flight together. */
+  #takeTurn(number: number): boolean {
+    const key = keyOf(number, this.#lastOfKey.length);
+    const isNext = number > this.#lastOfKey[key] && this.#reads > this.#readOfKey[key];
+    this.#lastOfKey[key] = number;
+    this.#readOfKey[key] = this.#reads;
+    return isNext;
   }
 
   #addAck({ view, replyStart, replyEnd }: Frame): void {

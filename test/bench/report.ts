@@ -7,6 +7,8 @@ export type Round = Record<"millrace" | "peer", Measurement>;
 export interface Result {
   workload: string;
   target: number;
+  /** `plain` is Millrace without the feature that the workload is about. */
+  against: "peer" | "plain";
   rounds: Round[];
 }
 
@@ -32,13 +34,13 @@ export function report(results: readonly Result[]): Promise<string> {
     "RATIO",
     "TARGET",
   ];
-  const rows = results.flatMap(({ workload, target, rounds }) => {
+  const rows = results.flatMap(({ workload, target, against, rounds }) => {
     const ratios = rounds.map(ratioOf);
     const ratio = `${median(ratios).toFixed(2)} (${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)})`;
     const verdict = `${target} ${median(ratios) >= target ? "met" : "MISSED"}`;
     return [
       [workload, "Millrace", ...figures(rounds.map((round) => round.millrace)), ratio, verdict],
-      ["", "peer", ...figures(rounds.map((round) => round.peer)), "", ""],
+      ["", against, ...figures(rounds.map((round) => round.peer)), "", ""],
     ];
   });
   return formatTable([head, ...rows]);

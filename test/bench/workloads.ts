@@ -25,6 +25,8 @@ export interface Workload {
   brokers: number;
   /** Millrace's rate over the peer's, at least. */
   target: number;
+  /** If set, the peer is Millrace itself under this workload. */
+  baseline?: Workload;
   prepare(setting: Setting): Promise<TimedPart>;
 }
 
@@ -32,6 +34,8 @@ interface Shape {
   replicas: number;
   bodyBytes: number;
   inFlight: number;
+  keys?: number;
+  ordered?: boolean;
 }
 
 const SMALL = { bodyBytes: 128, inFlight: 1024 };
@@ -41,14 +45,22 @@ export const WORKLOADS: readonly Workload[] = [
   { name: "publish, 3 replicas", target: 0.5, ...publishing({ ...SMALL, replicas: 3 }) },
   { name: "pull with acks, 1 replica", target: 0.5, ...pulling({ ...SMALL, replicas: 1 }) },
   { name: "pull with acks, 3 replicas", target: 0.5, ...pulling({ ...SMALL, replicas: 3 }) },
+  orderedPulling("per-key order, 1 replica", { ...SMALL, replicas: 1, keys: 10_000 }),
+  orderedPulling("per-key order, 3 replicas", { ...SMALL, replicas: 3, keys: 10_000 }),
 ];
+
+function orderedPulling(name: string, shape: Shape): Workload {
+  const row = { name, target: 0.7 };
+  return { ...row, ...pulling({ ...shape, ordered: true }), baseline: { ...row, ...pulling(shape) } };
+}
 
 function publishing(shape: Shape): Pick<Workload, "brokers" | "prepare"> {
   return {
     brokers: shape.replicas,
     async prepare({ servers, manager, stream, messages }) {
       const subject = stream.toLowerCase();
-      const config = { name: stream, subjects: [subject], storage: StorageType.File, num_replicas: shape.replicas };
+      const subjects = [shape.keys ? `${subject}.*` : subject];
+      const config = { name: stream, subjects, storage: StorageType.File, num_replicas: shape.replicas };
       await retrying(() => manager.streams.add(config));
       const port = await retrying(async () => leaderPort(servers, (await manager.streams.info(stream)).cluster));
       return async () => {
@@ -70,7 +82,8 @@ function pulling(shape: Shape): Pick<Workload, "brokers" | "prepare"> {
       const consumer = "reader";
       // Far above the window, so that acks on their way never hold a pull back.
       const config = { durable_name: consumer, ack_policy: AckPolicy.Explicit, max_ack_pending: 64 * shape.inFlight };
-      await manager.consumers.add(stream, config);
+      const order = shape.ordered ? { metadata: { "millrace.order_by": "subject" } } : {};
+      await manager.consumers.add(stream, { ...config, ...order });
       const info = () => manager.consumers.info(stream, consumer);
       const port = await retrying(async () => leaderPort(servers, (await info()).cluster));
       return async () => {
@@ -92,7 +105,7 @@ function leaderPort(servers: Servers, group: ClusterInfo | undefined): number {
   return servers.named(group?.leader).port;
 }
 
-async function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
+export async function retrying<Result>(attempt: () => Promise<Result>): Promise<Result> {
   const deadline = performance.now() + PATIENCE_MS;
   for (;;) {
     try {

@@ -32,6 +32,27 @@ test("delayed messages come when they are due, and the others do not wait for th
   expect([after(rig, 998), after(rig, 2), after(rig, 2000)]).toEqual([[], [4], [3, 1]]);
 });
 
+test("a long run of delayed messages is passed without reading them", () => {
+  const rig = filled([...Array(40_000).fill("a 1s"), "a"]);
+  rig.reads = 0;
+  expect(after(rig)).toEqual([40_001]);
+  expect(rig.reads).toBeLessThan(10);
+  rig.changeLeader();
+  expect([after(rig, 500), after(rig, 600, 3)]).toEqual([[], [1, 2, 3]]);
+});
+
+test("a consumer of the last message of each subject holds only those", () => {
+  const rig = filled(["a 1s", "b 1s", "b 1s", "c 1s", "c"]);
+  rig.addConsumer({ name: "L", deliverPolicy: "lastPerSubject", filters: [">"] });
+  const pulled = (milliseconds: number) => (rig.pass(milliseconds), rig.pull(9, "L").map(({ sequence }) => sequence));
+  expect([pulled(0), pulled(1000)]).toEqual([[5], [1, 3]]);
+});
+
+test("a time in the far future is never due, and holds up no nearer one", () => {
+  const rig = filled(["a 9999-12-31T00:00:00Z", "a 200y", "a 1s"]);
+  expect([after(rig), after(rig, 1000), after(rig, 201 * 365 * 86_400_000)]).toEqual([[], [3], [2]]);
+});
+
 test("messages that are due at the same time keep their order", () => {
   const rig = filled(Array(500).fill("a 2027-01-15T08:00:02Z"));
   expect(after(rig)).toEqual([]);
