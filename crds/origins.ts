@@ -168,6 +168,7 @@ const LEFT_UNTIL_PROMOTED: Partial<StreamDraft> = {
   allowCounters: undefined,
   allowAtomicBatches: undefined,
   allowFastBatches: undefined,
+  allowSchedules: undefined,
   deleteMarkerTtlNs: undefined,
 };
 

@@ -5,7 +5,7 @@ import { deadLetter, messageKey, metadataOf, setOnce, type FeatureField } from "
 import * as field from "./fields.ts";
 import { namedBy } from "./kind.ts";
 import { COPYING_RULES, originFields, remotesOf, withOrigins } from "./origins.ts";
-import { excludes, fixed, needs, staysOn, withRules, type Rule } from "./rules.ts";
+import { excludes, fixed, needs, orElse, staysOn, withRules, type Rule } from "./rules.ts";
 import {
   copyingKindParts,
   republishDraft,
@@ -56,6 +56,9 @@ const fields = z.strictObject({
   allowMsgCounter: field.flag("Make each subject a counter, which Nats-Incr headers add to."),
   allowAtomicPublish: field.flag("Take batches that are stored whole or not at all."),
   allowBatched: field.flag("Take fast batches, which are acknowledged in bulk."),
+  allowMsgSchedules: field.flag(
+    "Let a message with a Nats-Schedule header produce others, later or repeatedly. Implies allowRollup.",
+  ),
   compression: z.enum(["none", "s2"]).optional().describe("Whether the files are compressed. none by default."),
   persistMode: z
     .enum(["default", "async"])
@@ -108,6 +111,18 @@ function offWith(flag: keyof StreamSpec, other: keyof StreamSpec): Rule<StreamSp
   };
 }
 
+/** For what works only among the messages of one partition. */
+function partitionsNeed(flag: keyof StreamSpec, keys: string[]): Rule<StreamSpec> {
+  const fits = keys.map((key) => `${orElse("self.partitionBy", "'subject'")}.startsWith('${key}')`).join(" || ");
+  return {
+    field: flag,
+    message: `needs any partitions to be by ${keys.join(" or ")}, with no subjectTransform`,
+    cel: `!self.?${flag}.orValue(false) || !has(self.partitions) || (!has(self.subjectTransform) && (${fits}))`,
+    holds: ({ [flag]: on, partitions, partitionBy = "subject", subjectTransform }) =>
+      !on || !partitions || (!subjectTransform && keys.some((key) => partitionBy.startsWith(key))),
+  };
+}
+
 const spec = withRules(fields, [
   fixed("cluster"),
   fixed("account"),
@@ -119,6 +134,7 @@ const spec = withRules(fields, [
   staysOn("denyDelete"),
   staysOn("denyPurge"),
   staysOn("allowMsgTtl"),
+  staysOn("allowMsgSchedules"),
   fixed("partitions"),
   fixed("partitionBy", "subject"),
   needs("partitionBy", "partitions"),
@@ -126,9 +142,18 @@ const spec = withRules(fields, [
   excludes("partitions", "sources"),
   excludes("firstSequence", "mirror"),
   offWith("allowMsgCounter", "mirror"),
+  offWith("allowMsgSchedules", "sources"),
   offWith("allowBatched", "partitions"),
   ...COPYING_RULES,
   ...FEATURES.map(setOnce),
+  {
+    field: "allowMsgSchedules",
+    message: "needs discard: old, and no allowMsgCounter",
+    cel: "!self.?allowMsgSchedules.orValue(false) || (self.discard == 'old' && !self.?allowMsgCounter.orValue(false))",
+    holds: (self) => !self.allowMsgSchedules || (self.discard === "old" && !self.allowMsgCounter),
+  },
+  partitionsNeed("allowMsgSchedules", ["token"]),
+  partitionsNeed("allowMsgCounter", ["subject", "token"]),
   {
     field: "retention",
     message: "cannot be changed to or from workqueue",
@@ -180,6 +205,7 @@ function draft(stream: StreamSpec, resourceName: string): StreamDraft {
     allowCounters: stream.allowMsgCounter,
     allowAtomicBatches: stream.allowAtomicPublish,
     allowFastBatches: stream.allowBatched,
+    allowSchedules: stream.allowMsgSchedules,
     compression: stream.compression,
     persistMode: stream.persistMode,
     firstSequence: stream.firstSequence,

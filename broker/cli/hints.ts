@@ -1,6 +1,7 @@
 import type { Desired } from "../apply/desired.ts";
 import type { Config } from "../config/config.ts";
 import type { Address } from "../model/address.ts";
+import { FeatureKey } from "../model/features.ts";
 import { admitsAnyone } from "../model/permissions.ts";
 import { DEFAULT_SERVER } from "./client-options.ts";
 import { localUrl } from "./run-files.ts";
@@ -22,15 +23,19 @@ function examples(desired: readonly Desired[]): string[][] {
       ["sub", "greetings"],
       ["pub", "greetings", "hello"],
     ];
+  const info = ["stream", "info", stream.name];
+  if (stream.mirror || (stream.sources?.length && !stream.subjects?.length)) return [info];
   const consumer = desired
     .filter((item) => item.kind === "consumer")
     .find((item) => item.stream === stream.name && !item.draft.deliverSubject)?.draft;
   const filter = consumer?.filters?.[0] ?? stream.subjects?.[0] ?? stream.name;
   const subject = filter.replace(/(?<=^|\.)[*>](?=\.|$)/g, "example");
+  // Its messages are read from a partition, which the ack names.
+  const partitioned = stream.metadata?.[FeatureKey.partitions] !== undefined;
   return [
     ["pub", subject, "hello", "--ack"],
-    ["stream", "info", stream.name],
-    ...(consumer ? [["consumer", "next", stream.name, consumer.name]] : []),
+    info,
+    ...(consumer && !partitioned ? [["consumer", "next", stream.name, consumer.name]] : []),
   ];
 }
 

@@ -99,6 +99,9 @@ spec:
                 - rule: self.?allowMsgTtl.orValue(false) || !oldSelf.?allowMsgTtl.orValue(false)
                   message: cannot be turned off
                   fieldPath: .allowMsgTtl
+                - rule: self.?allowMsgSchedules.orValue(false) || !oldSelf.?allowMsgSchedules.orValue(false)
+                  message: cannot be turned off
+                  fieldPath: .allowMsgSchedules
                 - rule: has(self.partitions) == has(oldSelf.partitions) && (!has(self.partitions) || self.partitions == oldSelf.partitions)
                   message: cannot be changed
                   fieldPath: .partitions
@@ -120,6 +123,9 @@ spec:
                 - rule: "!self.?allowMsgCounter.orValue(false) || !has(self.mirror)"
                   message: cannot be turned on together with mirror
                   fieldPath: .allowMsgCounter
+                - rule: "!self.?allowMsgSchedules.orValue(false) || !has(self.sources)"
+                  message: cannot be turned on together with sources
+                  fieldPath: .allowMsgSchedules
                 - rule: "!self.?allowBatched.orValue(false) || !has(self.partitions)"
                   message: cannot be turned on together with partitions
                   fieldPath: .allowBatched
@@ -144,6 +150,15 @@ spec:
                 - rule: "!has(self.partitionBy) || !has(self.metadata) || !('millrace.partition_by' in self.metadata)"
                   message: cannot also be set in metadata, as millrace.partition_by
                   fieldPath: .partitionBy
+                - rule: "!self.?allowMsgSchedules.orValue(false) || (self.discard == 'old' && !self.?allowMsgCounter.orValue(false))"
+                  message: "needs discard: old, and no allowMsgCounter"
+                  fieldPath: .allowMsgSchedules
+                - rule: "!self.?allowMsgSchedules.orValue(false) || !has(self.partitions) || (!has(self.subjectTransform) && ((has(self.partitionBy) ? self.partitionBy : 'subject').startsWith('token')))"
+                  message: needs any partitions to be by token, with no subjectTransform
+                  fieldPath: .allowMsgSchedules
+                - rule: "!self.?allowMsgCounter.orValue(false) || !has(self.partitions) || (!has(self.subjectTransform) && ((has(self.partitionBy) ? self.partitionBy : 'subject').startsWith('subject') || (has(self.partitionBy) ? self.partitionBy : 'subject').startsWith('token')))"
+                  message: needs any partitions to be by subject or token, with no subjectTransform
+                  fieldPath: .allowMsgCounter
                 - rule: (self.retention == 'workqueue') == (oldSelf.retention == 'workqueue')
                   message: cannot be changed to or from workqueue
                   fieldPath: .retention
@@ -314,6 +329,9 @@ spec:
                   type: boolean
                 allowBatched:
                   description: Take fast batches, which are acknowledged in bulk.
+                  type: boolean
+                allowMsgSchedules:
+                  description: Let a message with a Nats-Schedule header produce others, later or repeatedly. Implies allowRollup.
                   type: boolean
                 compression:
                   description: Whether the files are compressed. none by default.

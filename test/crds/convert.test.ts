@@ -103,6 +103,7 @@ test.each<[string, object, object]>([
     { bucket: "b", sources: [{ name: "a", optStartTime: "", subjectTransforms: [{ source: "$KV.a.>", dest: "" }] }] },
     { bucket: "b", replicas: 1, sources: [{ name: "a", subjectTransforms: [{ source: "$KV.a.>" }] }] },
   ],
+  ["Stream", { allowMsgSchedules: true }, { storage: "memory", replicas: 1, allowMsgSchedules: true }],
   ["Consumer", { streamName: "S", optStartSeq: 7, maxWaiting: 0 }, { streamName: "S", ackPolicy: "none" }],
   ["Consumer", ACKED, { ...ACKED, ackWait: "1ns" }],
   ["Consumer", { ...ACKED, ackWait: "" }, ACKED],

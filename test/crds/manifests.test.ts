@@ -68,7 +68,7 @@ describe("every setting of the model can be reached from a spec", () => {
   test("of a Stream", () => {
     const spec = everything(jsonSchemaOf(STREAM.spec));
     const draft = { ...STREAM.draft(spec, "it"), ...STREAM.draft({ ...spec, mirror: undefined }, "it") };
-    const optional = ["placement", "subjectTransform", "republish", "mirror", "sources"];
+    const optional = ["placement", "subjectTransform", "republish", "mirror", "sources", "allowSchedules"];
     const settings = [...Object.keys(settleStream({ name: "S" }, false)), ...optional];
     expect(Object.keys(draft).sort()).toEqual(settings.sort());
   });

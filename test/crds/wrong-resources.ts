@@ -24,6 +24,10 @@ export const WRONG_RESOURCES: [kind: string, spec: object, field: string][] = [
   ["Stream", { partitionBy: "subject" }, "spec.partitionBy"],
   ["Stream", { partitions: 2, mirror: { name: "A" } }, "spec.partitions"],
   ["Stream", { partitions: 2, allowBatched: true }, "spec.allowBatched"],
+  ["Stream", { partitions: 2, allowMsgSchedules: true }, "spec.allowMsgSchedules"],
+  ["Stream", { partitions: 2, partitionBy: "header:Key", allowMsgCounter: true }, "spec.allowMsgCounter"],
+  ["Stream", { allowMsgSchedules: true, discard: "new" }, "spec.allowMsgSchedules"],
+  ["Stream", { allowMsgSchedules: true, sources: [{ name: "A" }] }, "spec.allowMsgSchedules"],
   ["Stream", { mirror: { name: "A" }, sources: [{ name: "B" }] }, "spec.sources"],
   ["Stream", { mirror: { name: "A" }, firstSequence: 5 }, "spec.firstSequence"],
   [

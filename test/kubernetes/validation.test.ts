@@ -83,6 +83,7 @@ describe("an edit of what a stream copies or how it is partitioned", () => {
   const BEFORE = {
     plain: ["Stream", {}],
     parted: ["Stream", { partitions: 4 }],
+    timed: ["Stream", { allowMsgSchedules: true, partitions: 2, partitionBy: "token:2" }],
     copy: ["Stream", { mirror: { name: "A", remote } }],
     alike: ["KeyValue", { mirror: { name: "alike", remote } }],
     unlike: ["KeyValue", { mirror: { name: "other" } }],
@@ -98,6 +99,7 @@ describe("an edit of what a stream copies or how it is partitioned", () => {
     ["parted", { partitions: 5 }, /spec.partitions: .*cannot be changed/],
     ["parted", {}, /spec.partitions: .*cannot be changed/],
     ["parted", { partitions: 4, partitionBy: "token:1" }, /spec.partitionBy: .*cannot be changed/],
+    ["timed", { partitions: 2, partitionBy: "token:2" }, /spec.allowMsgSchedules: .*cannot be turned off/],
     ["copy", { mirror: { name: "B", remote } }, /spec.mirror.name: .*cannot be changed/],
     ["copy", { mirror: { name: "A", remote, filterSubject: "a" } }, /spec.mirror.filterSubject: .*cannot be changed/],
     ["copy", { mirror: { name: "A" } }, /spec.mirror.remote: .*cannot be added, removed or renamed/],

@@ -15,7 +15,7 @@ const example = (name: string): string => join(REPOSITORY, `examples/${name}.yam
 test("through the admin API the examples work, and applying them again changes nothing", async () => {
   const broker = await startTestBroker();
   const admin = new AdminClient([broker.broker.adminAddress!], { token: ADMIN_TOKEN, agent: new Agent() });
-  const read = await readManifests(["dead-letter", "partitions", "mirrors"].map(example));
+  const read = await readManifests(["dead-letter", "schedules", "partitions", "mirrors"].map(example));
   const { desired } = capReplicas(read.desired, 1);
   for (const kind of ["created", "none"]) {
     for (const item of desired) expect((await applyDesired(admin, item)).change, item.origin).toEqual({ kind });
@@ -27,6 +27,11 @@ test("through the admin API the examples work, and applying them again changes n
   await client.publish("jobs.a");
   (await (await client.consumers.get("jobs", "workers")).next())!.term();
   expect(await subjectIn("dead")).toBe("dead.jobs");
+
+  await client.publish("reminders.plan.1", "", {
+    schedule: { specification: { at: new Date() }, target: "reminders.due" },
+  });
+  expect((await (await client.consumers.get("reminders", "mailer")).next())?.subject).toBe("reminders.due");
 
   expect((await client.publish("clicks.ada.home")).stream).toMatch(/^clicks-[0-3]$/);
   expect(await admin.findConsumer("clicks", "sessions")).toMatchObject({ pending: 1 });
