@@ -12,6 +12,7 @@ import type { StreamSink } from "../model/outputs.ts";
 import type { Journal, MessageRecord } from "../model/records.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
 import type { SubjectSpace } from "../routing/subject-space.ts";
+import { Arrivals } from "../stream/arrivals.ts";
 import type { Contents } from "../stream/contents.ts";
 import { HeldOutputs } from "./held-outputs.ts";
 import type { StreamMachine } from "./stream-machine.ts";
@@ -58,8 +59,7 @@ export class LeaderContext implements ConsumerContext {
   readonly letterProblems: Map<string, string> = new Map();
   /** By link, how the stream's mirror or sources are doing. */
   readonly copying: Map<string, LinkProgress> = new Map();
-  /** Called when the stream has grown, before that is committed, and when the leadership ends. */
-  readonly growth: Set<() => void> = new Set();
+  readonly arrivals: Arrivals = new Arrivals();
   readonly #tenure: Tenure;
   readonly #around: StreamSurroundings;
   readonly #sinceMicros: number;

@@ -47,7 +47,6 @@ export class StreamLeader implements Leadership, RequestHandler {
   /** Tells the caller of a stalled call that its outcome is unknown. */
   #abandonCall: (() => void) | undefined;
   #expiryPausedUntilMicros = 0;
-  #cutSequence = 0;
   #phase: "serving" | "draining" | "drained" | "closed" = "serving";
   #timer: Timer | undefined;
   #timerMicros = Infinity;
@@ -148,10 +147,7 @@ export class StreamLeader implements Leadership, RequestHandler {
   }
 
   cut(): Held | undefined {
-    const { contents, growth, outputs } = this.context;
-    if (contents.lastSequence > this.#cutSequence && growth.size > 0) for (const wake of growth) wake();
-    this.#cutSequence = contents.lastSequence;
-    return outputs.cut();
+    return this.context.outputs.cut();
   }
 
   drain(): boolean {
@@ -174,7 +170,8 @@ export class StreamLeader implements Leadership, RequestHandler {
     outputs.immediate = true;
     this.deciders.dispatcher.close(ENDINGS[ending]);
     if (ending === "quorumLost") outputs.event({ kind: "quorumLost", group: this.context.describeGroup() });
-    for (const watcher of [...this.watchers.ended, ...this.context.growth]) watcher();
+    this.context.arrivals.cancelAll();
+    for (const watcher of this.watchers.ended) watcher();
   }
 
   get #free(): boolean {

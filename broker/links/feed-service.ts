@@ -33,33 +33,35 @@ async function read(
   life: string,
   clock: Clock,
 ): Promise<Outcome<FeedBatch>> {
-  const { position, wait, consumer } = request;
-  const { contents, growth } = leader.context;
-  const holds = consumer !== undefined || contents.config.retention !== "limits";
-  // With nothing to read and nothing to move, the stream's group need not be woken.
-  let idle = wait && !holds && position.origin === life && position.sequence >= contents.lastSequence;
-  let batch: FeedBatch = { origin: life, records: EMPTY_REGION.bytes, upTo: idle ? position.sequence : 0, pending: 0 };
-  let overdue = !wait;
-  let wake = (): void => {};
+  const { position, consumer } = request;
+  const { contents, arrivals } = leader.context;
+  if (!request.wait) return leader.call("readFeed", { request, life, scanned: 0 });
+  const filters = consumer === undefined ? request.filters : [];
+  // It begins before the read, whose answer waits for a commit while more may arrive.
+  let watch = arrivals.watch(filters);
+  let overdue = false;
   const timer = clock.after(WAIT_MS, () => {
     overdue = true;
-    wake();
+    watch.cancel();
   });
   try {
-    for (; ; idle = false) {
-      if (!idle) {
-        const outcome = await leader.call("readFeed", { request, life, scanned: batch.upTo });
-        if (outcome.kind !== "answered") return outcome;
-        batch = outcome.reply;
-      }
-      if (batch.records.length > 0 || batch.pending > 0) break;
-      if (!overdue && !leader.closed && contents.lastSequence <= batch.upTo)
-        await new Promise<void>((resolve) => growth.add((wake = resolve)));
-      growth.delete(wake);
-      if (overdue) break;
+    const holds = consumer !== undefined || contents.config.retention !== "limits";
+    // With nothing to read and no holder to move, the stream's group need not be woken.
+    const idle = !holds && position.origin === life && position.sequence >= contents.lastSequence;
+    let outcome: Outcome<FeedBatch> = idle
+      ? { kind: "answered", reply: { origin: life, records: EMPTY_REGION.bytes, upTo: position.sequence, pending: 0 } }
+      : await leader.call("readFeed", { request, life, scanned: 0 });
+    while (outcome.kind === "answered" && outcome.reply.records.length + outcome.reply.pending === 0 && !overdue) {
+      const { upTo } = outcome.reply;
+      const unmatched = await watch.clearUpTo;
+      if (leader.closed) return UNTAKEN;
+      if (overdue && contents.lastSequence <= upTo) break;
+      watch = arrivals.watch(filters);
+      outcome = await leader.call("readFeed", { request, life, scanned: Math.max(upTo, unmatched) });
     }
-    return { kind: "answered", reply: batch };
+    return outcome;
   } finally {
     timer.cancel();
+    watch.cancel();
   }
 }

@@ -41,6 +41,7 @@ export class Changes {
     message.offset = message.write(writer);
     message.region = writer.region;
     journal.written(message.offset);
+    this.#context.arrivals?.stored(message.sequence, message.subject);
   }
 
   remove(message: MessageRecord, reason: RemovalReason): void {

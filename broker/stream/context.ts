@@ -21,6 +21,8 @@ export interface Context {
   read(sequence: number, into: MessageRecord): boolean;
   /** Whether a consumer has yet to get this message, or to settle it. */
   isNeeded(sequence: number, subject: Slice): boolean;
+  /** Told of each message that is stored, for the mirrors and sources that wait. */
+  readonly arrivals?: { stored(sequence: number, subject: Slice): void };
   /** Told before a single message is removed, which may make it a dead letter. */
   readonly deaths?: { removing(sequence: number, subject: Slice, bytes: number, reason: RemovalReason): void };
   /** Set while so many dead letters wait that no more messages should expire. */

@@ -155,3 +155,15 @@ test("two streams exchange their own subjects, and a way round is refused", asyn
   expect((await f.bodies(2, "S")).toSorted()).toEqual(["a", "b"]);
   await expect(f.update("S", { sources: [{ name: "M" }] })).rejects.toThrow("detected cycle");
 });
+
+test("filtered sources of a busy origin each get all their messages, in order", async () => {
+  await f.addStream();
+  const keys = ["a", "b", "c"];
+  await f.addCopy({ sources: keys.map((key) => ({ name: "S", filter_subject: `s.${key}.*` })) });
+  await f.expectCurrent();
+  const tokens = Array.from({ length: 300 }, (_, number) => `${"axbbxcxxxxa"[number % 11]}.${number}`);
+  for (let start = 0; start < tokens.length; start += 20) await f.publish(...tokens.slice(start, start + 20));
+  const of = (key: string, bodies: string[]) => bodies.filter((body) => body.startsWith(key));
+  const copied = await f.bodies(tokens.length - of("x", tokens).length);
+  for (const key of keys) expect(of(key, copied)).toEqual(of(key, tokens));
+});
