@@ -49,7 +49,7 @@ test("a consumer of the last message of each subject holds only those", () => {
 });
 
 test("a time in the far future is never due, and holds up no nearer one", () => {
-  const rig = filled(["a 9999-12-31T00:00:00Z", "a 200y", "a 1s"]);
+  const rig = filled(["a 9999-12-31T00:00:00Z", "a 200y", "a 1s"], { ackPolicy: "none" });
   expect([after(rig), after(rig, 1000), after(rig, 201 * 365 * 86_400_000)]).toEqual([[], [3], [2]]);
 });
 
