@@ -1,6 +1,8 @@
-import { readdir } from "node:fs/promises";
+import { AckPolicy, jetstream, jetstreamManager } from "@nats-io/jetstream";
+import { readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { eventually } from "../../support/brokers.ts";
 import { builtProgram, REPOSITORY } from "../../support/program.ts";
 import { scratchDirectory } from "../../support/scratch.ts";
 import { launch, ON_ANY_PORT, serving } from "./running.ts";
@@ -89,4 +91,44 @@ test("a manifest that asks for a forbidden change ends the start, and the data s
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/^millrace: memory\.yaml:\d+: .*storage/m) });
   const { millrace } = await serveCourses(cwd);
   expect((await millrace("consumer next COURSES billing --raw")).stdout).toBe("hello\n");
+});
+
+test("manifests copy a stream and a consumer's position from another broker, and promote it without the mirror", async () => {
+  const login = ["--user", "mover", "--pass", "sesame"];
+  const origin = await serving([program.millrace, "serve", ...ON_ANY_PORT, ...login], {
+    cwd: await scratchDirectory(),
+  });
+  const there = await origin.connect({ user: "mover", pass: "sesame" });
+  const manager = await jetstreamManager(there);
+  await manager.streams.add({ name: "INVOICES", subjects: ["invoices.>"] });
+  await manager.consumers.add("INVOICES", { durable_name: "accounting", ack_policy: AckPolicy.Explicit });
+  for (const text of ["one", "two"]) await jetstream(there).publish("invoices.new", text);
+  await (await (await jetstream(there).consumers.get("INVOICES", "accounting")).next())!.ackAck();
+
+  const address = `127.0.0.1:${origin.port}`;
+  const example = await readFile(join(REPOSITORY, "examples/migration.yaml"), "utf8");
+  const cwd = await scratchDirectory({
+    "copy.yaml": example.replaceAll("nats.legacy.svc:4222", address),
+    "secret.yaml": JSON.stringify({
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { name: "old-nats", labels: { "millrace.dev/remote": "true" } },
+      stringData: { NATS_USER: "mover", NATS_PASSWORD: "sesame" },
+    }),
+  });
+  const serve = [program.millrace, "serve", ...ON_ANY_PORT, "-f", "copy.yaml"];
+  const copying = await serving([...serve, "-f", "secret.yaml", "--remotes", address], { cwd });
+  const { consumers } = await jetstreamManager(await copying.connect());
+  await eventually(async () =>
+    expect(await consumers.info("INVOICES", "accounting")).toMatchObject({
+      ack_floor: { stream_seq: 1 },
+      num_pending: 1,
+    }),
+  );
+  await copying.child.kill("SIGTERM");
+
+  await writeFile(join(cwd, "copy.yaml"), example.replace(/^ {2}mirror:.*\n( {4}.*\n)+/m, ""));
+  const client = jetstream(await (await serving(serve, { cwd })).connect());
+  expect((await client.publish("invoices.new", "three")).seq).toBe(3);
+  expect((await (await client.consumers.get("INVOICES", "accounting")).next())?.string()).toBe("two");
 });
