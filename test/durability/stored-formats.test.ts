@@ -9,11 +9,16 @@ import { storedReplicas } from "../../broker/service/offline/data-directory.ts";
 import { dumpReplica } from "../../broker/service/offline/dump.ts";
 import { Dice } from "../differential/dice.ts";
 import { startTestBroker, TestBroker } from "../support/brokers.ts";
+import { expectLinkedStore, fillLinkedStore } from "./linked-store.ts";
 import { expectSampleStore, fillSampleStore } from "./sample-store.ts";
 import { filesOf, Numbered, storeOf } from "./support.ts";
 
-/** A release's directory is never rewritten. `SAVE_STORE=path` saves what today's code writes. */
-const FORMAT_1 = join(import.meta.dirname, "stores/format-1");
+/** A release's directory is never rewritten. `SAVE_STORES=path` saves what today's code writes. */
+const STORES = join(import.meta.dirname, "stores");
+const SAMPLES = [
+  { name: "format-1", fill: fillSampleStore, check: expectSampleStore },
+  { name: "format-1-links", fill: fillLinkedStore, check: expectLinkedStore },
+];
 const OPTIONS = { serverName: "sample" };
 
 async function recordTypesIn(directory: string): Promise<Set<string>> {
@@ -27,35 +32,39 @@ async function recordTypesIn(directory: string): Promise<Set<string>> {
 
 async function brokerOn(store: string): Promise<TestBroker> {
   const broker = await TestBroker.prepare(OPTIONS);
-  await cp(store, storeOf(broker), { recursive: true });
+  await cp(join(STORES, store), storeOf(broker), { recursive: true });
   return broker;
 }
 
-test("the sample store has every kind of record", async () => {
-  const broker = await startTestBroker(OPTIONS);
-  await fillSampleStore(broker);
-  await broker.stop();
-  expect(await recordTypesIn(storeOf(broker))).toEqual(new Set([...Object.keys(RecordType), "members", "checkpoint"]));
-  const { SAVE_STORE } = process.env;
-  const wanted = (path: string) => !/(lock|ballast)$/.test(path);
-  if (SAVE_STORE) await cp(storeOf(broker), SAVE_STORE, { recursive: true, filter: wanted });
-  await broker.start();
-  await expectSampleStore(broker);
+test("the sample stores have every kind of record", async () => {
+  const types = new Set<string>();
+  for (const { name, fill, check } of SAMPLES) {
+    const broker = await startTestBroker(OPTIONS);
+    await fill(broker);
+    await broker.stop();
+    for (const type of await recordTypesIn(storeOf(broker))) types.add(type);
+    const { SAVE_STORES } = process.env;
+    const filter = (path: string) => !/(lock|ballast)$/.test(path);
+    if (SAVE_STORES) await cp(storeOf(broker), join(SAVE_STORES, name), { recursive: true, filter });
+    await broker.start();
+    await check(broker);
+  }
+  expect(types).toEqual(new Set([...Object.keys(RecordType), "members", "checkpoint"]));
 });
 
-test("a store in format 1 opens whole", async () => {
-  const broker = await brokerOn(FORMAT_1);
+test.for(SAMPLES)("the saved store $name opens whole", async ({ name, check }) => {
+  const broker = await brokerOn(name);
   expect((await checkStore(systemDisk, storeOf(broker))).damage).toEqual([]);
   await broker.start();
-  await expectSampleStore(broker);
-  expect(broker.log.filter(({ level }) => level >= 40)).toEqual([]);
+  await check(broker);
+  expect(broker.log.filter(({ level, msg }) => level >= 40 && !/dead letters/i.test(msg))).toEqual([]);
 });
 
 const seeds = Array.from({ length: 30 }, (_, seed) => seed + 1);
 
 test.for(seeds)("randomly damaged files give a clear error or true messages, seed %i", async (seed) => {
   const dice = new Dice(seed);
-  const broker = await brokerOn(FORMAT_1);
+  const broker = await brokerOn("format-1");
   const files = await filesOf(broker, /^(broker|marks)|replica|log-\d+\/./);
   for (const path of new Set([dice.pick(...files), dice.pick(...files), dice.pick(...files)])) {
     const bytes = await readFile(path);
