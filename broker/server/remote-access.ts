@@ -1,4 +1,6 @@
+import { decode } from "../jetstream/codec.ts";
 import { CONSUMER_CONFIG, draftOfConsumer } from "../jetstream/consumer-config-json.ts";
+import { writeJson } from "../model/json.ts";
 import type { RemoteAccess } from "../model/remote-contract.ts";
 
 export function remoteAccess(allowedHosts: readonly string[]): RemoteAccess {
@@ -6,6 +8,6 @@ export function remoteAccess(allowedHosts: readonly string[]): RemoteAccess {
     allowedHosts,
     // A broker that has no remote does not load the client library.
     dial: async (remote, lost) => (await import("../client/remote-line.ts")).dialRemote(remote, lost),
-    readConsumer: (name, config) => draftOfConsumer(CONSUMER_CONFIG.read(config, ""), name),
+    readConsumer: (name, config) => draftOfConsumer(decode(CONSUMER_CONFIG, writeJson(config)), name),
   };
 }
