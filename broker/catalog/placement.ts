@@ -48,7 +48,8 @@ export function placeStream(
 ): string[] {
   const { replicas, placement } = config;
   if (view.clusterName === "") {
-    if (replicas > 1) throw new BrokerError("replicasNeedCluster");
+    // As with nats-server, an update may ask for more replicas, and the stream keeps its one.
+    if (replicas > 1 && holders.length === 0) throw new BrokerError("replicasNeedCluster");
     const lone = [...catalog.brokers.values()].filter(({ id }) => view.isOnline(id));
     if (lone.length === 0) throw new BrokerError("unavailable");
     if (holders.length === 0) checkRoom(catalog, lone[0], config, 0);

@@ -48,8 +48,15 @@ export class Account implements AccountStreams {
     return this.#put("create", draft, pedantic);
   }
 
-  updateStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo> {
-    return this.#put("update", draft, pedantic);
+  async updateStream(draft: StreamDraft, pedantic: boolean): Promise<StreamInfo> {
+    const info = await this.#put("update", draft, pedantic);
+    const { clusterName, environment } = this.#cluster.parts;
+    const { name: stream, replicas } = info.config;
+    if (clusterName === "" && replicas > 1) {
+      const warning = `The stream asks for ${replicas} replicas, and a lone broker keeps one`;
+      environment.logger.warn({ account: this.#name, stream }, warning);
+    }
+    return info;
   }
 
   async deleteStream(name: string, id?: string): Promise<void> {

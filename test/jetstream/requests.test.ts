@@ -99,3 +99,14 @@ test("an ack may come in the long form, and a malformed one settles nothing", as
   await nc.request(`${reply!.replace("ACK.", "ACK.hub.hash.")}.random`);
   expect(await pending()).toBe(0);
 });
+
+test("a lone broker takes an update to more replicas, says that it keeps one, and serves on", async () => {
+  const manager = await jetstreamManager(nc);
+  await manager.streams.add({ name: "LONE" });
+  expect((await manager.streams.update("LONE", { num_replicas: 3 })).config.num_replicas).toBe(3);
+  expect(broker.log).toContainEqual(
+    expect.objectContaining({ stream: "LONE", msg: "The stream asks for 3 replicas, and a lone broker keeps one" }),
+  );
+  expect((await jetstream(nc).publish("LONE")).seq).toBe(1);
+  await manager.streams.delete("LONE");
+});

@@ -111,6 +111,17 @@ test("a bucket's mirror follows puts, deletes and purges, and answers for its or
   expect(await answerer()).toBe("KV_m");
 });
 
+test("a bucket's mirror is read under its own name if it renames the keys", async () => {
+  const buckets = new Kvm(f.js);
+  const origin = await buckets.create("prices");
+  const mirror = { name: "prices", subject_transforms: [{ src: "$KV.prices.>", dest: "$KV.copy.>" }] };
+  const copy = await buckets.create("copy", { mirror });
+  await origin.put("tea", "3");
+  await eventually(async () => expect((await copy.get("tea"))?.string()).toBe("3"));
+  await origin.delete("tea");
+  await eventually(async () => expect((await copy.get("tea"))?.operation).toBe("DEL"));
+});
+
 test("a whole mirror answers direct gets while its origin's broker is down", async () => {
   await f.addStream({ num_replicas: 1, allow_direct: true });
   await f.addCopy({ name: "A_PART", mirror: { name: "S", filter_subject: "s.b" } });
