@@ -10,6 +10,12 @@ interface StreamFlags extends ConnectionFlags {
   json?: boolean;
 }
 
+/** What Millrace adds to JetStream's info. */
+interface FullStreamInfo extends StreamInfo {
+  schedules?: { count: number; next: string; problem?: string };
+  partitions?: { name: string; messages: number; leader?: string }[];
+}
+
 const JSON_HELP = "print the JetStream API's JSON";
 
 export function streamCommand(): Command {
@@ -70,7 +76,7 @@ function showStream(name: string, flags: StreamFlags): Promise<void> {
   });
 }
 
-function describe(info: StreamInfo): string[][] {
+function describe(info: FullStreamInfo): string[][] {
   const { config, state, cluster } = info;
   const waiting = describeWaiting(info);
   const limit = (amount: number, format: (amount: number) => string): string => (amount > 0 ? format(amount) : "none");
@@ -99,10 +105,19 @@ function describe(info: StreamInfo): string[][] {
     ["Last sequence", state.messages > 0 ? `${state.last_seq} at ${state.last_ts}` : String(state.last_seq)],
     ...(lost.length > 0 ? [["Lost to damage", lost.map(([first, last]) => `${first}-${last}`).join(" ")]] : []),
     ...(waiting ? [["Dead letters", waiting]] : []),
+    ...(info.schedules ? [["Schedules", describeSchedules(info.schedules)]] : []),
     ["Consumers", formatCount(state.consumer_count)],
+    ...(info.partitions ?? []).map(({ name, messages, leader }) => [
+      "Partition",
+      `${name} (${formatCount(messages)} stored${leader ? `, led by ${leader}` : ""})`,
+    ]),
     ...(cluster?.leader ? [["Leader", cluster.leader]] : []),
     ...followers,
   ];
+}
+
+function describeSchedules({ count, next, problem }: NonNullable<FullStreamInfo["schedules"]>): string {
+  return `${formatCount(count)}, the next at ${next}${problem ? `; ${problem}` : ""}`;
 }
 
 function describeOrigin({ name, lag, active, error }: StreamSourceInfo): string {
