@@ -17,6 +17,16 @@ test("three brokers keep every promise through one fault of each kind", { timeou
   const verdict = await runCampaign(setting, { seed: 1, size: 3, faults: FAULT_NAMES, rate: 500, durationMs: 0 });
   expect(verdict.findings, printed.join("\n")).toEqual([]);
   expect(verdict.acknowledged).toBeGreaterThan(100);
+  const cases = [
+    ...["rejected", "delivery_limit", "expired", "maxlen"].map((reason) => `${reason} letters`),
+    "redrives",
+    "delayed messages",
+    "turns of a key",
+    "mirrored messages",
+    "sourced messages",
+  ];
+  for (const each of cases) expect(verdict.checked[each], each).toBeGreaterThan(5);
+  expect(verdict.checked["partitions in use"]).toBe(2);
 });
 
 describe("the ledger", () => {

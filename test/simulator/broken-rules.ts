@@ -2,6 +2,7 @@ import { ReplicaLog } from "../../broker/group/replica-log.ts";
 import { Leader } from "../../broker/raft/leader.ts";
 import { Raft } from "../../broker/raft/raft.ts";
 import { Volume } from "./disk.ts";
+import { BROKEN_FEATURE_RULES } from "./features/broken-rules.ts";
 
 /** Each takes one safety rule away for the rest of the process, to show that the simulator notices. */
 export const BROKEN_RULES: Record<string, () => void> = {
@@ -39,4 +40,5 @@ export const BROKEN_RULES: Record<string, () => void> = {
       this.shortOf = undefined;
     };
   },
+  ...BROKEN_FEATURE_RULES,
 };

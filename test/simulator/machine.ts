@@ -7,7 +7,7 @@ import { createSinks } from "../../broker/jetstream/sink.ts";
 import { DEFAULT_ACCOUNT } from "../../broker/model/account.ts";
 import type { AccountSpace } from "../../broker/routing/account-space.ts";
 import { Router } from "../../broker/routing/router.ts";
-import { loadBrokerId } from "../../broker/service/broker-id.ts";
+import { BROKER_FILE, loadBrokerId } from "../../broker/service/broker-id.ts";
 import { Engine } from "../../broker/service/engine.ts";
 import { Volume } from "./disk.ts";
 import type { Wires } from "./network.ts";
@@ -75,9 +75,10 @@ export class Machine {
     stopping().catch((error) => this.#site.world.fail(error));
   }
 
-  /** A broker ends when its disk fails. Any other error is a bug. */
+  /** A broker ends when its disk fails, or has no room to mend its id at the start. Any other error is a bug. */
   #failed(life: Life, error: NodeJS.ErrnoException): void {
-    if (error.code !== "EIO") return this.#site.world.fail(error);
+    const idUnwritten = error.code === "ENOSPC" && error.message.includes(`/${BROKER_FILE}.`);
+    if (error.code !== "EIO" && !idUnwritten) return this.#site.world.fail(error);
     this.#site.note(`${this.name} ends: ${error.message}`);
     life.after(1, () => this.kill());
   }

@@ -10,7 +10,9 @@ const options = new Command("npm run simulate --")
   .option("--seeds <count>", "how many", Number, 1000)
   .addOption(new Option("--faults <names...>", "only these").choices(FAULTS))
   .addOption(
-    new Option("--features [names...]", "run applications of all features, or of these, by turns").choices(FEATURE_NAMES),
+    new Option("--features [names...]", "run applications of all features, or of these, by turns").choices(
+      FEATURE_NAMES,
+    ),
   )
   .addOption(
     new Option("--without <rule>", "break a safety rule, and stop at the first broken promise").choices(
@@ -19,7 +21,14 @@ const options = new Command("npm run simulate --")
   )
   .option("--trace", "print the brokers' logs and the faults")
   .parse()
-  .opts<{ from: number; seeds: number; faults?: Fault[]; features?: Feature[] | true; without?: string; trace?: boolean }>();
+  .opts<{
+    from: number;
+    seeds: number;
+    faults?: Fault[];
+    features?: Feature[] | true;
+    without?: string;
+    trace?: boolean;
+  }>();
 
 if (options.without) BROKEN_RULES[options.without]();
 
@@ -39,9 +48,11 @@ for (let seed = options.from; seed < options.from + options.seeds; seed++) {
     totals.failed++;
     process.exitCode = 1;
     const { message, stack } = error as Error;
-    console.log(`Seed ${seed}${feature ? ` of ${feature}` : ""} fails: ${options.seeds === 1 ? stack : message.split("\n")[0].slice(0, 200)}`);
-    // Only unsynced writes leave a cluster stuck as a rule. Otherwise that shows less than a broken promise would.
-    if (options.without === "sync" || (options.without && !message.startsWith("no recovery"))) break;
+    console.log(
+      `Seed ${seed}${feature ? ` of ${feature}` : ""} fails: ${options.seeds === 1 ? stack : message.split("\n")[0].slice(0, 200)}`,
+    );
+    // Unsynced writes and broken features may leave a cluster stuck as a rule. Otherwise that shows less than a broken promise would.
+    if (options.without && (options.without === "sync" || feature || !message.startsWith("no recovery"))) break;
   }
 }
 console.log(JSON.stringify(features ? { ...totals, checked } : totals));

@@ -43,3 +43,41 @@ test.for([
   expect(code).toBe(1);
   expect(stdout).toMatch(symptom);
 });
+
+test("every case of every feature comes up, and its promise is kept", { timeout: 2 * MINUTES }, async () => {
+  const { stdout, stderr } = await simulate("--features --seeds 28");
+  expect(stdout + stderr).toMatch(/^{"passed":28,"failed":0,/);
+  const { checked } = JSON.parse(stdout);
+  const cases = [
+    ...["rejected", "delivery_limit", "expired", "maxlen"].map((reason) => `${reason} letters`),
+    "letters that waited for their target",
+    "letters that were redriven and died again",
+    "mirrored messages",
+    "sourced messages",
+    "copies out of a queue",
+    "delayed messages",
+    "redeliveries after a backoff",
+    "turns of a key",
+    "messages behind a stuck one",
+    "messages spread over partitions",
+  ];
+  for (const each of cases) expect(checked[each], each).toBeGreaterThan(0);
+});
+
+test.for([
+  ["retries", "dead-letters", /arrived twice|has a copy or a letter too/],
+  ["receipts", "dead-letters --from 13", /gone without a letter/],
+  ["deaths", "dead-letters", /false reason|arrived twice/],
+  ["positions", "sources", /copied twice|has another COPY/],
+  ["resumption", "mirrors", /was not copied/],
+  ["times", "mirrors --from 3", /differs/],
+  ["delays", "delays", /ms early/],
+  ["holding", "delays", /never delivered/],
+  ["backoff", "delays --from 3", /before its backoff ended/],
+  ["turns", "order", /in flight/],
+  ["keys", "partitions", /reordered|in two partitions/],
+] as const)("without the rule of %s a feature fails", async ([rule, feature, symptom]) => {
+  const { code, stdout } = await simulate(`--without ${rule} --features ${feature}`);
+  expect(code).toBe(1);
+  expect(stdout).toMatch(symptom);
+});

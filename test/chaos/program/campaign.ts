@@ -4,6 +4,8 @@ import { setTimeout as delay } from "node:timers/promises";
 import { Dice } from "../../differential/dice.ts";
 import type { Child, Server } from "../../support/processes.ts";
 import { FAULTS, type FaultName } from "./faults.ts";
+import { Crew } from "./features/crew.ts";
+import { scenariosOf } from "./features/features.ts";
 import type { Ledger } from "./ledger.ts";
 import { Network } from "./network.ts";
 import { TestBed, type Setting } from "./test-bed.ts";
@@ -22,6 +24,8 @@ export interface Plan {
 export interface Verdict {
   passed: boolean;
   acknowledged: number;
+  /** How often each case of a feature was put to the test. */
+  checked: Record<string, number>;
   /** Broken promises, and whatever kept the run from ending. */
   findings: string[];
 }
@@ -39,6 +43,7 @@ export async function runCampaign(setting: Setting, plan: Plan): Promise<Verdict
   const findings: string[] = [];
   await campaign.run().catch((error: Error) => findings.push(error.message));
   campaign.workload.stop();
+  campaign.crew.stop();
   await bed.stop();
   network.close();
 
@@ -47,6 +52,13 @@ export async function runCampaign(setting: Setting, plan: Plan): Promise<Verdict
     [...ledgers.values()].reduce((sum, ledger) => sum + count(ledger), 0);
   const acknowledged = total((ledger) => ledger.acknowledged);
   for (const [stream, ledger] of ledgers) findings.push(...ledger.findings().map((line) => `${stream}: ${line}`));
+  const { checked } = campaign.crew;
+  findings.push(...campaign.crew.findings);
+  print(
+    `checked: ${Object.entries(checked)
+      .map(([what, count]) => `${count} ${what}`)
+      .join(", ")}`,
+  );
   print(
     `${plan.size} brokers, ${campaign.faults} faults: ${acknowledged} acknowledged, ` +
       `${total(({ lost }) => lost.size)} lost, ${total(({ duplicated }) => duplicated.size)} duplicated, ` +
@@ -58,11 +70,12 @@ export async function runCampaign(setting: Setting, plan: Plan): Promise<Verdict
     await campaign.saveLogs();
     print(`FAILED, with the data and the logs left in ${bed.servers.directory}\n${findings.join("\n")}`);
   }
-  return { passed: findings.length === 0, acknowledged, findings };
+  return { passed: findings.length === 0, acknowledged, checked, findings };
 }
 
 class Campaign {
   readonly workload: Workload;
+  readonly crew: Crew;
   faults = 0;
   longestPause = { ms: 0, during: "no fault" };
 
@@ -76,6 +89,7 @@ class Campaign {
 
   constructor(bed: TestBed, network: Network, plan: Plan, print: Setting["print"]) {
     this.workload = new Workload(bed);
+    this.crew = new Crew(bed);
     this.#bed = bed;
     this.#network = network;
     this.#plan = plan;
@@ -85,14 +99,20 @@ class Campaign {
   async run(): Promise<void> {
     const { seed, faults, rate, durationMs } = this.#plan;
     const dice = new Dice(seed);
+    const scenarios = scenariosOf(this.crew);
     await this.workload.start(rate);
+    await this.crew.connect();
+    for (const scenario of scenarios) await scenario.start();
+    await this.#bed.untilWhole();
     const firstRound = shuffled(faults, dice);
     while (firstRound.length > 0 || performance.now() - this.#startMs < durationMs) {
       // Dice of its own, since how many throws a fault takes depends on the files that it finds.
       await this.#strike(firstRound.pop() ?? dice.pick(...faults), new Dice(dice.between(0, 2 ** 31)));
       if ([...this.workload.ledgers.values()].some((ledger) => ledger.findings().length > 0)) break;
+      if (this.crew.findings.length > 0) break;
     }
-    await this.workload.drain();
+    await Promise.all([this.workload.drain(), this.crew.endPublishing()]);
+    for (const scenario of scenarios) await scenario.finish();
     for (const server of this.#bed.servers.all) await this.workload.audit(server);
   }
 

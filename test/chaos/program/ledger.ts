@@ -7,7 +7,7 @@ export function bodyOf(number: number): string {
 }
 
 /** Undefined for a body that nobody published. */
-function numberOf(body: string): number | undefined {
+export function numberOf(body: string): number | undefined {
   const number = Number.parseInt(body);
   return number >= 0 && bodyOf(number) === body ? number : undefined;
 }

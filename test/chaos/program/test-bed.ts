@@ -1,5 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { jetstreamManager, type JetStreamManager, type StreamConfig } from "@nats-io/jetstream";
+import { jetstreamManager, type ConsumerConfig, type JetStreamManager, type StreamConfig } from "@nats-io/jetstream";
 import { connect, type ConnectionOptions, type NatsConnection } from "@nats-io/transport-node";
 import { Servers, type CommandLine, type Server, type ServerOptions } from "../../support/processes.ts";
 
@@ -54,11 +54,15 @@ export class TestBed {
     return connection;
   }
 
-  /** With a replica on every broker. */
-  async addStream(config: Partial<StreamConfig> & { name: string }): Promise<void> {
+  /** With a replica on every broker. A partitioned stream has other `groups` than itself. */
+  async addStream(config: Partial<StreamConfig> & { name: string }, groups: string[] = [config.name]): Promise<void> {
     const replicated = { ...config, num_replicas: this.servers.all.length };
     await this.until(`${config.name} exists`, () => this.manager.streams.add(replicated));
-    this.#streams.push(config.name);
+    this.#streams.push(...groups);
+  }
+
+  async addConsumer(stream: string, config: Partial<ConsumerConfig>): Promise<void> {
+    await this.until(`${stream} has its consumer`, () => this.manager.consumers.add(stream, config));
   }
 
   leaderOf(stream: string): Promise<Server> {

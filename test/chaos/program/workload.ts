@@ -4,6 +4,7 @@ import { nanos } from "@nats-io/transport-node";
 import type { Server } from "../../support/processes.ts";
 import { bodyOf, Ledger } from "./ledger.ts";
 import { Pauses } from "./pauses.ts";
+import { readStream } from "./reading.ts";
 import { PATIENCE_MS, REQUEST_TIMEOUT_MS, RETRY_MS, type TestBed } from "./test-bed.ts";
 
 /** Keeps everything, so that each replica can be read back. */
@@ -33,7 +34,7 @@ export class Workload {
     await bed.addStream({ name: HISTORY, ...common });
     await bed.addStream({ name: JOBS, retention: RetentionPolicy.Workqueue, ...common });
     const worker = { durable_name: WORKER, ack_policy: AckPolicy.Explicit, ack_wait: nanos(3000) };
-    for (const stream of STREAMS) await bed.until("the worker exists", () => bed.manager.consumers.add(stream, worker));
+    for (const stream of STREAMS) await bed.addConsumer(stream, worker);
     await bed.untilWhole();
 
     const connections = await Promise.all(bed.servers.all.map((server) => bed.connect(server)));
@@ -56,32 +57,15 @@ export class Workload {
 
   /** Reads the whole history from that broker's own files, by making it the leader. */
   async audit(server: Server): Promise<void> {
-    const bed = this.#bed;
     const ledger = this.ledgers.get(HISTORY)!;
     const judge = ledger.expectAll();
     const found: (number | undefined)[] = [];
-    const connection = await bed.connect(server);
-    await bed.moveLeader(HISTORY, server);
-    const { state } = await bed.until("the history answers", () => bed.manager.streams.info(HISTORY));
-    let read = 0;
-    while (read < state.last_seq) {
-      await bed.until(`${server.name} serves sequence ${read + 1}`, async () => {
-        const before = read;
-        await bed.moveLeader(HISTORY, server);
-        const reader = await jetstream(connection).consumers.get(HISTORY, { opt_start_seq: read + 1 });
-        const messages = await reader.consume({ max_messages: 2000 });
-        const silence = setTimeout(() => messages.stop(), 5 * REQUEST_TIMEOUT_MS);
-        for await (const message of messages) {
-          silence.refresh();
-          found[message.seq] = ledger.see(message.seq, message.string());
-          read = message.seq;
-          if (read >= state.last_seq) break;
-        }
-        clearTimeout(silence);
-        if (read === before) throw new Error("nothing was delivered");
-      });
-    }
-    await connection.close();
+    await readStream(
+      this.#bed,
+      HISTORY,
+      (message) => (found[message.seq] = ledger.see(message.seq, message.string())),
+      server,
+    );
     judge((sequence) => found[sequence]);
   }
 

@@ -111,10 +111,13 @@ export class DeadLetters implements Workload {
     const alive = (await readMessages(client, ORIGIN)).filter(({ body }) => !(keeps && isJob(this.#taskOf(body).fate)));
     const places = new Map<string, Stored>();
     for (const letter of letters) {
-      assert(!places.has(letter.body), `a letter arrived twice, as ${places.get(letter.body)?.sequence} and ${letter.sequence}`);
+      this.#judge(letter);
+      assert(
+        !places.has(letter.body),
+        `a letter arrived twice, as ${places.get(letter.body)?.sequence} and ${letter.sequence}`,
+      );
       assert(!this.#sentBack.has(letter.sequence), `the redrive of letter ${letter.sequence} was undone`);
       places.set(letter.body, letter);
-      this.#judge(letter);
     }
     for (const message of alive) {
       assert(!places.has(message.body), `message ${message.sequence} is alive, and has a copy or a letter too`);

@@ -1,0 +1,108 @@
+import { PartitionRouter } from "../../../broker/cluster/partition-router.ts";
+import { Acks } from "../../../broker/consumer/acks.ts";
+import { Consumer } from "../../../broker/consumer/consumer.ts";
+import { Deaths } from "../../../broker/consumer/deaths.ts";
+import { KeyLineup } from "../../../broker/consumer/key-lineup.ts";
+import { Selector } from "../../../broker/consumer/selector.ts";
+import { StreamLeader } from "../../../broker/group/stream-leader.ts";
+import { LocalFeed } from "../../../broker/links/local-feed.ts";
+import { Slice } from "../../../broker/model/bytes.ts";
+import { RemovalReason } from "../../../broker/model/records.ts";
+import { Admission } from "../../../broker/stream/admission.ts";
+import { Intake } from "../../../broker/stream/intake.ts";
+import { LinkPositions } from "../../../broker/stream/link-positions.ts";
+
+const originals = Object.getOwnPropertyDescriptors;
+
+/** Like the rules of replication, each is taken away for the rest of the process. */
+export const BROKEN_FEATURE_RULES: Record<string, () => void> = {
+  /** A target takes the letters that are sent again. */
+  retries() {
+    LinkPositions.prototype.numberOf = () => 0;
+  },
+  /** A target says that it has taken what it refused. */
+  receipts() {
+    const { take } = originals(Intake.prototype);
+    Intake.prototype.take = function* (batch) {
+      const receipt = yield* take.value!.call(this, batch);
+      return receipt.refusal ? { number: Number.MAX_SAFE_INTEGER } : receipt;
+    };
+  },
+  /** A message that was acked is reported dead. */
+  deaths() {
+    const { removing } = originals(Deaths.prototype);
+    Deaths.prototype.removing = function (sequence, subject, bytes) {
+      removing.value!.call(this, sequence, subject, bytes, RemovalReason.expired);
+    };
+  },
+  /** A new leader does not know how far its links have come. */
+  positions() {
+    const { turn } = originals(StreamLeader.prototype);
+    const begun = new WeakSet<StreamLeader>();
+    StreamLeader.prototype.turn = function () {
+      if (!begun.has(this)) this.context.contents.positions.byLink.clear();
+      begun.add(this);
+      return turn.value!.call(this);
+    };
+  },
+  /** A link goes on one message too far. */
+  resumption() {
+    const { read } = originals(LocalFeed.prototype);
+    LocalFeed.prototype.read = function (position) {
+      return read.value!.call(this, {
+        ...position,
+        sequence: position.sequence + (position.sequence % 5 === 4 ? 1 : 0),
+      });
+    };
+  },
+  /** A mirror stamps messages with times of its own. */
+  times() {
+    const { admitCopy } = originals(Admission.prototype);
+    Admission.prototype.admitCopy = function (copy, taken) {
+      copy.record.timeMicros++;
+      return admitCopy.value!.call(this, copy, taken);
+    };
+  },
+  /** A delayed message is due a little early. */
+  delays() {
+    const { isEarly } = originals(Consumer.prototype);
+    Consumer.prototype.isEarly = function (message, nowMicros) {
+      return isEarly.value!.call(this, message, nowMicros + 100_000);
+    };
+  },
+  /** A message that is held back is forgotten. */
+  holding() {
+    const { hold } = originals(Selector.prototype);
+    Selector.prototype.hold = function (sequence) {
+      hold.value!.call(this, sequence);
+      this.removed(sequence);
+    };
+  },
+  /** A nak brings its message back at once. */
+  backoff() {
+    const { answer } = originals(Acks.prototype);
+    Acks.prototype.answer = function (sender, ack) {
+      ack.delayMs = 1;
+      return answer.value!.call(this, sender, ack);
+    };
+  },
+  /** A key's turn ends with a delivery, and not with its ack. */
+  turns() {
+    const { next } = originals(KeyLineup.prototype);
+    const offered = new WeakMap<KeyLineup, number>();
+    KeyLineup.prototype.next = function (into) {
+      this.ended(offered.get(this) ?? 0);
+      const sequence = next.value!.call(this, into);
+      if (sequence > 0) offered.set(this, sequence);
+      return sequence;
+    };
+  },
+  /** More than its key decides where a message goes. */
+  keys() {
+    let count = 0;
+    PartitionRouter.prototype.publish = function (message, publisher) {
+      const other = { ...message, subject: Slice.ofText(`any.${count++}`), sequence: 0, timeMicros: 0 };
+      this.taker()?.(other).publish(message, publisher);
+    };
+  },
+};
