@@ -20,6 +20,8 @@ test("three brokers keep every promise through one fault of each kind", { timeou
   const cases = [
     ...["rejected", "delivery_limit", "expired", "maxlen"].map((reason) => `${reason} letters`),
     "redrives",
+    "single firings",
+    "repeated firings",
     "delayed messages",
     "turns of a key",
     "mirrored messages",

@@ -1,9 +1,10 @@
 import { randomInt } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { positiveCount } from "../../../broker/cli/client-options.ts";
 import { durationMs } from "../../../broker/config/readers.ts";
+import { BROKEN_FEATURE_RULES } from "../../simulator/features/broken-rules.ts";
 import { runCampaign } from "./campaign.ts";
 import { measureFailover } from "./failover.ts";
 import { FAULT_NAMES, type FaultName } from "./faults.ts";
@@ -15,7 +16,10 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exi
 
 const program = new Command("npm run chaos --")
   .description("Puts real brokers under faults. Exits with 1 if a promise was broken.")
-  .option("--directory <path>", "where the brokers keep their data; a RAM disk would make syncs free", "build");
+  .option("--directory <path>", "where the brokers keep their data; a RAM disk would make syncs free", "build")
+  .addOption(
+    new Option("--without <rule>", "break a feature's rule in every broker").choices(Object.keys(BROKEN_FEATURE_RULES)),
+  );
 
 program
   .command("faults", { isDefault: true })
@@ -50,11 +54,12 @@ program
 await program.parseAsync();
 
 async function setting(): Promise<Setting> {
-  const { directory } = program.opts<{ directory: string }>();
+  const { directory, without } = program.opts<{ directory: string; without?: string }>();
   await mkdir(directory, { recursive: true });
   // Compiled along with this program, so that a build of `dist/` meanwhile changes no broker that restarts.
   const millrace = fileURLToPath(new URL("../../../broker/cli/main.js", import.meta.url));
-  return { serve: [process.execPath, millrace, "serve"], directory, print: console.log };
+  const preload = without ? ["--import", new URL(`break-rule.js?${without}`, import.meta.url).href] : [];
+  return { serve: [process.execPath, ...preload, millrace, "serve"], directory, print: console.log };
 }
 
 function finish(passed: boolean): never {

@@ -7,10 +7,12 @@ import { Selector } from "../../../broker/consumer/selector.ts";
 import { StreamLeader } from "../../../broker/group/stream-leader.ts";
 import { LocalFeed } from "../../../broker/links/local-feed.ts";
 import { Slice } from "../../../broker/model/bytes.ts";
-import { RemovalReason } from "../../../broker/model/records.ts";
+import { MessageRecord, RemovalReason } from "../../../broker/model/records.ts";
 import { Admission } from "../../../broker/stream/admission.ts";
+import { Changes } from "../../../broker/stream/changes.ts";
 import { Intake } from "../../../broker/stream/intake.ts";
 import { LinkPositions } from "../../../broker/stream/link-positions.ts";
+import { Timetable } from "../../../broker/stream/timetable.ts";
 
 const originals = Object.getOwnPropertyDescriptors;
 
@@ -37,13 +39,7 @@ export const BROKEN_FEATURE_RULES: Record<string, () => void> = {
   },
   /** A new leader does not know how far its links have come. */
   positions() {
-    const { turn } = originals(StreamLeader.prototype);
-    const begun = new WeakSet<StreamLeader>();
-    StreamLeader.prototype.turn = function () {
-      if (!begun.has(this)) this.context.contents.positions.byLink.clear();
-      begun.add(this);
-      return turn.value!.call(this);
-    };
+    onEachNewLeader(({ positions }) => positions.byLink.clear());
   },
   /** A link goes on one message too far. */
   resumption() {
@@ -58,10 +54,30 @@ export const BROKEN_FEATURE_RULES: Record<string, () => void> = {
   /** A mirror stamps messages with times of its own. */
   times() {
     const { admitCopy } = originals(Admission.prototype);
-    Admission.prototype.admitCopy = function (copy, taken) {
+    Admission.prototype.admitCopy = function (copy, ...rest) {
       copy.record.timeMicros++;
-      return admitCopy.value!.call(this, copy, taken);
+      return admitCopy.value!.call(this, copy, ...rest);
     };
+  },
+  /** A schedule sometimes outlasts its only firing. */
+  firings() {
+    const { remove } = originals(Changes.prototype);
+    let count = 0;
+    Changes.prototype.remove = function (message, reason) {
+      const isSchedule = message.payload.byteString().includes("Nats-Schedule: @at");
+      if (!isSchedule || ++count % 5 > 0) remove.value!.call(this, message, reason);
+    };
+  },
+  /** A schedule is due a little early. */
+  appointments() {
+    const { set } = originals(Timetable.prototype);
+    Timetable.prototype.set = function ({ sequence, dueMicros }) {
+      set.value!.call(this, { sequence, dueMicros: dueMicros && dueMicros - 100_000 });
+    };
+  },
+  /** A new leader does not know its schedules. */
+  timetable() {
+    onEachNewLeader(({ timetable }) => timetable.clear());
   },
   /** A delayed message is due a little early. */
   delays() {
@@ -101,8 +117,18 @@ export const BROKEN_FEATURE_RULES: Record<string, () => void> = {
   keys() {
     let count = 0;
     PartitionRouter.prototype.publish = function (message, publisher) {
-      const other = { ...message, subject: Slice.ofText(`any.${count++}`), sequence: 0, timeMicros: 0 };
+      const other = Object.assign(new MessageRecord(), { subject: Slice.ofText(`any.${count++}`) });
       this.taker()?.(other).publish(message, publisher);
     };
   },
 };
+
+function onEachNewLeader(harm: (contents: StreamLeader["context"]["contents"]) => void): void {
+  const { turn } = originals(StreamLeader.prototype);
+  const begun = new WeakSet<StreamLeader>();
+  StreamLeader.prototype.turn = function () {
+    if (!begun.has(this)) harm(this.context.contents);
+    begun.add(this);
+    return turn.value!.call(this);
+  };
+}
