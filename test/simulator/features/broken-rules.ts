@@ -89,8 +89,8 @@ export const BROKEN_FEATURE_RULES: Record<string, () => void> = {
   /** A message that is held back is forgotten. */
   holding() {
     const { hold } = originals(Selector.prototype);
-    Selector.prototype.hold = function (sequence) {
-      hold.value!.call(this, sequence);
+    Selector.prototype.hold = function (sequence, ...rest) {
+      hold.value!.call(this, sequence, ...rest);
       this.removed(sequence);
     };
   },
