@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import { AckPolicy, jetstreamManager } from "@nats-io/jetstream";
 import { connect } from "@nats-io/transport-node";
+import { Meter } from "../../broker/bench/meter.ts";
+import { publishing } from "../../broker/bench/publishing.ts";
 import { formatTable } from "../../broker/cli/format.ts";
-import { Servers, type Server } from "../support/processes.ts";
-import { publishAll } from "./publisher.ts";
+import type { Server } from "../support/processes.ts";
+import { retrying, Site } from "./site.ts";
 import { median } from "./statistics.ts";
-import { retrying } from "./workloads.ts";
 
 const MESSAGES = 1_000_000;
 const ROUNDS = 3;
@@ -14,21 +15,16 @@ const SERVE = [process.execPath, "dist/broker/cli/main.js", "serve"];
 
 /** Peak MiB until the kill, and after it. The control has a header of the same size, which means nothing. */
 async function measure(delayed: boolean): Promise<number[]> {
-  const servers = await Servers.start(SERVE, 1, { parentDirectory: "build" });
-  const [server] = servers.all;
+  const site = await Site.start({ serve: SERVE, directory: "build" }, 1);
+  const [server] = site.servers.all;
   const connection = await connect({ servers: server.url, reconnectTimeWait: 50, maxReconnectAttempts: -1 });
   try {
     const manager = await jetstreamManager(connection, { checkAPI: false });
     await retrying(() => manager.streams.add({ name: "S", subjects: ["s.*"] }));
     const header = delayed ? "Millrace-Delay: 1h" : "Example-Header: 1h";
-    await publishAll(server.port, {
-      stream: "S",
-      subject: "s.a",
-      messages: MESSAGES,
-      bodyBytes: 128,
-      inFlight: 1024,
-      header,
-    });
+    const traffic = { messages: MESSAGES, bodyBytes: 128, inFlight: 1024, header };
+    const fill = await publishing(site.session, { name: "S", subject: "s.a" }, traffic);
+    await fill(Meter.untimed());
     await manager.consumers.add("S", { durable_name: "C", ack_policy: AckPolicy.Explicit });
     const consumer = await manager.jetstream().consumers.get("S", "C");
     const expectOnlyNewest = async (): Promise<void> => {
@@ -48,7 +44,7 @@ async function measure(delayed: boolean): Promise<number[]> {
     return [before, await peakMib(server)];
   } finally {
     await connection.close();
-    await servers.remove();
+    await site.remove();
   }
 }
 

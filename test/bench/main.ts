@@ -1,71 +1,125 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { availableParallelism, cpus } from "node:os";
-import { delimiter } from "node:path";
-import { Command } from "commander";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { Command, InvalidArgumentError } from "commander";
 import { positiveCount } from "../../broker/cli/client-options.ts";
-import { Child } from "../support/processes.ts";
-import { measure } from "./measure.ts";
-import { formatRate, ratioOf, report, type Result, type Round } from "./report.ts";
-import { WORKLOADS, type Workload } from "./workloads.ts";
+import { chart } from "./chart.ts";
+import { runComparison } from "./comparison.ts";
+import { contendersOf } from "./contenders.ts";
+import { describeRound, report } from "./report.ts";
+import { ROWS } from "./rows.ts";
+
+const FULL = { rounds: 5, seconds: 1.5, warmUp: 0.5, firstWarmUpMs: 1000, bucketKeys: 1_000_000, subjects: 100_000 };
+const QUICK = { rounds: 1, seconds: 0.25, warmUp: 0.1, firstWarmUpMs: 300, bucketKeys: 20_000, subjects: 10_000 };
 
 const command = new Command("npm run bench --")
   .description("Measures Millrace beside nats-server.")
   .option("--peer <path>", "the nats-server to compare with", "nats-server")
-  .option("--rounds <number>", "runs of each server on each workload", positiveCount, 5)
-  .option("--messages <number>", "messages in a run", positiveCount, 500_000)
-  .option("--only <text>", "only the workloads with this in their name")
+  .option("--no-peer", "measure only Millrace")
+  .option("--quick", "one short round with smaller sizes: a check, not a result")
+  .option("--only <regex>", "only the rows whose id matches", pattern)
+  .option("--rounds <number>", `runs of each server on each row (default: ${FULL.rounds})`, positiveCount)
+  .option("--seconds <number>", `the timed part of a run (default: ${FULL.seconds})`, positiveNumber)
+  .option("--warm-up <seconds>", `the untimed part before it (default: ${FULL.warmUp})`, positiveNumber)
+  .option("--profile <directory>", "start brokers afresh for each run, and put CPU profiles of the timed part there")
   .option("--directory <path>", "where the servers keep their data; a RAM disk would make syncs free", "build")
-  .option("--json <file>", "also write every round's figures there")
+  .option("--json <file>", "where every round's figures go (default: build/bench.json)")
+  .option("--chart <file>", "where the chart goes (default: build/bench.svg)")
+  .addHelpText("after", `\nRows: ${ROWS.map(({ id }) => id).join(" ")}`)
   .parse();
 const options = command.opts<{
-  peer: string;
-  rounds: number;
-  messages: number;
-  only?: string;
+  peer: string | false;
+  quick?: boolean;
+  only?: RegExp;
+  rounds?: number;
+  seconds?: number;
+  warmUp?: number;
+  profile?: string;
   directory: string;
   json?: string;
+  chart?: string;
 }>();
+
+function pattern(text: string): RegExp {
+  try {
+    return new RegExp(text);
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
+}
+
+function positiveNumber(text: string): number {
+  if (!(Number(text) > 0 && Number(text) < Infinity)) throw new InvalidArgumentError("It must be a number above 0.");
+  return Number(text);
+}
+
+function chosen<Item extends { id: string }>(items: readonly Item[]): Item[] {
+  const matching = items.filter(({ id }) => options.only?.test(id) ?? true);
+  if (matching.length === 0) command.error(`--only matches none of: ${items.map(({ id }) => id).join(" ")}`);
+  return matching;
+}
+
+async function save(path: string, content: string): Promise<void> {
+  mkdirSync(dirname(path), { recursive: true });
+  await writeFile(path, content);
+  console.log(`Wrote ${path}`);
+}
 
 // Where Debian puts nats-server, which is on no ordinary user's path.
 process.env.PATH += `${delimiter}/usr/sbin`;
-// Leaving through `exit` takes the servers along.
+mkdirSync(options.directory, { recursive: true });
+const directory = resolve(mkdtempSync(join(options.directory, "bench-")));
+// Leaving through `exit` takes the servers along, and then their data.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+process.on("exit", () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
 
-const MILLRACE = [process.execPath, "dist/broker/cli/main.js", "serve"];
+const serve = [process.execPath, "dist/broker/cli/main.js", "serve"];
+const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`;
+const preset = options.quick ? QUICK : FULL;
+const { rounds = preset.rounds, seconds = preset.seconds, warmUp = preset.warmUp } = options;
+const bounds = { warmUpMs: warmUp * 1000, durationMs: seconds * 1000 };
 
-async function compare(workload: Workload): Promise<Result> {
-  const { baseline } = workload;
-  const contenders = {
-    millrace: () => measure(MILLRACE, workload, options),
-    peer: () => (baseline ? measure(MILLRACE, baseline, options) : measure([options.peer], workload, options)),
-  };
-  const rounds: Round[] = [];
-  while (rounds.length < options.rounds) {
-    const round = {} as Round;
-    const order = rounds.length % 2 === 0 ? (["peer", "millrace"] as const) : (["millrace", "peer"] as const);
-    for (const name of order) round[name] = await contenders[name]();
-    rounds.push(round);
-    const rates = `${formatRate(round.millrace.messagesPerSecond)} against ${formatRate(round.peer.messagesPerSecond)}`;
-    console.error(`${workload.name}, round ${rounds.length}: ${rates}, ratio ${ratioOf(round).toFixed(2)}`);
-  }
-  return { workload: workload.name, target: workload.target, against: baseline ? "plain" : "peer", rounds };
+function onFailure(description: string): void {
+  console.error(`FAILED: ${description}`);
+  process.exitCode = 1;
 }
 
-const workloads = WORKLOADS.filter(({ name }) => name.includes(options.only ?? ""));
-if (workloads.length === 0) command.error(`--only matches none of: ${WORKLOADS.map(({ name }) => name).join("; ")}`);
-const needsPeer = workloads.some(({ baseline }) => !baseline);
-const version = needsPeer ? await new Child([options.peer, "--version"]).ended : undefined;
-if (version && version.code !== 0)
-  command.error(`Cannot run ${options.peer}. Install Debian's nats-server, or name one with --peer.`);
-const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`;
-const peer = version?.stdout.trim();
+async function compareWithPeer(): Promise<void> {
+  const rows = chosen(ROWS);
+  const needsPeer = rows.some(({ plain }) => !plain);
+  const contenders = await contendersOf(serve, (needsPeer && options.peer) || undefined, directory).catch(
+    (error: Error) => command.error(error.message),
+  );
+  const { peerVersion: peer } = contenders;
+  const { firstWarmUpMs, bucketKeys, subjects } = preset;
+  const scale = { fillMs: bounds.warmUpMs + bounds.durationMs, bucketKeys, subjects };
+  const results = await runComparison({
+    rows,
+    rounds,
+    bounds,
+    firstWarmUpMs,
+    scale,
+    contenders,
+    profile: options.profile,
+    onRound: ({ id }, number, round) => console.error(`${number}/${rounds} ${id}: ${describeRound(round)}`),
+    onFailure,
+  });
 
-await mkdir(options.directory, { recursive: true });
-const results: Result[] = [];
-for (const workload of workloads) results.push(await compare(workload));
+  const method = `${rounds === 1 ? "one round" : `medians of ${rounds} rounds`} of ${seconds} s`;
+  const notes = [
+    `${machine}; ${method} after ${warmUp} s of warm-up.`,
+    `A bucket has ${bucketKeys.toLocaleString("en-US")} keys, and "many" is ${subjects.toLocaleString("en-US")}.`,
+    "Millrace syncs before each ack.",
+    peer ? `The peer is ${peer}, which by default does not.` : "No peer was run.",
+    ...(peer && !contenders.syncing ? ["It has no sync_interval: always, so the targets against that are open."] : []),
+    ...(options.profile ? ["The profiler was on, and slowed Millrace."] : []),
+    "CPU is all the servers' time for a message and GEN the generator's. PEAK is the largest server's resident memory.",
+  ];
+  console.log(`\n${await report(results)}\n${notes.join("\n")}`);
+  const record = { machine, peer, peerCanSync: Boolean(contenders.syncing), rounds, ...bounds, ...scale, results };
+  await save(options.json ?? "build/bench.json", JSON.stringify(record, null, 2));
+  await save(options.chart ?? "build/bench.svg", chart(results, [peer, machine, method].filter(Boolean).join("; ")));
+}
 
-if (peer) console.log(`\nMillrace syncs before each ack; the peer (${peer}) runs with its defaults and does not.`);
-console.log(`${machine}\n`);
-console.log(await report(results));
-if (options.json)
-  await writeFile(options.json, JSON.stringify({ machine, peer, messages: options.messages, results }, null, 2));
+await compareWithPeer();

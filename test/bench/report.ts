@@ -1,60 +1,61 @@
 import { formatTable } from "../../broker/cli/format.ts";
-import type { Measurement } from "./measure.ts";
+import type { Result } from "./comparison.ts";
+import type { Measurement } from "./site.ts";
 import { median } from "./statistics.ts";
+import { MIB } from "./usage.ts";
+import type { Comparison, Round, Side } from "./verdicts.ts";
 
-export type Round = Record<"millrace" | "peer", Measurement>;
+export const SIDE_NAMES: Record<Side, string> = {
+  millrace: "Millrace",
+  default: "peer",
+  syncing: "peer, syncing",
+  plain: "Millrace, plain",
+  disk: "disk, syncing",
+};
 
-export interface Result {
-  workload: string;
-  target: number;
-  /** `plain` is Millrace without the feature that the workload is about. */
-  against: "peer" | "plain";
-  rounds: Round[];
+/** Three significant digits, or the whole number. */
+export function formatFigure(figure: number): string {
+  if (!Number.isFinite(figure)) return "-";
+  return Math.abs(figure) >= 99.5 || Number.isInteger(figure)
+    ? Math.round(figure).toLocaleString("en-US")
+    : figure.toPrecision(3);
 }
 
-export function ratioOf({ millrace, peer }: Round): number {
-  return millrace.messagesPerSecond / peer.messagesPerSecond;
+export function formatRate(rate: number): string {
+  return rate >= 1000 ? `${formatFigure(rate / 1000)}k` : formatFigure(rate);
 }
 
-export function formatRate(messagesPerSecond: number): string {
-  return `${Math.round(messagesPerSecond / 1000)}k`;
-}
-
-/** Every figure is the median over the rounds. A ratio compares the two runs of one round, which were neighbours. */
-export function report(results: readonly Result[]): Promise<string> {
-  const head = [
-    "WORKLOAD",
-    "SERVER",
-    "MSG/S",
-    "P50 MS",
-    "P99 MS",
-    "CPU µS",
-    "GENERATOR µS",
-    "PEAK MIB",
-    "RATIO",
-    "TARGET",
-  ];
-  const rows = results.flatMap(({ workload, target, against, rounds }) => {
-    const ratios = rounds.map(ratioOf);
-    const ratio = `${median(ratios).toFixed(2)} (${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)})`;
-    const verdict = `${target} ${median(ratios) >= target ? "met" : "MISSED"}`;
-    return [
-      [workload, "Millrace", ...figures(rounds.map((round) => round.millrace)), ratio, verdict],
-      ["", against, ...figures(rounds.map((round) => round.peer)), "", ""],
-    ];
+/** One line of progress. */
+export function describeRound(round: Round): string {
+  const sides = Object.entries(round).map(([side, { messagesPerSecond, p50Ms, serverMicrosPerMessage }]) => {
+    const cpu = Number.isNaN(serverMicrosPerMessage) ? "" : `, ${formatFigure(serverMicrosPerMessage)} µs`;
+    return `${SIDE_NAMES[side as Side]} ${formatRate(messagesPerSecond)}/s (p50 ${formatFigure(p50Ms)} ms${cpu})`;
   });
-  return formatTable([head, ...rows]);
+  return sides.sort().join("; ");
 }
 
-function figures(measurements: readonly Measurement[]): string[] {
-  const middle = (field: keyof Measurement): number => median(measurements.map((each) => each[field]));
-  const fixed = (figure: number, decimals: number): string => (Number.isNaN(figure) ? "-" : figure.toFixed(decimals));
+/** Every figure is the median over the rounds. A ratio stands beside what Millrace is compared with. */
+export function report(results: readonly Result[]): Promise<string> {
+  const head = ["ID", "WORKLOAD", "SERVER", "MSG/S", "P50 MS", "P99 MS", "CPU µS", "GEN µS", "PEAK MIB"];
+  const rows = results.flatMap(({ id, name, verdict, comparisons, rounds }) => [
+    [id, name, SIDE_NAMES.millrace, ...figures(rounds, "millrace"), "", "", verdict.toUpperCase()],
+    ...comparisons.map((each) => ["", "", SIDE_NAMES[each.against], ...figures(rounds, each.against), ...judged(each)]),
+  ]);
+  return formatTable([[...head, "RATIO (RANGE)", "TARGET", "VERDICT"], ...rows]);
+}
+
+function judged({ figure, bound, ratio, lowest, highest, verdict }: Comparison): string[] {
+  const range = lowest < highest ? ` (${formatFigure(lowest)} to ${formatFigure(highest)})` : "";
+  const target = bound === undefined ? "" : figure === "rate" ? `rate ≥ ${bound}` : `p50 ≤ ${bound}`;
+  return [formatFigure(ratio) + range, target, verdict];
+}
+
+function figures(rounds: readonly Round[], side: Side): string[] {
+  const middle = (field: keyof Measurement): number => median(rounds.flatMap((round) => round[side]?.[field] ?? []));
+  const fields = ["p50Ms", "p99Ms", "serverMicrosPerMessage", "generatorMicrosPerMessage"] as const;
   return [
     formatRate(middle("messagesPerSecond")),
-    fixed(middle("p50Ms"), 2),
-    fixed(middle("p99Ms"), 2),
-    fixed(middle("serverMicrosPerMessage"), 2),
-    fixed(middle("generatorMicrosPerMessage"), 2),
-    fixed(middle("peakBytes") / 2 ** 20, 0),
+    ...fields.map((field) => formatFigure(middle(field))),
+    formatFigure(Math.round(middle("peakBytes") / MIB)),
   ];
 }

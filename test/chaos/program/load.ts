@@ -1,8 +1,17 @@
-import { converse } from "../../bench/wire.ts";
+import { Endpoint } from "../../../broker/bench/endpoint.ts";
+import { Wire, type Talker } from "../../../broker/bench/wire.ts";
+import { LOOPBACK } from "../../support/ports.ts";
 
 const BODY = "x".repeat(128);
 const IN_FLIGHT = 1024;
 const PULL_BATCH = IN_FLIGHT / 2;
+const SILENCE_LIMIT_MS = 20_000;
+
+async function converse(port: number, inbox: string, talker: Talker): Promise<void> {
+  const wire = new Wire(new Endpoint({ server: `${LOOPBACK}:${port}`, timeoutMs: SILENCE_LIMIT_MS }), [inbox]);
+  await wire.opened;
+  await wire.run(talker);
+}
 
 /** Publishes as fast as acks come, on a raw socket. It ends only by failing, as it does at the first refusal. */
 export function fill(port: number, stream: string): Promise<void> {
