@@ -1,3 +1,4 @@
+import type { StreamRecord } from "../catalog/catalog.ts";
 import { Region } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Feed, FeedBatch, FeedPosition } from "../model/feed.ts";
@@ -8,6 +9,9 @@ import type { Lead } from "./lead.ts";
 
 const FIRST_RETRY_MS = 25;
 const LAST_OFFER_RETRY_MS = 1000;
+/** After a start a stream may lead before the catalog is there, which is no failure unless it lasts. */
+const CATALOG_TRIES = 100;
+const CATALOG_RETRY_MS = 100;
 /**
  * A batch that the stream keeps refusing is read again after some offers, which renews the lag and tells the origin
  * what it may drop. A read from another cluster may have to dial anew, and so is rarer.
@@ -46,6 +50,8 @@ export class Follower {
     const lead = this.#lead;
     // The position may be in entries that are not committed yet, and the origin may drop what it is told is copied.
     await lead.call("forgetLinks", { links: [] }).catch(() => this.stop());
+    for (let tries = 0; tries < CATALOG_TRIES && !this.#stopped && !this.#record; tries++)
+      await lead.pause(CATALOG_RETRY_MS);
     while (!this.#stopped) {
       try {
         this.#checkStream();
@@ -67,9 +73,13 @@ export class Follower {
     return { origin: "", sequence: restored ? lastSequence : 0, timeMicros: restored ? lastTimeMicros : 0 };
   }
 
+  get #record(): StreamRecord | undefined {
+    return this.#lead.around.seat.catalog.streams.get(this.#lead.stream.id);
+  }
+
   #checkStream(): void {
-    const { around, stream, account } = this.#lead;
-    const record = around.seat.catalog.streams.get(stream.id);
+    const { around, account } = this.#lead;
+    const record = this.#record;
     if (!record) throw new Error("this broker has not heard of the stream from the catalog");
     if (record.restoring) throw new Error("the stream is being restored");
     if (!around.parts.spaces.accounts.find(account)?.jetStream) throw new BrokerError("jetStreamDisabled");
