@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { BrokerError } from "../model/errors.ts";
 import { filtersOf, holderOf, isLocal, originsOf } from "../model/origins.ts";
+import { remoteOf } from "../model/remote-rules.ts";
+import { apiOfRemote } from "../model/remotes.ts";
 import type { StreamConfig, StreamOrigin } from "../model/stream-config.ts";
 import { destinationsOf } from "../model/subject-transform.ts";
-import { mayWrite } from "../routing/authority.ts";
+import { mayStore, mayWrite } from "../routing/authority.ts";
 import { ACK_PREFIX } from "./ack-subject.ts";
 import type { ApiRequest } from "./endpoint.ts";
 
@@ -17,7 +19,10 @@ export async function checkOrigins(request: ApiRequest, config: StreamConfig): P
   const existing = (await manager.findStream(config.name))?.config;
   const known = existing ? originsOf(existing) : [];
   for (const origin of originsOf(config)) {
-    if (known.some((each) => isDeepStrictEqual(each, origin))) continue;
+    // Without its keys, the name of a remote is a subject of this account.
+    const turned = existing && remoteOf(existing, origin) && !remoteOf(config, origin);
+    if (!turned && known.some((each) => isDeepStrictEqual(each, origin))) continue;
+    if (!isLocal(origin) && !remoteOf(config, origin)) checkWithinAccount(request, origin);
     const acks = `${ACK_PREFIX}${origin.name}.${origin.consumer?.name ?? holderOf(config, origin)}.>`;
     // A work queue drops what is copied, and one that is missing may come as a work queue.
     const takes =
@@ -29,6 +34,15 @@ export async function checkOrigins(request: ApiRequest, config: StreamConfig): P
     if (lacking)
       throw new BrokerError("forbidden", `copying ${origin.name} needs the permission to publish to ${lacking}`);
   }
+}
+
+/** Without a remote, the broker publishes and subscribes in this account, and no permissions hold it back there. */
+function checkWithinAccount({ publisher, options }: ApiRequest, { name, external, consumer }: StreamOrigin): void {
+  const refusal = (need: string): BrokerError => new BrokerError("forbidden", `copying ${name} needs ${need}`);
+  if (`${external?.apiPrefix}.`.startsWith(`${apiOfRemote(options.domain)}.`))
+    throw refusal(`no external API, since ${options.domain} is this cluster's domain`);
+  if (consumer && !mayStore(publisher, consumer.deliverSubject))
+    throw refusal(`the permission to subscribe to ${consumer.deliverSubject}`);
 }
 
 function neededFor({ publisher }: ApiRequest, config: StreamConfig, origin: StreamOrigin): string[] {

@@ -6,13 +6,13 @@ import { startConfigured } from "./configured.ts";
 const USERS = `authorization { users: [
   { user: root, password: p }
   { user: ann, password: p, permissions { subscribe: ["_INBOX.>", "ann.>"], publish: [
-    "$JS.API.INFO", "$JS.API.STREAM.*.MINE", "$JS.SNAPSHOT.>", "ann.>",
+    "$JS.API.INFO", "$JS.API.STREAM.*.MINE", "$JS.SNAPSHOT.>", "ann.>", "$JS.home.API.>",
     "$JS.API.CONSUMER.CREATE.OPEN.>", "$JS.API.CONSUMER.CREATE.QUEUE.>", "$JS.API.CONSUMER.CREATE.SHARED.*.shared.ann"
   ] } }
 ] }`;
 
 test("a user copies only what a consumer of its own could read", async () => {
-  const broker = await startConfigured(USERS, { streams: {} });
+  const broker = await startConfigured(USERS, { streams: { domain: "home" } });
   const [rootLine, annLine] = await Promise.all(["root", "ann"].map((user) => broker.connect({ user, pass: "p" })));
   const [root, ann] = [await jetstreamManager(rootLine), await jetstreamManager(annLine)];
   for (const name of ["OPEN", "SHARED", "SECRET"]) await root.streams.add({ name });
@@ -30,7 +30,12 @@ test("a user copies only what a consumer of its own could read", async () => {
     [{ name: "OPEN", external: { api: "OTHER.API" } }, "OTHER.API.CONSUMER.CREATE.OPEN"],
     [{ name: "OPEN", consumer: { name: "C", deliver_subject: "ann.c" } }, "$JS.API.CONSUMER.RESET.OPEN.C"],
     [{ name: "OPEN", subject_transforms: [{ src: "OPEN", dest: "closed" }] }, "publish to closed"],
+    [{ name: "SECRET", external: { api: "$JS.home.API" } }, "home is this cluster's domain"],
     [{ name: "QUEUE" }, "$JS.ACK.QUEUE"],
+    [
+      { name: "OPEN", external: { api: "ann.api" }, consumer: { name: "C", deliver_subject: "bob.c" } },
+      "subscribe to bob.c",
+    ],
   ];
   for (const [source, lacking] of refused)
     await expect(ann.streams.update("MINE", { sources: [{ name: "", ...source }] })).rejects.toThrow(lacking);
