@@ -168,7 +168,7 @@ test("a login needs only the documented subjects, and messages come without thos
 test("a remote under TLS is verified, and shown a certificate", async () => {
   const [authority, stranger] = await Promise.all([TestAuthority.create(), TestAuthority.create("Stranger")]);
   const files = { ca: authority.ca, ...(await authority.issue()) };
-  const tls = await authority.tlsConfig({ verify: true });
+  const tls = { ...(await authority.tlsConfig({ verify: true })), required: true, firstWaitMs: 0 };
   const [[far], [near]] = await Promise.all([startMillrace({ clients: { tls } }, { tls: files }), startMillrace()]);
   await far.addStream();
   await far.publish(2);
