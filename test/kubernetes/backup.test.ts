@@ -5,7 +5,8 @@ import { retrying } from "../../broker/backup/failures.ts";
 import { S3Store } from "../../broker/backup/s3-store.ts";
 import { installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace, type Namespace } from "./support/namespace.ts";
-import { BUCKET, ENDPOINT, KEYS, NODE_ADDRESS, useObjectStorage } from "./support/object-storage.ts";
+import { NODE_ADDRESS } from "./support/node-address.ts";
+import { BUCKET, ENDPOINT, KEYS, useObjectStorage } from "./support/object-storage.ts";
 import { createRestrictedNamespace } from "./support/programs.ts";
 import { readStream, startTraffic } from "./support/traffic.ts";
 

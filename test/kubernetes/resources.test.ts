@@ -4,9 +4,11 @@ import { Objm } from "@nats-io/obj";
 import { nanos } from "@nats-io/transport-node";
 import { beforeAll, describe, expect, test } from "vitest";
 import { testDeadLetters } from "./features/dead-letters.ts";
+import { testMigration } from "./features/migration.ts";
 import { testPartitions } from "./features/partitions.ts";
 import { installQuickOperator } from "./support/install.ts";
 import { expectReason, resource, useNamespace, withOperatorStopped } from "./support/namespace.ts";
+import { NODE_ADDRESS } from "./support/node-address.ts";
 import { operatorMetric } from "./support/operator.ts";
 import { run } from "./support/programs.ts";
 import { startTraffic, type Traffic } from "./support/traffic.ts";
@@ -275,6 +277,10 @@ describe("dead letters", () => {
 
 describe("partitions", () => {
   testPartitions(namespace);
+});
+
+describe.runIf(NODE_ADDRESS)("a migration from nats-server", () => {
+  testMigration(namespace);
 });
 
 test("while nothing happens, the operator writes nothing", async () => {

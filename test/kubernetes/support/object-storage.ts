@@ -1,12 +1,10 @@
 import { Client } from "minio";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { networkInterfaces, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, vi } from "vitest";
 import { Child } from "../../support/processes.ts";
-
-/** Only inside the network namespace of `local-cluster`, whose pods reach this address and which nothing leaves. */
-export const NODE_ADDRESS = networkInterfaces().node0?.find(({ family }) => family === "IPv4")?.address;
+import { NODE_ADDRESS } from "./node-address.ts";
 
 const PORT = 8333;
 export const BUCKET = "backups";
