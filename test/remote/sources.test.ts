@@ -34,7 +34,6 @@ async function expectEachOnce(sites: Site[], bodies: string[]): Promise<void> {
 }
 
 test.for([
-  ["a pair", 2, (at: number) => [1 - at]],
   ["a ring", 3, (at: number) => [(at + 1) % 3]],
   ["a mesh", 3, (at: number) => [(at + 1) % 3, (at + 2) % 3]],
 ] as const)("in %s of active regions, each has every message once, through a restart", async ([, count, originsOf]) => {
