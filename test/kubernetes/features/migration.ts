@@ -49,7 +49,8 @@ class Publisher {
 async function contentsOf(connection: NatsConnection): Promise<unknown[]> {
   const contents: unknown[] = [];
   for await (const message of await (await jetstream(connection).consumers.get(STREAM)).consume()) {
-    contents.push([message.seq, message.subject, message.string(), message.timestampNanos]);
+    // Millrace keeps whole microseconds, and rounds up.
+    contents.push([message.seq, message.subject, message.string(), (message.timestampNanos + 999n) / 1000n]);
     if (message.info.pending === 0) break;
   }
   return contents;
@@ -84,7 +85,6 @@ export function testMigration(namespace: Namespace): void {
   async function expectCopying(): Promise<void> {
     const { published } = publisher;
     await expect.poll(async () => (await statusOf("stream/invoices")).messages).toBeGreaterThan(published);
-    await expectReason(namespace, "stream/invoices", "Serving");
   }
 
   test("the status says what is wrong with the login, until the Secret is right", async () => {
@@ -104,6 +104,7 @@ export function testMigration(namespace: Namespace): void {
     expect((await statusOf("stream/invoices")).lag).toBeUndefined();
     await applySecret(LEGACY_LOGIN.pass);
     await expectCopying();
+    await expectReason(namespace, "stream/invoices", "Serving");
     await namespace.waitReady(`consumer/${CONSUMER}`);
   });
 
@@ -111,11 +112,13 @@ export function testMigration(namespace: Namespace): void {
     const { leader } = await statusOf("stream/invoices");
     await namespace.kubectl("delete", "pod", leader, "--grace-period=1", "--wait=false");
     await work(await consumerOn(legacy.connection), WORK_STEP);
+    await expectCopying();
 
     await legacy.stop();
     await expectReason(namespace, "stream/invoices", "OriginFailing", `origin/${STREAM}`);
     await legacy.start();
     await expectCopying();
+    await expectReason(namespace, "stream/invoices", "Serving");
   });
 
   test("no status, Event, log or stream info shows the password", async () => {

@@ -37,10 +37,14 @@ export function testPartitions(namespace: Namespace): void {
     await expect.poll(() => statusOf("consumer/sessions")).toMatchObject({ pending: 0, unacked: 0 });
   });
 
-  test("a consumer that one partition has lost is put back, and Delete takes every partition", async () => {
+  test("a consumer that one partition has lost is put back there alone, and Delete takes every partition", async () => {
     const manager = await jetstreamManager(await namespace.connect());
     await manager.consumers.delete("clicks-2", "sessions");
     await expect.poll(() => manager.consumers.info("clicks-2", "sessions")).toMatchObject({ name: "sessions" });
+    const pending = await Promise.all(
+      PARTITIONS.map(async (name) => (await manager.consumers.info(name, "sessions")).num_pending),
+    );
+    expect(pending).toEqual([0, 0, (await manager.streams.info("clicks-2")).state.messages, 0]);
 
     await namespace.kubectl("patch", "stream/clicks", "--type=merge", "-p", '{"spec":{"deletionPolicy":"Delete"}}');
     await namespace.waitReady("stream/clicks");
