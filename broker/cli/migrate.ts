@@ -26,7 +26,11 @@ export function migrateCommand(): Command {
     .option("--cut-over", "close the origin's streams to publishers, copy the rest, and take publishes here")
     .option("--no-close", "in a cut-over, leave the origin as it is, since its publishers have stopped")
     .option("--replicas <number>", "replicas of each copy (default: as at the origin)", positiveCount)
-    .option("--wait <duration>", "give up when a copy stands still, or a cut-over takes, this long", "30s")
+    .option(
+      "--wait <duration>",
+      "give up when a copy stands still, or an election or a cut-over takes, this long",
+      "30s",
+    )
     .optionsGroup("Origin:")
     .addOption(origin(" <urls>", "its servers, separated by commas", "URL").makeOptionMandatory())
     .option("--dial <urls>", "where the brokers find those servers (default: as --from)")
@@ -60,8 +64,8 @@ async function migrate(streams: string[], flags: MigrateFlags): Promise<void> {
     return withClient(flags, async (destination) => {
       const remote = remoteFieldsOf(from, flags.dial ?? flags.from, flags.fromDomain);
       const migration = new Migration(
-        new Side(origin, "the origin", flags.fromDomain && apiOfRemote(flags.fromDomain)),
-        new Side(destination, "the destination"),
+        new Side(origin, "the origin", { waitMs, note }, flags.fromDomain && apiOfRemote(flags.fromDomain)),
+        new Side(destination, "the destination", { waitMs, note }),
         { remote, replicas: flags.replicas, waitMs, note },
       );
       const copied = await migration.copy(streams);

@@ -69,12 +69,16 @@ function tlsOf({ servers, tls, tlsFirst, ca, cert, key }: Remote): ConnectionOpt
 
 function loginOf({ user, password, token, creds, nkey }: Remote): Partial<ConnectionOptions> {
   if (!creds && !nkey) return { user, pass: password, token };
-  const authenticator = creds
-    ? credsAuthenticator(Buffer.from(`${creds.replaceAll("\r", "")}\n`))
-    : nkeyAuthenticator(Buffer.from(seedIn(nkey ?? "")));
-  // Later the library would throw where nothing catches it.
-  authenticator("trial");
-  return { authenticator };
+  try {
+    const authenticator = creds
+      ? credsAuthenticator(Buffer.from(`${creds.replaceAll("\r", "")}\n`))
+      : nkeyAuthenticator(Buffer.from(seedIn(nkey ?? "")));
+    // Later the library would throw where nothing catches it.
+    authenticator("trial");
+    return { authenticator };
+  } catch {
+    throw new Error(creds ? "creds does not hold a user's JWT and seed" : "nkey is not a valid seed");
+  }
 }
 
 async function watch(connection: NatsConnection, lost: (reason: string) => void): Promise<void> {

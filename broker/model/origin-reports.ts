@@ -18,9 +18,13 @@ export interface ReportedConsumer {
 
 interface ConsumerPage {
   total: number;
+  limit: number;
   consumers: ReportedConsumer[] | null;
   missing?: string[];
 }
+
+/** As while it elects a leader. */
+export class SilentConsumer extends Error {}
 
 /** Past this, a stream's consumers are not copied. */
 const MAX_LISTED_CONSUMERS = 65_536;
@@ -29,11 +33,13 @@ const MAX_LISTED_CONSUMERS = 65_536;
 export async function listLastingConsumers(page: (offset: number) => Promise<unknown>): Promise<ReportedConsumer[]> {
   const all: ReportedConsumer[] = [];
   for (;;) {
-    const { total, consumers, missing } = (await page(all.length)) as ConsumerPage;
-    if (missing?.length) throw new Error(`the consumer ${missing[0]} does not answer`);
-    if (total > MAX_LISTED_CONSUMERS) throw new Error(`there are more than ${MAX_LISTED_CONSUMERS} consumers`);
+    const { total, limit, consumers, missing } = (await page(all.length)) as ConsumerPage;
+    if (missing?.length) throw new SilentConsumer(`the consumer ${missing[0]} does not answer`);
+    if (Math.max(total, all.length) > MAX_LISTED_CONSUMERS)
+      throw new Error(`there are more than ${MAX_LISTED_CONSUMERS} consumers`);
     all.push(...(consumers ?? []));
-    if (all.length >= total || !consumers?.length) break;
+    // A cluster of nats-server 2.9 gives the length of the page as the total, so a full page may not be the last.
+    if (!consumers?.length || (all.length >= total && consumers.length !== limit)) break;
   }
   return all.filter(({ config }) => config.durable_name && !config.sourcing && config.ack_policy !== "flow_control");
 }

@@ -6,6 +6,7 @@ import { launch, ON_ANY_PORT, serving } from "../broker/cli/running.ts";
 import { LOOPBACK } from "../support/ports.ts";
 import { builtProgram } from "../support/program.ts";
 import { scratchDirectory } from "../support/scratch.ts";
+import { FILES, GUARDS, startGuarded } from "./guarded-origins.ts";
 import { range, Site, startMillrace, startNatsServer } from "./sites.ts";
 
 const program = builtProgram();
@@ -139,4 +140,23 @@ test("the command names what stops it, and changes nothing", async () => {
   ]);
   expect((await old.info()).config.subjects).toEqual(["s.>"]);
   expect((await taken.info()).config.mirror).toBeUndefined();
+});
+
+test.for(GUARDS)("the command and the brokers reach an origin with $name", async (guard) => {
+  const [old, [here], cwd] = await Promise.all([startGuarded(guard), startMillrace(), scratchDirectory(FILES)]);
+  const command = [program.millrace, "migrate", "-s", here.url, "--from", old.url, ...guard.flags];
+  const outcome = await launch(command, { cwd }).ended;
+  expect(outcome).toMatchObject({ code: 0, stderr: "", stdout: expect.stringContaining("5 of 5 (100%), 1 of 1") });
+  expect(await here.contents()).toEqual(await old.contents());
+});
+
+test("--dial says where the brokers find the origin, and --no-close leaves it as it is", async () => {
+  const [old, [here]] = await Promise.all([originInUse(), startMillrace({ streams: { remotes: ["localhost"] } })]);
+  const dial = old.url.replace(LOOPBACK, "localhost");
+  expect((await migrate(old, here, "--no-close")).stderr).toContain("--no-close needs --cut-over");
+
+  expect(await migrate(old, here, "--dial", dial, "--cut-over", "--no-close")).toMatchObject({ code: 0, stderr: "" });
+
+  await expectMoved(old, here, new Map(), 40);
+  expect((await old.js.publish("s.a")).seq).toBe(201);
 });

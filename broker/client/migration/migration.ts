@@ -54,7 +54,11 @@ export class Migration {
         const { config } = await this.#origin.describe(name);
         if (config.sealed) continue;
         toReopen.add(name);
-        await this.#origin.put("UPDATE", closed(config));
+        await this.#origin.put("UPDATE", closed(config)).catch((error: unknown) => {
+          if (!(error instanceof Refusal)) throw error;
+          if (!isClosed(config)) toReopen.delete(name);
+          throw new ClientFailure(`${error.message} To cut over, stop the publishers and add --no-close.`);
+        });
         await this.#note(name, "closed to publishers at the origin");
       }
       for (const [name, progress] of await this.#comeToRest(names)) {
@@ -99,6 +103,8 @@ export class Migration {
     for (; ; await delay(POLL_MS)) {
       let restless: string | undefined;
       for (const name of names) {
+        // Time spent waiting for an answer is not time in which the origin was seen to be still.
+        const askedMs = Date.now();
         const mark = await markOf(this.#origin, name);
         const progress = await progressTo(mark, this.#origin, this.#destination, name);
         const state = JSON.stringify([mark.lastSequence, [...mark.consumers]]);
@@ -106,7 +112,7 @@ export class Migration {
         const sinceMs = before?.state === state ? before.sinceMs : Date.now();
         seen.set(name, { state, sinceMs });
         atRest.set(name, progress);
-        if (Date.now() - sinceMs < QUIET_MS) restless = `${name} is still in use at the origin; stop its clients`;
+        if (askedMs - sinceMs < QUIET_MS) restless = `${name} is still in use at the origin; stop its clients`;
         else if (!isReached(progress)) restless = `the copy of ${name} is at ${describeProgress(progress)}`;
       }
       if (restless === undefined) return atRest;
