@@ -15,15 +15,16 @@ interface Acker {
 
 /** Judges the acks of one stream or of its partitions, for all of its publishers: no sequence may be given twice. */
 export class AckJudge implements Judge {
-  readonly #stream: string;
-  readonly #after: number;
   readonly #isSole: boolean;
-  readonly #ackers: Acker[] = [];
+  readonly #ackers: Acker[];
 
-  /** `after` is the stream's last sequence. With a sole publisher, each message's number must become its sequence. */
-  constructor(stream: string, after: number, isSole: boolean) {
-    this.#stream = stream;
-    this.#after = after;
+  /** Takes each one's last sequence so far. With a sole publisher, each message's number must become its sequence. */
+  constructor(lastSequences: Iterable<readonly [name: string, sequence: number]>, isSole: boolean) {
+    this.#ackers = Array.from(lastSequences, ([name, last]) => ({
+      name,
+      opening: undefined,
+      sequences: new Tally(last),
+    }));
     this.#isSole = isSole;
   }
 
@@ -49,14 +50,10 @@ export class AckJudge implements Judge {
 
   #learn(text: string, number: number): boolean {
     const { stream: name, seq, error, duplicate } = parseAck(text);
-    if (error || duplicate || typeof name !== "string" || typeof seq !== "number") return false;
-    if (name !== this.#stream && name.replace(/-\d+$/, "") !== this.#stream) return false;
-    let acker = this.#ackers.find((each) => each.name === name);
-    if (!acker) {
-      const opening = /^.*"seq": ?(?=\d+\}$)/.exec(text)?.[0];
-      acker = { name, opening: opening ? new Expected(opening) : undefined, sequences: new Tally(this.#after) };
-      this.#ackers.push(acker);
-    }
+    const acker = this.#ackers.find((each) => each.name === name);
+    if (!acker || error || duplicate || typeof seq !== "number") return false;
+    const opening = /^.*"seq": ?(?=\d+\}$)/.exec(text)?.[0];
+    if (opening) acker.opening = new Expected(opening);
     return this.#takes(acker, seq, number);
   }
 }

@@ -56,7 +56,7 @@ export async function pullingLive(session: Session, stream: OwnStream, options: 
     const lead = new Lead(meter, LEAD_WINDOWS * inFlight, 1, () => writer.turn());
     const puller = new Puller({ ...reading.pulls, meter, source: lead });
     const template = { subject: stream.subject, body: numberedBody(reading.pulls.payload) };
-    const judge = new AckJudge(stream.name, 0, true);
+    const judge = new AckJudge([[stream.name, 0]], true);
     const requests = { template, inbox, judge, inFlight, messages, pace: lead };
     const publisher = new Requester({ ...requests, meter: Meter.endingWith(meter) });
     meter.start(messages);

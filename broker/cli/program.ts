@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { backupCommand } from "./backup.ts";
+import { benchCommand } from "./bench.ts";
 import { consumerCommand } from "./consumer.ts";
 import { convertCommand } from "./convert.ts";
 import { deadLettersCommand } from "./dead-letters.ts";
@@ -22,6 +23,7 @@ export function millraceProgram(): Command {
     .addCommand(streamCommand())
     .addCommand(consumerCommand())
     .addCommand(deadLettersCommand())
+    .addCommand(benchCommand())
     .addCommand(storeCommand())
     .addCommand(backupCommand())
     .addCommand(migrateCommand())

@@ -70,6 +70,11 @@ export class Client {
     }
   }
 
+  /** Of the broker that it is connected to, as `host:port`. */
+  get address(): string {
+    return this.#connection.getServer();
+  }
+
   get maxPayloadBytes(): number {
     return this.#connection.info?.max_payload ?? 0;
   }

@@ -2,33 +2,44 @@ import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { availableParallelism, cpus } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { positiveCount } from "../../broker/cli/client-options.ts";
 import { chart } from "./chart.ts";
 import { runComparison } from "./comparison.ts";
 import { contendersOf } from "./contenders.ts";
+import { growthReport, type Outcome } from "./growth/findings.ts";
+import { checkDiskSpace, runStudy, STUDIES } from "./growth/studies.ts";
 import { describeRound, report } from "./report.ts";
 import { ROWS } from "./rows.ts";
 
 const FULL = { rounds: 5, seconds: 1.5, warmUp: 0.5, firstWarmUpMs: 1000, bucketKeys: 1_000_000, subjects: 100_000 };
 const QUICK = { rounds: 1, seconds: 0.25, warmUp: 0.1, firstWarmUpMs: 300, bucketKeys: 20_000, subjects: 10_000 };
+const GROWTH_REPEATS = 3;
 
 const command = new Command("npm run bench --")
   .description("Measures Millrace beside nats-server.")
+  .addOption(
+    new Option("--growth", "measure Millrace alone, as its data grows").conflicts(["peer", "profile", "chart"]),
+  )
   .option("--peer <path>", "the nats-server to compare with", "nats-server")
   .option("--no-peer", "measure only Millrace")
   .option("--quick", "one short round with smaller sizes: a check, not a result")
-  .option("--only <regex>", "only the rows whose id matches", pattern)
-  .option("--rounds <number>", `runs of each server on each row (default: ${FULL.rounds})`, positiveCount)
+  .option("--only <regex>", "only the rows or studies whose id matches", pattern)
+  .option(
+    "--rounds <number>",
+    `runs of each server on each row (default: ${FULL.rounds}; with --growth ${GROWTH_REPEATS})`,
+    positiveCount,
+  )
   .option("--seconds <number>", `the timed part of a run (default: ${FULL.seconds})`, positiveNumber)
   .option("--warm-up <seconds>", `the untimed part before it (default: ${FULL.warmUp})`, positiveNumber)
   .option("--profile <directory>", "start brokers afresh for each run, and put CPU profiles of the timed part there")
   .option("--directory <path>", "where the servers keep their data; a RAM disk would make syncs free", "build")
-  .option("--json <file>", "where every round's figures go (default: build/bench.json)")
+  .option("--json <file>", "where every round's figures go (default: build/bench.json or build/growth.json)")
   .option("--chart <file>", "where the chart goes (default: build/bench.svg)")
-  .addHelpText("after", `\nRows: ${ROWS.map(({ id }) => id).join(" ")}`)
+  .addHelpText("after", `\nRows: ${idsOf(ROWS)}\n\nStudies of --growth: ${idsOf(STUDIES)}`)
   .parse();
 const options = command.opts<{
+  growth?: boolean;
   peer: string | false;
   quick?: boolean;
   only?: RegExp;
@@ -54,9 +65,13 @@ function positiveNumber(text: string): number {
   return Number(text);
 }
 
+function idsOf(items: readonly { id: string }[]): string {
+  return items.map(({ id }) => id).join(" ");
+}
+
 function chosen<Item extends { id: string }>(items: readonly Item[]): Item[] {
   const matching = items.filter(({ id }) => options.only?.test(id) ?? true);
-  if (matching.length === 0) command.error(`--only matches none of: ${items.map(({ id }) => id).join(" ")}`);
+  if (matching.length === 0) command.error(`--only matches none of: ${idsOf(items)}`);
   return matching;
 }
 
@@ -122,4 +137,25 @@ async function compareWithPeer(): Promise<void> {
   await save(options.chart ?? "build/bench.svg", chart(results, [peer, machine, method].filter(Boolean).join("; ")));
 }
 
-await compareWithPeer();
+async function studyGrowth(): Promise<void> {
+  const { quick = false, rounds: repeats = quick ? 1 : GROWTH_REPEATS } = options;
+  const studies = chosen(STUDIES);
+  await checkDiskSpace(options.directory, studies, quick).catch((error: Error) => command.error(error.message));
+  const probe = new URL("growth/probe.js", import.meta.url);
+  const conditions = { launch: { serve, directory }, probe, bounds, repeats, idleMs: quick ? 2000 : 10_000 };
+  const outcomes: Outcome[] = [];
+  for (const study of studies) {
+    const progress = (line: string) => console.error(`${study.id} ${line}`);
+    const outcome = await runStudy(study, quick ? study.quickSizes : study.sizes, { ...conditions, progress });
+    if (outcome.failure) onFailure(`${study.id}: ${outcome.failure}`);
+    else if (studies.length > 1) console.error(await growthReport([outcome]));
+    outcomes.push(outcome);
+  }
+  const method = `each rate is the median of ${repeats} × ${seconds} s, after ${warmUp} s of warm-up`;
+  console.log(`\n${await growthReport(outcomes)}\n${machine}; ${method}.`);
+  if (quick) console.log("These are the small sizes of --quick.");
+  const record = { machine, quick, repeats, ...bounds, outcomes };
+  await save(options.json ?? "build/growth.json", JSON.stringify(record, null, 2));
+}
+
+await (options.growth ? studyGrowth() : compareWithPeer());
