@@ -51,6 +51,10 @@ export class Meter {
     return meter;
   }
 
+  get isWarming(): boolean {
+    return this.#phase === "warming";
+  }
+
   /** Nothing new is to be sent. What is under way is still awaited and checked. */
   get isOver(): boolean {
     return this.#phase === "over" || this.#leader?.isOver === true;

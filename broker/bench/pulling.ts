@@ -15,7 +15,7 @@ const PENDING_WINDOWS = 64;
 /** Longer than any pause that a run survives, so that nothing is delivered again. */
 const ACK_WAIT_NANOS = 600e9;
 /** How many windows a live publisher may be ahead of its consumer. */
-const LEAD_WINDOWS = 4;
+export const LEAD_WINDOWS = 4;
 
 export interface Pulling extends Traffic {
   /** Asks for per-key order. They are the keys that the stream was filled with. */

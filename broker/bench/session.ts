@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Client } from "../client/client.ts";
-import { ClientFailure } from "../client/failures.ts";
+import { ClientFailure, hasNoResponders, isForbidden } from "../client/failures.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Wire } from "./wire.ts";
 
@@ -21,13 +21,19 @@ export interface StreamInfo {
   cluster?: Group;
 }
 
-export class ApiRefusal extends ClientFailure {
+class ApiRefusal extends ClientFailure {
   readonly code: number;
 
   constructor(request: string, { description, err_code }: { description: string; err_code: number }) {
     super(`The broker refused ${request}: ${description} (${err_code}).`);
     this.code = err_code;
   }
+}
+
+/** Whether a request is known to have had no effect. */
+export function isRefusal(error: unknown): boolean {
+  if (error instanceof ApiRefusal) return error.code !== UNAVAILABLE;
+  return hasNoResponders(error) || isForbidden(error);
 }
 
 /** Chooses the broker to load, given the leader of the stream or the consumer if there is one. */
@@ -73,7 +79,7 @@ export class Session {
     try {
       await this.api(`STREAM.CREATE.${config.name}`, config);
     } catch (error) {
-      if (error instanceof ApiRefusal && error.code !== UNAVAILABLE) this.#streams.delete(config.name);
+      if (isRefusal(error)) this.#streams.delete(config.name);
       throw error;
     }
     return { token, leader: await this.leaderOf(`STREAM.INFO.${config.name}`) };

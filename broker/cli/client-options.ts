@@ -36,7 +36,10 @@ export function positiveCount(text: string): number {
 }
 
 /** Connects, runs `use` and closes. What the broker or the network refuses becomes a `CommandError`. */
-export async function withClient(flags: ConnectionFlags, use: (client: Client) => Promise<void>): Promise<void> {
+export async function withClient(
+  flags: ConnectionFlags,
+  use: (client: Client, options: ClientOptions) => Promise<void>,
+): Promise<void> {
   const timeoutMs = durationMs({ kind: "scalar", source: "--timeout", text: flags.timeout });
   if (timeoutMs < 1) throw new CommandError("--timeout must be at least 1ms.");
   // Loaded here, so that a broker never loads the client library.
@@ -46,8 +49,9 @@ export async function withClient(flags: ConnectionFlags, use: (client: Client) =
   ]);
   let client: Client | undefined;
   try {
-    client = await Client.connect({ ...flags, timeoutMs });
-    await use(client);
+    const options = { ...flags, timeoutMs };
+    client = await Client.connect(options);
+    await use(client, options);
   } catch (error) {
     const explanation = explainFailure(error);
     throw explanation === undefined ? error : new CommandError(explanation);

@@ -20,6 +20,10 @@ export function hasNoResponders(error: unknown): boolean {
   return error instanceof errors.NoRespondersError || (error instanceof Error && hasNoResponders(error.cause));
 }
 
+export function isForbidden(error: unknown): boolean {
+  return error instanceof errors.PermissionViolationError || (error instanceof Error && isForbidden(error.cause));
+}
+
 export function explainConnectFailure(servers: readonly string[], error: Error): string {
   const where = servers.join(", ");
   if (!(error instanceof errors.AuthorizationError)) {

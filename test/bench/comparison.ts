@@ -107,7 +107,7 @@ class Arena {
       return measurement;
     }
     if (!keepsStreams) await site.session.clear();
-    await site.settle();
+    await site.settle(scale.settleMs);
     return measurement;
   }
 
@@ -118,7 +118,7 @@ class Arena {
     if (firstWarmUpMs === 0) return site;
     await site.measure(await WARM_UP(site, scale), { warmUpMs: 0, durationMs: firstWarmUpMs });
     await site.session.clear();
-    await site.settle();
+    await site.settle(scale.settleMs);
     return site;
   }
 

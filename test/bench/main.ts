@@ -11,6 +11,7 @@ import { growthReport, type Outcome } from "./growth/findings.ts";
 import { checkDiskSpace, runStudy, STUDIES } from "./growth/studies.ts";
 import { describeRound, report } from "./report.ts";
 import { ROWS } from "./rows.ts";
+import { SETTLE_MS } from "./site.ts";
 
 const FULL = { rounds: 5, seconds: 1.5, warmUp: 0.5, firstWarmUpMs: 1000, bucketKeys: 1_000_000, subjects: 100_000 };
 const QUICK = { rounds: 1, seconds: 0.25, warmUp: 0.1, firstWarmUpMs: 300, bucketKeys: 20_000, subjects: 10_000 };
@@ -108,7 +109,7 @@ async function compareWithPeer(): Promise<void> {
   );
   const { peerVersion: peer } = contenders;
   const { firstWarmUpMs, bucketKeys, subjects } = preset;
-  const scale = { fillMs: bounds.warmUpMs + bounds.durationMs, bucketKeys, subjects };
+  const scale = { fillMs: bounds.warmUpMs + bounds.durationMs, settleMs: SETTLE_MS, bucketKeys, subjects };
   const results = await runComparison({
     rows,
     rounds,

@@ -13,6 +13,8 @@ import type { Target } from "./verdicts.ts";
 export interface Scale {
   /** How long a backlog is published for. */
   fillMs: number;
+  /** The longest wait for servers to fall idle between runs. */
+  settleMs: number;
   bucketKeys: number;
   /** Also the number of subscriptions with wildcards. */
   subjects: number;
@@ -61,12 +63,12 @@ const publishAtFollower: Prepare = async (site, { messages }) => {
 };
 
 function backlog({ isWorkQueue = false, keys = 0, ordered = false } = {}): Prepare {
-  return async (site, { fillMs, messages }) => {
+  return async (site, { fillMs, settleMs, messages }) => {
     const stream = await streamOn(site, isWorkQueue ? { retention: "workqueue" } : {});
     const keyed = keys ? new Keys(keys) : undefined;
     const fill = await publishing(site.session, stream, { ...SMALL, messages, keys: keyed });
     await fill(new Meter({ warmUpMs: 0, durationMs: fillMs }));
-    await site.settle();
+    await site.settle(settleMs);
     return pullingBacklog(site.session, stream, { ...SMALL, isWorkQueue, orderedBy: ordered ? keyed : undefined });
   };
 }
@@ -77,12 +79,12 @@ const live: Prepare = async (site, { messages }) =>
 const buckets = new WeakMap<Site, Bucket>();
 
 function onBucket(workload: typeof putting): Prepare {
-  return async (site, { bucketKeys, messages }) => {
+  return async (site, { bucketKeys, settleMs, messages }) => {
     let bucket = buckets.get(site);
     if (!bucket || !site.session.streams.includes(bucket.name)) {
       bucket = await createBucket(site.session, { replicas: 1 }, bucketKeys);
       await fillBucket(site.session, bucket, SMALL);
-      await site.settle();
+      await site.settle(settleMs);
       buckets.set(site, bucket);
     }
     return workload(site.session, bucket, { ...SMALL, messages });

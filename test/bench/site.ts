@@ -11,6 +11,7 @@ import { cpuMs, peakBytes, resetPeak, sum } from "./usage.ts";
 const PATIENCE_MS = 60_000;
 /** A cluster that is still electing may not answer at all. */
 const PROBE_MS = 1000;
+export const SETTLE_MS = 2000;
 const QUIET_MS = 40;
 
 export interface Launch {
@@ -97,7 +98,8 @@ export class Site {
   }
 
   /** Waits, within reason, until the servers are idle and what they wrote is on the disk, so that no other run pays. */
-  async settle(limitMs = 2000): Promise<void> {
+  async settle(limitMs = SETTLE_MS): Promise<void> {
+    if (limitMs === 0) return;
     const deadline = performance.now() + limitMs;
     const used = () => sum(this.servers.all.map(cpuMs));
     for (

@@ -1,0 +1,112 @@
+import { Endpoint } from "../bench/endpoint.ts";
+import { runJob, type Job, type JobResult } from "../bench/jobs.ts";
+import type { Bounds, Meter } from "../bench/meter.ts";
+import { Session } from "../bench/session.ts";
+import type { Traffic } from "../bench/workload.ts";
+import type { Client, ClientOptions } from "../client/client.ts";
+import { explainFailure } from "../client/failures.ts";
+import { CommandError } from "./command-error.ts";
+import { formatBytes, formatCount, formatTable } from "./format.ts";
+import { escapeLine, print, safeJson } from "./terminal.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const PROGRESS_MS = 250;
+const CLEAR_LINE = "\r\x1b[K";
+/** Above this share of a core, the generator may be what limits the rate. */
+const BUSY_GENERATOR = 0.8;
+
+export interface Order {
+  job: Job;
+  traffic: Traffic;
+  bounds: Bounds;
+  json: boolean;
+}
+
+/** Prints only once the streams are gone, since a reader that has left ends the process. */
+export async function runOrder(order: Order, client: Client, options: ClientOptions): Promise<void> {
+  const { job, traffic, bounds } = order;
+  if (traffic.bodyBytes > client.maxPayloadBytes) {
+    throw new CommandError(`--size is larger than the broker's max_payload, ${client.maxPayloadBytes}.`);
+  }
+  const server = client.address;
+  const endpoint = new Endpoint(options, server);
+  const session = new Session(client, () => endpoint);
+  const progress = new Progress();
+  const results = await tidily(session, async () => {
+    try {
+      return await runJob(job, { session, traffic, bounds, onStep: (name, meter) => progress.follow(name, meter) });
+    } finally {
+      progress.end();
+    }
+  });
+  const { bodyBytes, inFlight } = traffic;
+  if (order.json) return print(`${safeJson({ server, ...job, bodyBytes, inFlight, results })}\n`);
+  await print(await summary(server, order, results));
+}
+
+/** Clears the session afterwards, whether the task ends, fails or is interrupted. */
+async function tidily<Result>(session: Session, task: () => Promise<Result>): Promise<Result> {
+  // A second signal does not cut the clearing short: under npx, one Ctrl-C arrives twice.
+  const interrupt = (): void => session.interrupt(new CommandError("Interrupted."));
+  for (const signal of SIGNALS) process.on(signal, interrupt);
+  const [outcome] = await Promise.allSettled([task()]);
+  const [clearing] = await Promise.allSettled([session.clear()]);
+  for (const signal of SIGNALS) process.off(signal, interrupt);
+  if (clearing.status === "rejected") {
+    const cause: unknown = (outcome.status === "rejected" ? outcome : clearing).reason;
+    const sentence = explainFailure(cause) ?? (cause as Error).message;
+    throw new CommandError(`${sentence} The stream ${session.streams.join(" and ")} may be left, and can be deleted.`);
+  }
+  if (outcome.status === "rejected") throw outcome.reason;
+  return outcome.value;
+}
+
+/** One line on a terminal, written over and over. */
+class Progress {
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor() {
+    // A terminal that has hung up must not end the process before its streams are removed.
+    process.stderr.on("error", () => {});
+  }
+
+  follow(name: string, meter: Meter): void {
+    if (!process.stderr.isTTY) return;
+    this.end();
+    const startMs = performance.now();
+    this.#timer = setInterval(() => {
+      const seconds = (performance.now() - startMs) / 1000;
+      const figures = `${formatCount(meter.total)} messages, ${formatCount(Math.round(meter.total / seconds))} a second`;
+      const line = `${name}${meter.isWarming ? ", warming up" : ""}: ${seconds.toFixed(1)} s, ${figures}`;
+      process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || Infinity) - 1));
+    }, PROGRESS_MS);
+  }
+
+  end(): void {
+    if (this.#timer) process.stderr.write(CLEAR_LINE);
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+  }
+}
+
+async function summary(server: string, { job, traffic }: Order, results: readonly JobResult[]): Promise<string> {
+  const facts = [`bodies of ${formatBytes(traffic.bodyBytes)}`, `${formatCount(traffic.inFlight)} in flight`];
+  if ("store" in job) {
+    const { replicas, inMemory } = job.store;
+    facts.push(`${replicas} ${replicas === 1 ? "replica" : "replicas"} ${inMemory ? "in memory" : "on disk"}`);
+  }
+  const latency = (ms: number): string => (Number.isNaN(ms) ? "-" : `${ms.toFixed(ms < 1 ? 3 : 1)} ms`);
+  const rows = results.map(({ workload, messages, seconds, messagesPerSecond, p50Ms, p99Ms }) => [
+    workload,
+    formatCount(messages),
+    seconds.toFixed(2),
+    formatCount(Math.round(messagesPerSecond)),
+    formatBytes(messagesPerSecond * traffic.bodyBytes),
+    latency(p50Ms),
+    latency(p99Ms),
+  ]);
+  const table = await formatTable([["WORKLOAD", "MESSAGES", "SECONDS", "MSG/S", "BODIES/S", "P50", "P99"], ...rows]);
+  const isBusy = results.some((each) => each.generatorMicrosPerMessage * each.messagesPerSecond > BUSY_GENERATOR * 1e6);
+  const warning = isBusy ? "This command kept a core busy, so the broker may be faster than that.\n" : "";
+  return `${escapeLine(server)}: ${facts.join(", ")}\n\n${table}${warning}`;
+}
