@@ -16,6 +16,8 @@ export class Selector {
   readonly held: SequenceSet;
   /** Up to here, only held messages are owed. */
   #heldUpTo: number;
+  /** None below this is held. Most acks ask for the lowest, which a search from 0 would find slowly. */
+  #heldFrom = 0;
   #searchFrom: number;
   #listed: SequenceSet | undefined;
   readonly #listedUpTo: number;
@@ -32,7 +34,9 @@ export class Selector {
 
   /** Nothing up to here is owed. */
   get floor(): number {
-    return this.held.size === 0 ? this.cursor : Math.min(this.cursor, this.held.next(0) - 1);
+    if (this.held.size === 0) return this.cursor;
+    this.#heldFrom = this.held.next(this.#heldFrom);
+    return Math.min(this.cursor, this.#heldFrom - 1);
   }
 
   /** Whether first deliveries may ever have been out of sequence. */
@@ -64,6 +68,7 @@ export class Selector {
 
   /** Of the message that `next` offers, and of that many sequences after it. */
   hold(first: number, following: number): void {
+    this.#heldFrom = Math.min(this.#heldFrom, first);
     this.#heldUpTo = first + following;
     for (let sequence = first; sequence <= this.#heldUpTo; sequence++) {
       this.#listed?.delete(sequence);

@@ -19,6 +19,8 @@ export class Unacked {
   /** The row at `#start` is never a removed one. */
   #start = 0;
   #end = 0;
+  /** Where the last search ended. One ack asks for its row several times, and the next mostly for the row after it. */
+  #recent = 0;
 
   /** The row of the lowest sequence, or -1. */
   get first(): number {
@@ -34,7 +36,7 @@ export class Unacked {
     if (this.size === 0 || sequence < this.sequence(this.#start) || sequence > this.sequence(this.#end - 1)) return -1;
     // Without a filter the sequences are mostly consecutive.
     let row = this.#start + sequence - this.sequence(this.#start);
-    if (row >= this.#end || this.sequence(row) !== sequence) row = this.#search(sequence);
+    if (row >= this.#end || this.sequence(row) !== sequence) row = this.#searchNearby(sequence);
     return this.sequence(row) === sequence && this.deliveries(row) > 0 ? row : -1;
   }
 
@@ -108,6 +110,16 @@ export class Unacked {
     this.#rows = reader.numbers();
     this.#start = 0;
     this.#end = this.#rows.length / WIDTH;
+  }
+
+  #searchNearby(sequence: number): number {
+    if (!this.#holds(this.#recent, sequence) && !this.#holds(++this.#recent, sequence))
+      this.#recent = this.#search(sequence);
+    return this.#recent;
+  }
+
+  #holds(row: number, sequence: number): boolean {
+    return row >= this.#start && row < this.#end && this.sequence(row) === sequence && this.deliveries(row) > 0;
   }
 
   #search(sequence: number): number {
