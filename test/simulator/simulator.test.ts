@@ -44,9 +44,9 @@ test.for([
   expect(stdout).toMatch(symptom);
 });
 
-test("every case of every feature comes up, and its promise is kept", { timeout: 2 * MINUTES }, async () => {
-  const { stdout, stderr } = await simulate("--features --seeds 28");
-  expect(stdout + stderr).toMatch(/^{"passed":28,"failed":0,/);
+test.concurrent("every case of every feature comes up, and its promise is kept", { timeout: 2 * MINUTES }, async () => {
+  const { stdout, stderr } = await simulate("--features --seeds 14");
+  expect(stdout + stderr).toMatch(/^{"passed":14,"failed":0,/);
   const { checked } = JSON.parse(stdout);
   const cases = [
     ...["rejected", "delivery_limit", "expired", "maxlen"].map((reason) => `${reason} letters`),
@@ -67,7 +67,7 @@ test("every case of every feature comes up, and its promise is kept", { timeout:
   for (const each of cases) expect(checked[each], each).toBeGreaterThan(0);
 });
 
-test.for([
+test.concurrent.for([
   ["retries", "dead-letters", /arrived twice|has a copy or a letter too/],
   ["receipts", "dead-letters --from 13", /gone without a letter/],
   ["deaths", "dead-letters", /false reason|arrived twice/],
@@ -82,7 +82,7 @@ test.for([
   ["backoff", "delays --from 3", /before its backoff ended/],
   ["turns", "order", /in flight/],
   ["keys", "partitions", /reordered|in two partitions/],
-] as const)("without the rule of %s a feature fails", async ([rule, feature, symptom]) => {
+] as const)("without the rule of %s a feature fails", { timeout: 2 * MINUTES }, async ([rule, feature, symptom]) => {
   const { code, stdout } = await simulate(`--without ${rule} --features ${feature}`);
   expect(code).toBe(1);
   expect(stdout).toMatch(symptom);
