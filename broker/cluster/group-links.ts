@@ -132,7 +132,7 @@ export class GroupLinks implements GroupNetwork {
       if (known && (known.epoch - epoch || known.term - term) >= 0) return;
       this.#claims.set(group, { ...address, broker });
     } else {
-      if (broker !== this.#self) this.#find(address)?.raft.resigned(broker, term);
+      if (broker !== this.#self) this.#find(address)?.resigned(broker, term);
       if (known?.broker !== broker || known.term !== term) return;
       this.#claims.delete(group);
     }

@@ -112,6 +112,16 @@ export class LocalStream implements LedgerEntry {
     return this.replica.store.machine.contents.bytes;
   }
 
+  get storage(): StreamConfig["storage"] {
+    return this.label.definition.config.storage;
+  }
+
+  /** Whether a tick would find nothing to do. */
+  get dormant(): boolean {
+    if (!this.replica.dormant || this.#following || this.#parts.room.scarce) return false;
+    return !this.leader || (this.#agreedRecord !== undefined && !this.#hasMoved);
+  }
+
   tick(): void {
     const { replica } = this;
     replica.tick();

@@ -5,6 +5,7 @@ import { UNTAKEN } from "../group/outcome.ts";
 import type { StreamLeader } from "../group/stream-leader.ts";
 import { DamageError } from "../log/file-header.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
+import { Dormitory, type BytesByStorage } from "./dormitory.ts";
 import { Ledger } from "./ledger.ts";
 import { LocalStream, type Neighborhood, type StreamLabel } from "./local-stream.ts";
 import type { ClusterParts } from "./parts.ts";
@@ -22,6 +23,7 @@ export class LocalStreams implements Neighborhood {
   leading: Neighborhood["leading"] = () => {};
   readonly #parts: ClusterParts;
   readonly #shelf: StreamShelf;
+  readonly #dormitory = new Dormitory();
   /** The last of the changes to each group's files, which run one after another. */
   readonly #chores = new Map<string, Promise<void>>();
   /** Groups whose files could not be opened. */
@@ -29,7 +31,7 @@ export class LocalStreams implements Neighborhood {
   readonly #postponed = new Set<string>();
   readonly #mourned = new Set<string>();
   readonly #startMicros: number;
-  #freeBytes: { file: number; memory: number };
+  #freeBytes: BytesByStorage;
   #retired = false;
   #closed = false;
 
@@ -63,6 +65,7 @@ export class LocalStreams implements Neighborhood {
   reconcile(id: string): void {
     const { tombstones, streams } = this.seat.catalog;
     const record = streams.get(id);
+    this.streams.get(id)?.replica.stirred();
     const concerned = [...(tombstones.get(id) ?? []), ...(record ? holdersOf(record) : [])];
     if (concerned.includes(this.#parts.identity.id)) this.#chore(id, () => this.#conform(id));
   }
@@ -75,13 +78,10 @@ export class LocalStreams implements Neighborhood {
   }
 
   tick(): void {
-    const { maxStorageBytes, maxMemoryBytes, ticker } = this.#parts;
-    const freeBytes = { file: maxStorageBytes, memory: maxMemoryBytes };
-    for (const stream of this.streams.values()) {
-      stream.tick();
-      freeBytes[stream.label.definition.config.storage] -= stream.countBytes();
-    }
-    this.#freeBytes = freeBytes;
+    const { maxStorageBytes, maxMemoryBytes, ticker, links, peers, room } = this.#parts;
+    const heard = [...peers.connected.keys()].filter((broker) => links.reachable(broker));
+    const held = this.#dormitory.tick([this.#retired, links.stopping, room.scarce, ...heard].join());
+    this.#freeBytes = { file: maxStorageBytes - held.file, memory: maxMemoryBytes - held.memory };
     this.#count();
     for (const id of this.#postponed) {
       this.#postponed.delete(id);
@@ -175,12 +175,15 @@ export class LocalStreams implements Neighborhood {
     const record = this.seat.catalog.streams.get(id);
     replica.retired = this.#retired;
     this.streams.set(id, stream);
+    this.#dormitory.add(stream);
     if (this.ledger.limits(stream.label.account)) this.#count();
     this.#parts.links.attach(replica, record ? holdersOf(record) : []);
   }
 
-  async #stop({ id, replica }: LocalStream, ending: "stopping" | "deleted" | "deposed"): Promise<void> {
+  async #stop(stream: LocalStream, ending: "stopping" | "deleted" | "deposed"): Promise<void> {
+    const { id, replica } = stream;
     this.streams.delete(id);
+    this.#dormitory.remove(stream);
     this.#parts.links.detach(replica);
     await replica.close(ending);
   }

@@ -32,6 +32,11 @@ export class Room {
     return this.#spareBytes.get(broker) ?? Infinity;
   }
 
+  /** Whether the room on any other broker has to be reckoned with. */
+  get scarce(): boolean {
+    return [...this.#spareBytes.values()].some((bytes) => bytes < Infinity);
+  }
+
   tick(): void {
     const { space, broker, logger, failed } = this.#environment;
     if (this.#ticks++ % MEASURE_TICKS === 0) space.measure().catch(failed);

@@ -51,6 +51,12 @@ export class Checkpointer {
     return this.#writing !== undefined;
   }
 
+  /** Whether nothing is left to do for the log as it is. */
+  get idle(): boolean {
+    const wanted = this.#captured !== undefined || this.#waiters.length > 0 || this.#pinnedTicks > 0;
+    return !wanted && !this.busy && this.#tidyAtIndex === this.#store.lastIndex;
+  }
+
   /** No entry may be open. */
   tick(commitIndex: number, laggards: Laggards): void {
     if (this.#pinnedTicks > 0) this.#pinnedTicks--;
@@ -63,12 +69,14 @@ export class Checkpointer {
 
   /** Resolves after a new checkpoint, which rewrites the damaged segments, or when that is abandoned. */
   demand(): Promise<void> {
+    this.#store.events?.needsTicks();
     return new Promise((resolve) => this.#waiters.push(resolve));
   }
 
   /** Resolves once the checkpoint file and its segments stay as they are, repairs apart. */
   async pin(): Promise<void> {
     this.#pinnedTicks = PIN_TICKS;
+    this.#store.events?.needsTicks();
     await this.#writing;
   }
 

@@ -42,6 +42,11 @@ export class Mender {
     return this.#store.log.segments.flatMap((segment) => this.#lostIn(segment));
   }
 
+  get idle(): boolean {
+    if (this.#mending || this.#asking || !this.checkpointer.idle) return false;
+    return !this.#store.log.segments.some((segment) => segment.damaged || this.#lostIn(segment).length > 0);
+  }
+
   tick(): void {
     if (this.#ticks++ % RETRY_TICKS !== 0 || this.#mending || this.#asking) return;
     const { segments } = this.#store.log;

@@ -26,6 +26,8 @@ export interface LogEvents {
   advanced(): void;
   /** Entries that consensus asked for are in memory now. */
   loaded(): void;
+  /** Work on its files has been asked for, which goes by ticks. */
+  needsTicks(): void;
   /** Whether a commit waits for the mark. */
   needsMark(): boolean;
   /** Resolves when it is worth reading that entry again. */

@@ -51,6 +51,8 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   recentCommitIndex = 0;
   /** Its broker is leaving, so it avoids leading. */
   retired = false;
+  /** Called whenever it may have stopped being `dormant`. */
+  stirred: () => void = () => {};
   readonly #environment: GroupEnvironment;
   readonly #role: GroupRole<State, Decider>;
   readonly #mark: Mark;
@@ -67,6 +69,8 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   #suspect: string | undefined;
   #handover: Handover | undefined;
   #quietTicks = 0;
+  /** Whether, as of the last look, the members that it leads were not those of the placement. */
+  #steering = false;
 
   private constructor(
     environment: GroupEnvironment,
@@ -94,6 +98,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     store.events = {
       advanced: () => this.#input(() => this.raft.logAdvanced()),
       loaded: this.#wake,
+      needsTicks: () => this.stirred(),
       needsMark: () => (this.raft.leader ?? this.raft.follower)?.needsMarks ?? false,
       readFailed: (error, index) => this.#readFailed(error, index),
     };
@@ -122,6 +127,14 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     return hasLeader && follower !== undefined && follower.commitIndex >= follower.leaderCommitIndex;
   }
 
+  /** Whether ticks may stop until it is `stirred`, or a broker falls silent, is heard again or gets the permit to stop. */
+  get dormant(): boolean {
+    const { raft } = this;
+    if (this.#quietTicks <= REST_TICKS || this.#suspended || this.#handover || this.#steering) return false;
+    if (this.retired || this.#mayStop || !this.mender.idle) return false;
+    return raft.leader ? raft.leader.settled : raft.hasLeader && raft.commitIndex === this.store.lastIndex;
+  }
+
   /** Tells these brokers that it is here. A sole voter and the first founder of a new group need not wait to lead. */
   start(brokers: Iterable<string>): void {
     const { broker } = this.#environment;
@@ -138,6 +151,11 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
       this.raft.step(broker, message);
       if (message.body.kind === "hello") this.#steer();
     });
+  }
+
+  resigned(broker: string, term: number): void {
+    this.raft.resigned(broker, term);
+    this.stirred();
   }
 
   connectionChanged(broker: string, connected: boolean): void {
@@ -241,6 +259,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   #input(give: () => void, ending: TenureEnding = "deposed"): void {
     if (this.#suspended) return;
     const { raft, store } = this;
+    this.stirred();
     this.tenure?.seal();
     give();
     if (this.#suspended) return;
@@ -290,9 +309,12 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
 
   #steer(): void {
     const placement = this.raft.leader && !this.#handover ? this.#role.placement() : undefined;
+    this.#steering = false;
     if (!placement) return;
     const self = this.store.files.identity.replica;
-    if (stepTowards(placement, this.raft, this.store, self, this.recentCommitIndex)) void this.handOver();
+    const step = stepTowards(placement, this.raft, this.store, self, this.recentCommitIndex);
+    this.#steering = step !== "none";
+    if (step === "handOver") void this.handOver();
   }
 
   #send(broker: string, message: RaftMessage): void {

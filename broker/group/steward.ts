@@ -3,21 +3,24 @@ import type { Roll } from "../catalog/survey.ts";
 import type { Laggards } from "../log/upkeep.ts";
 import type { Member } from "../model/entry.ts";
 import type { Leader } from "../raft/leader.ts";
-import { planMembership, type Placement } from "../raft/membership.ts";
+import { planMembership, type MembershipStep, type Placement } from "../raft/membership.ts";
 import type { RaftLog } from "../raft/ports.ts";
 import type { Progress } from "../raft/progress.ts";
 import type { Raft } from "../raft/raft.ts";
 import type { Machine } from "./machine.ts";
 import type { ReplicaLog } from "./replica-log.ts";
 
-/** A learner that has what was committed a tick ago is near enough to vote without holding commits up. */
+/**
+ * Returns the kind of step that was due, or undefined if none may be taken yet.
+ * A learner that has what was committed a tick ago is near enough to vote without holding commits up.
+ */
 export function stepTowards(
   placement: Placement,
   raft: Raft,
   log: RaftLog,
   self: string,
   recentCommitIndex: number,
-): "handOver" | undefined {
+): MembershipStep["kind"] | undefined {
   const { leader } = raft;
   if (!leader?.mayChangeMembers) return undefined;
   const step = planMembership({
@@ -32,7 +35,7 @@ export function stepTowards(
   });
   if (step.kind === "change") leader.changeMembers(step.members);
   if (step.kind === "identify") for (const broker of step.brokers) raft.identify(broker);
-  return step.kind === "handOver" ? step.kind : undefined;
+  return step.kind;
 }
 
 export function isFollowing(leader: Leader, follower: Progress): boolean {

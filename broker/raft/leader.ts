@@ -61,6 +61,17 @@ export class Leader {
     return false;
   }
 
+  /** Whether every follower is there, has the whole log, and knows that it is committed. */
+  get settled(): boolean {
+    const { lastIndex } = this.#log;
+    for (const follower of this.followers.values()) {
+      const told = follower.sentCommitIndex === lastIndex && follower.round === this.#round;
+      if (!told || follower.behindTicks > 0 || follower.syncedIndex < lastIndex || !this.isPresent(follower))
+        return false;
+    }
+    return this.commitIndex === lastIndex;
+  }
+
   get confirmedRound(): number {
     return this.#reachedByMajority(this.#round, (follower) => follower.round);
   }

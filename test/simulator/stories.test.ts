@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { LocalStream } from "../../broker/cluster/local-stream.ts";
 import { Client } from "./client.ts";
 import { Volume } from "./disk.ts";
 import { Machine, type Site } from "./machine.ts";
@@ -208,3 +209,36 @@ test("a message that is larger than the whole cache can be read from the disk", 
     expect(atob(message.data).length).toBe(body.length);
   });
 });
+
+test.for(["killed", "frozen", "stopped"])(
+  "idle streams get no ticks, and elect when their leader is %s",
+  async (fate) => {
+    const stage = new Stage(1, 3);
+    const names = ["A", "B", "C"];
+    const ticks = vi.spyOn(LocalStream.prototype, "tick");
+    onTestFinished(() => ticks.mockRestore());
+    const allAsleep = () =>
+      stage.until(async () => {
+        ticks.mockClear();
+        await stage.world.sleep(1000);
+        return ticks.mock.calls.length === 0;
+      });
+    await stage.play(async () => {
+      for (const name of names) await stage.fill(name, { num_replicas: 3 });
+      await allAsleep();
+      const [victim] = stage.machines;
+      expect(victim.process!.engine.localReplicas().some(({ leader }) => leader)).toBe(true);
+      if (fate === "killed") victim.kill();
+      else if (fate === "frozen") victim.process!.life.freeze();
+      else victim.stop();
+
+      // No request wakes them.
+      const leads = () => stage.machines.slice(1).flatMap(({ process }) => process!.engine.localReplicas());
+      await stage.until(() => leads().filter(({ leader }) => leader).length === names.length);
+      if (fate === "frozen") victim.process!.life.thaw();
+      else await stage.until(() => (victim.start(), victim.process));
+      await allAsleep();
+      for (const name of names) expect(await stage.count(name)).toBe(5);
+    });
+  },
+);
