@@ -47,7 +47,8 @@ export class Slice {
   }
 
   set(region: Region, start: number, end: number): this {
-    this.region = region;
+    // Storing a pointer costs a call to the collector, and a run of messages shares its region.
+    if (this.region !== region) this.region = region;
     this.start = start;
     this.end = end;
     return this;
@@ -88,19 +89,23 @@ export class Slice {
 export function sameBytes(left: Region, leftStart: number, right: Region, rightStart: number, length: number): boolean {
   const leftView = left.view;
   const rightView = right.view;
-  let offset = 0;
-  for (; offset + 4 <= length; offset += 4) {
+  if (length < 4) {
+    for (let offset = 0; offset < length; offset++) {
+      if (leftView.getUint8(leftStart + offset) !== rightView.getUint8(rightStart + offset)) return false;
+    }
+    return true;
+  }
+  const last = length - 4;
+  for (let offset = 0; offset < last; offset += 4) {
     if (leftView.getInt32(leftStart + offset, true) !== rightView.getInt32(rightStart + offset, true)) return false;
   }
-  for (; offset < length; offset++) {
-    if (leftView.getUint8(leftStart + offset) !== rightView.getUint8(rightStart + offset)) return false;
-  }
-  return true;
+  return leftView.getInt32(leftStart + last, true) === rightView.getInt32(rightStart + last, true);
 }
 
 /** Below this, a loop beats the call into native code and the subarray that it needs. */
 const LOOP_COPY_BYTES = 320;
 
+/** The two ranges must not overlap. */
 export function copyBytes(source: Region, start: number, end: number, target: Region, at: number): void {
   const length = end - start;
   if (length > LOOP_COPY_BYTES) {
@@ -109,9 +114,21 @@ export function copyBytes(source: Region, start: number, end: number, target: Re
   }
   const from = source.view;
   const to = target.view;
-  let offset = 0;
-  for (; offset + 4 <= length; offset += 4) to.setInt32(at + offset, from.getInt32(start + offset, true), true);
-  for (; offset < length; offset++) to.setUint8(at + offset, from.getUint8(start + offset));
+  const shift = at - start;
+  if (length < 8) {
+    for (let position = start; position < end; position++) to.setUint8(position + shift, from.getUint8(position));
+    return;
+  }
+  for (let position = start; position < end - 8; position += 8) copyEight(from, position, to, position + shift);
+  copyEight(from, end - 8, to, end - 8 + shift);
+}
+
+/** A double is the widest thing that moves at full speed. All keep their bits, except those that are NaN. */
+function copyEight(from: DataView, start: number, to: DataView, at: number): void {
+  const value = from.getFloat64(start, true);
+  if (!Number.isNaN(value)) return to.setFloat64(at, value, true);
+  to.setInt32(at, from.getInt32(start, true), true);
+  to.setInt32(at + 4, from.getInt32(start + 4, true), true);
 }
 
 /** Clients choose the bytes, so `seed` must be random. Two rounds a word leave no collision that holds for every seed. */

@@ -1,4 +1,5 @@
 import { hashBytes, Region, sameBytes, type Slice } from "./bytes.ts";
+import { MatchMemo } from "./match-memo.ts";
 
 const DOT = 0x2e;
 const STAR = 0x2a;
@@ -9,6 +10,10 @@ export class SubjectTree<T> {
   readonly #seed: number;
   readonly #root: Level<T> = new Level<T>(undefined);
   #size = 0;
+  /** Made at the first match, since most trees stay empty. */
+  #memo: MatchMemo<T> | undefined;
+  /** During a match: the end of the last token that has been looked up. */
+  #literalEnd = 0;
 
   /** Clients choose the tokens, so `seed` must be a random 32-bit integer. */
   constructor(seed: number) {
@@ -29,6 +34,7 @@ export class SubjectTree<T> {
     }
     level.values.push(value);
     this.#size++;
+    this.#memo?.forget();
   }
 
   /** Undoes one insertion of the value under the filter, and says whether there was one. */
@@ -46,6 +52,7 @@ export class SubjectTree<T> {
     level.values[position] = level.values[level.values.length - 1];
     level.values.pop();
     this.#size--;
+    this.#memo?.forget();
     for (; level.parent && level.unused; level = level.parent) level.parent.detach(level);
     return true;
   }
@@ -55,7 +62,16 @@ export class SubjectTree<T> {
    * Wildcards in the subject are literals, and a subject with an empty token matches nothing.
    */
   match(subject: Slice, into: T[]): number {
-    return this.#size === 0 ? 0 : this.#collect(this.#root, subject.region, subject.start, subject.end, into, 0);
+    if (this.#size === 0) return 0;
+    const count = this.#memo ? this.#memo.recall(subject, into) : -1;
+    return count >= 0 ? count : this.#search(subject, into);
+  }
+
+  #search(subject: Slice, into: T[]): number {
+    this.#literalEnd = subject.start;
+    const count = this.#collect(this.#root, subject.region, subject.start, subject.end, into, 0);
+    (this.#memo ??= new MatchMemo()).remember(subject, this.#literalEnd, into, count);
+    return count;
   }
 
   #collect(from: Level<T>, region: Region, firstStart: number, limit: number, into: T[], filled: number): number {
@@ -67,6 +83,7 @@ export class SubjectTree<T> {
       if (level.literalCount === 0 && !level.star) return count;
       const end = tokenEnd(bytes, start, limit);
       if (end === start) return count;
+      if (level.literalCount > 0 && end > this.#literalEnd) this.#literalEnd = end;
       const literal = level.literalCount === 0 ? undefined : level.find(region, start, end, this.#seed);
       if (literal && level.star) count = this.#collect(level.star, region, end + 1, limit, into, count);
       const next = literal ?? level.star;

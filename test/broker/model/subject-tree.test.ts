@@ -60,3 +60,21 @@ test("removing what was never inserted changes nothing", () => {
   ]);
   expect(matches(tree, "a.b")).toEqual([1]);
 });
+
+test("what it remembers of one match never changes the next", () => {
+  const all = ["a.*", "a.b.>", "a.*.b", "ab", "*.ab.*", "b.>"];
+  const tokens = ["a", "b", "ab", "c", ""];
+  const longer = (heads) => heads.flatMap((head) => tokens.map((token) => `${head}.${token}`));
+  const probes = [...tokens, ...longer(tokens), ...longer(longer(tokens))];
+  const planted = () => {
+    const tree = new SubjectTree(7);
+    all.forEach((filter, value) => tree.insert(embedded(filter), value));
+    return tree;
+  };
+  const expected = probes.map((subject) => matches(planted(), subject));
+  const tree = planted();
+  for (const earlier of probes) {
+    const found = probes.map((subject) => (matches(tree, earlier), matches(tree, subject)));
+    expect(found).toEqual(expected);
+  }
+});
