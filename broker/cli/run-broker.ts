@@ -6,6 +6,7 @@ import { DEFAULT_ACCOUNT } from "../model/account.ts";
 import { StartupError } from "../model/errors.ts";
 import { startMaintenance } from "../server/maintenance.ts";
 import { startBroker, type Broker } from "../server/start-broker.ts";
+import { tuneEngine } from "./engine-tuning.ts";
 import { FileWatch } from "./file-watch.ts";
 import { exposureWarnings } from "./exposure.ts";
 import { hintsFor } from "./hints.ts";
@@ -70,6 +71,7 @@ class BrokerProcess {
     const starting = startBroker(config.broker, this.#logger);
     this.#handleSignals(starting);
     const broker = (this.#broker = await starting);
+    tuneEngine();
     try {
       await Promise.race([this.#becomeReady(broker), broker.stopped]);
     } catch (error) {

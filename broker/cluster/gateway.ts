@@ -80,6 +80,12 @@ export class Gateway {
     this.#written(publisher);
   }
 
+  getLast(subject: Slice, reply: Slice, publisher: Publisher | undefined): void {
+    if (this.#direct?.idle) return this.#direct.getLast(subject, reply);
+    this.#writer.getLast(subject, reply);
+    this.#written(publisher);
+  }
+
   command(command: StreamCommand, publisher: Publisher | undefined): void {
     if (this.#direct?.idle) return this.#direct.command(command);
     this.#writer.command(command);

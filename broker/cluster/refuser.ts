@@ -15,6 +15,9 @@ export function refuser(sink: StreamSink, { noAck }: { noAck: boolean }, error: 
     acknowledge({ reply }) {
       if (reply.length > 0) sink.notice(reply, { kind: "noResponders" });
     },
+    getLast(_, reply) {
+      sink.notice(reply, { kind: "noResponders" });
+    },
     command(command) {
       if (command.kind === "resumeFlow") return;
       const reply = Slice.ofByteString(command.reply);

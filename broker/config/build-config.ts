@@ -188,6 +188,6 @@ function streams(given: GivenSettings, defaults: Defaults): StreamsConfig | unde
     maxMemoryBytes: values.maxMemoryBytes,
     maxStorageBytes: values.maxStorageBytes,
     segmentBytes: values.segmentBytes ?? 32 * MIB,
-    cacheBytes: values.cacheBytes ?? 64 * MIB,
+    cacheBytes: values.cacheBytes,
   };
 }

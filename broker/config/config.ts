@@ -32,8 +32,8 @@ export interface StreamsConfig {
   maxMemoryBytes?: number;
   maxStorageBytes?: number;
   segmentBytes: number;
-  /** For blocks of messages read from disk, across all streams. */
-  cacheBytes: number;
+  /** For blocks of messages read from disk, across all streams. Undefined for a share of the memory. */
+  cacheBytes?: number;
   /** The hosts that mirrors and sources may dial. Undefined allows none. */
   remotes?: string[];
 }

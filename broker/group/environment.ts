@@ -1,6 +1,6 @@
 import type { Logger } from "pino";
 import type { Host } from "../host/host.ts";
-import type { BlockCache } from "../log/block.ts";
+import type { BlockCache } from "../log/block-cache.ts";
 import type { DiskSpace } from "../log/disk-space.ts";
 import type { Marks } from "../log/marks.ts";
 import type { RaftMessage } from "../raft/messages.ts";

@@ -9,10 +9,12 @@ import { Acknowledgement, type AckKind, type StreamCommand } from "../model/requ
 export interface RequestHandler {
   publish(message: Message): void;
   acknowledge(ack: Acknowledgement): void;
+  /** The commonest direct get, which as a command would cost several objects. The subject has no wildcard. */
+  getLast(subject: Slice, reply: Slice): void;
   command(command: StreamCommand): void;
 }
 
-const Request = { publish: 0, acknowledge: 1, command: 2 } as const;
+const Request = { publish: 0, acknowledge: 1, command: 2, getLast: 3 } as const;
 
 /** Packs requests that must wait, or travel to another broker. */
 export class RequestWriter implements RequestHandler {
@@ -38,6 +40,13 @@ export class RequestWriter implements RequestHandler {
     bytes.f64(ack.delayMs);
     bytes.sized(ack.reason);
     bytes.sized(ack.reply);
+  }
+
+  getLast(subject: Slice, reply: Slice): void {
+    const { bytes } = this;
+    bytes.u8(Request.getLast);
+    bytes.sized(subject);
+    bytes.sized(reply);
   }
 
   command(command: StreamCommand): void {
@@ -68,9 +77,11 @@ export class RequestReader {
 
   next(handler: RequestHandler): void {
     const reader = this.#reader;
+    const { subject, reply } = this.#message;
     const request = reader.u8();
     if (request === Request.publish) handler.publish(this.#readMessage());
     else if (request === Request.acknowledge) handler.acknowledge(this.#readAck());
+    else if (request === Request.getLast) handler.getLast(reader.sized(subject), reader.sized(reply));
     else handler.command(parseJson(reader.sizedText()) as StreamCommand);
   }
 

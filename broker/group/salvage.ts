@@ -1,5 +1,5 @@
 import { writeDefinition, writeRepositioning } from "../consumer/records.ts";
-import type { BlockCache } from "../log/block.ts";
+import type { BlockCache } from "../log/block-cache.ts";
 import { firstCheckpoint } from "../log/checkpoint.ts";
 import { Log } from "../log/log.ts";
 import { intactEntries } from "../log/message-source.ts";

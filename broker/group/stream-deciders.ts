@@ -36,6 +36,7 @@ type Handlers = { [Name in DecidedCall]: (request: CallRequest<Name>) => Work<Ca
 export class StreamDeciders {
   readonly changes: Changes;
   readonly admission: Admission;
+  readonly reads: Reads;
   readonly expiry: Expiry;
   readonly scheduler: Scheduler;
   readonly dispatcher: Dispatcher;
@@ -46,7 +47,6 @@ export class StreamDeciders {
   readonly #desk: DeadLetterDesk;
   readonly #feeds: FeedDesk;
   readonly #retention: Retention;
-  readonly #reads: Reads;
   readonly #snapshots: Snapshots;
   readonly #handlers: Handlers;
 
@@ -61,7 +61,7 @@ export class StreamDeciders {
     this.#snapshots = snapshots;
     const lookups = new Lookups(context);
     const retention = (this.#retention = new Retention(context, changes, lookups));
-    this.#reads = new Reads(context, lookups);
+    this.reads = new Reads(context, lookups);
     this.admission = new Admission(context, changes, lookups, retention);
     this.admission.configChanged();
     const mirrored = new MirroredSchedules(context, changes);
@@ -97,7 +97,7 @@ export class StreamDeciders {
   command(command: StreamCommand): Work | undefined {
     if (command.kind === "resumeFlow") return this.dispatcher.resumeFlow(command);
     if (command.kind === "directGet")
-      return this.#reads.direct(command.query, Slice.ofByteString(command.reply), command.bodyOnly, command.forOrigin);
+      return this.reads.direct(command.query, Slice.ofByteString(command.reply), command.bodyOnly, command.forOrigin);
     this.dispatcher.pull(command);
     return undefined;
   }
@@ -121,7 +121,7 @@ export class StreamDeciders {
       info: (query) => this.#info(query),
       listSubjects: (query) => listSubjects(this.#context.contents.subjects, query),
       configure: (definition) => this.#configure(definition),
-      getMessage: (query) => this.#reads.copyOf(query),
+      getMessage: (query) => this.reads.copyOf(query),
       *purge(request) {
         const purged = yield* retention.purge(request);
         consumers.passPurged();

@@ -93,6 +93,10 @@ export class StreamLeader implements Leadership, RequestHandler {
     this.#started(this.deciders.dispatcher.acknowledge(ack));
   }
 
+  getLast(subject: Slice, reply: Slice): void {
+    this.#started(this.deciders.reads.last(subject, reply));
+  }
+
   command(command: StreamCommand): void {
     this.#started(this.deciders.command(command));
   }

@@ -1,3 +1,4 @@
+import { Slice } from "../model/bytes.ts";
 import type { Message } from "../model/message.ts";
 import type { DirectQuery } from "../model/requests.ts";
 import type { Publisher } from "../routing/subject-space.ts";
@@ -12,6 +13,10 @@ import { Tokens } from "./tokens.ts";
 
 export const DIRECT_GET_PREFIX = "$JS.API.DIRECT.GET.";
 
+const DOT = 0x2e;
+const STAR = 0x2a;
+const TAIL = 0x3e;
+
 const REQUEST = record(GET_FIELDS, "skip");
 const NOTHING: Partial<GetRequest> = {};
 const EMPTY: Status = { line: "408 Empty Request" };
@@ -22,6 +27,8 @@ export class DirectGets {
   readonly #streams: AccountStreams;
   readonly #outlet: Outlet;
   readonly #tokens = new Tokens();
+  readonly #stream = new Slice();
+  readonly #subject = new Slice();
 
   constructor(streams: AccountStreams, outlet: Outlet) {
     this.#streams = streams;
@@ -32,6 +39,7 @@ export class DirectGets {
     const { reply } = message;
     if (reply.length === 0) return;
     if (needsHigherLevel(message)) return this.#outlet.status(reply, API_LEVEL_TOO_LOW);
+    if (message.payload.length === message.headerLength && this.#getLast(message, publisher)) return;
     const request = readRequest(message);
     if (!request) return this.#outlet.status(reply, MALFORMED);
     const tokens = this.#tokens.start(message.subject, DIRECT_GET_PREFIX);
@@ -40,6 +48,18 @@ export class DirectGets {
     if ("line" in query) return this.#outlet.status(reply, query);
     const bodyOnly = request.bodyOnly ?? false;
     this.#streams.command(stream, { kind: "directGet", reply: reply.byteString(), query, bodyOnly }, publisher);
+  }
+
+  /** Takes what a key-value get sends: a plain subject after the stream's name. Says whether it was that. */
+  #getLast({ subject: { region, start, end }, reply }: Message, publisher: Publisher | undefined): boolean {
+    const { bytes } = region;
+    const streamStart = start + DIRECT_GET_PREFIX.length;
+    let streamEnd = streamStart;
+    while (streamEnd < end && bytes[streamEnd] !== DOT) streamEnd++;
+    if (streamEnd + 1 >= end) return false;
+    for (let at = streamEnd + 1; at < end; at++) if (bytes[at] === STAR || bytes[at] === TAIL) return false;
+    const stream = this.#stream.set(region, streamStart, streamEnd);
+    return this.#streams.getLast(stream, this.#subject.set(region, streamEnd + 1, end), reply, publisher);
   }
 }
 

@@ -1,5 +1,4 @@
 import { inflateRawSync } from "node:zlib";
-import { LRUCache } from "lru-cache";
 import { Region } from "../model/bytes.ts";
 import {
   ENTRY_HEADER_BYTES,
@@ -11,6 +10,7 @@ import {
 } from "../model/entry.ts";
 import { messageSequence, recordLength, recordType, RecordType } from "../model/records.ts";
 import { firstReaching } from "../model/search.ts";
+import type { Cached } from "./block-cache.ts";
 
 /** A block closes at the first entry boundary past this size. */
 export const BLOCK_BYTES = 128 * 1024;
@@ -24,6 +24,7 @@ export class Block implements Cached {
   lastIndex: number;
   lastSequence = 0;
   content: BlockContent | undefined;
+  loadedAtBytes: number = -Infinity;
 
   constructor(offset: number, firstIndex: number) {
     this.offset = offset;
@@ -143,33 +144,5 @@ export class BlockContent {
       at += recordLength(region, at);
     }
     this.#scannedTo = at;
-  }
-}
-
-export interface Cached {
-  evict(): void;
-}
-
-/** Bounds what all of a broker's logs keep in memory beyond their unsynced ends. */
-export class BlockCache {
-  readonly #cache: LRUCache<Cached, Cached>;
-  readonly #maxBytes: number;
-
-  constructor(maxBytes: number) {
-    this.#maxBytes = maxBytes;
-    this.#cache = new LRUCache({ maxSize: maxBytes, dispose: (item) => item.evict(), noDisposeOnSet: true });
-  }
-
-  /** Nothing counts for more than half, so that a block and the table that leads to it always fit together. */
-  add(item: Cached, bytes: number): void {
-    this.#cache.set(item, item, { size: Math.max(Math.min(bytes, Math.floor(this.#maxBytes / 2)), 1) });
-  }
-
-  touch(item: Cached): void {
-    this.#cache.get(item);
-  }
-
-  remove(item: Cached): void {
-    this.#cache.delete(item);
   }
 }

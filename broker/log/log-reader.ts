@@ -1,7 +1,8 @@
 import { entryLength, type EntryRun } from "../model/entry.ts";
 import type { SequenceRange } from "../model/info.ts";
 import type { MessageRecord } from "../model/records.ts";
-import { reaching, type Block, type BlockCache, type BlockContent, type Key } from "./block.ts";
+import type { BlockCache } from "./block-cache.ts";
+import { reaching, type Block, type BlockContent, type Key } from "./block.ts";
 import type { Segment } from "./segment.ts";
 
 /** The message was damaged, and no replica has had a good copy so far. */
@@ -16,8 +17,6 @@ export interface Loaded {
   block: Block;
   content: BlockContent;
 }
-
-const TABLE_BYTES_PER_BLOCK = 120;
 
 /** Finds entries and messages. The synchronous methods answer from memory or not at all; `load` fills the gap. */
 export class LogReader {
@@ -97,10 +96,6 @@ export class LogReader {
     }
   }
 
-  cacheTable(segment: Segment): void {
-    this.#cache.add(segment, (segment.blocks?.length ?? 0) * TABLE_BYTES_PER_BLOCK);
-  }
-
   #lostAround(sequence: number): SequenceRange | undefined {
     const { packed } = reaching(this.#segments, "lastSequence", sequence);
     return packed?.lost.find(([first, last]) => first <= sequence && sequence <= last);
@@ -109,7 +104,7 @@ export class LogReader {
   async #loadTable(segment: Segment): Promise<Block[]> {
     const blocks = await segment.readBlocks();
     segment.blocks = blocks;
-    this.cacheTable(segment);
+    this.#cache.addLoaded(segment, segment.tableBytes);
     return blocks;
   }
 
@@ -117,7 +112,7 @@ export class LogReader {
     const content = await segment.readContent(block);
     block.content = content;
     this.#cache.touch(segment);
-    this.#cache.add(block, content.length);
+    this.#cache.addLoaded(block, content.length);
     return content;
   }
 }

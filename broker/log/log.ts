@@ -2,7 +2,8 @@ import type { Disk } from "../host/host.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import type { Region } from "../model/bytes.ts";
 import { ENTRY_HEADER_BYTES, EntryKind, entryLength, finishEntry, type Member } from "../model/entry.ts";
-import { Block, BLOCK_BYTES, BlockContent, fieldsOf, type BlockCache } from "./block.ts";
+import type { BlockCache } from "./block-cache.ts";
+import { Block, BLOCK_BYTES, BlockContent, fieldsOf } from "./block.ts";
 import type { LogOutline } from "./checkpoint.ts";
 import type { History } from "./history.ts";
 import { LogReader } from "./log-reader.ts";
@@ -232,7 +233,7 @@ export class Log {
   #letGo(): void {
     const blocks = this.#unsyncedBlocks;
     for (; blocks.length > 0 && blocks[0].lastIndex <= this.syncedIndex; blocks.shift()) {
-      this.#options.cache.add(blocks[0], blocks[0].content?.region.bytes.length ?? 0);
+      this.#options.cache.addWritten(blocks[0], blocks[0].content?.region.bytes.length ?? 0);
     }
     const segments = this.#unsyncedSegments;
     for (; segments.length > 0 && segments[0].lastIndex <= this.syncedIndex; segments.shift()) this.#index(segments[0]);
@@ -241,7 +242,7 @@ export class Log {
   #index(segment: Segment): void {
     this.#chore(async () => {
       await segment.writeIndex();
-      this.reader.cacheTable(segment);
+      this.#options.cache.addWritten(segment, segment.tableBytes);
     });
   }
 

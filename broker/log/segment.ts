@@ -4,10 +4,13 @@ import { Region } from "../model/bytes.ts";
 import { entryIndex, entryLastSequence, entryLength, isIntactEntry } from "../model/entry.ts";
 import type { SequenceRange } from "../model/info.ts";
 import { SectionReader, SectionWriter } from "../model/sections.ts";
-import { Block, BLOCK_BYTES, BlockContent, blocksOf, fieldsOf, type Cached } from "./block.ts";
+import type { Cached } from "./block-cache.ts";
+import { Block, BLOCK_BYTES, BlockContent, blocksOf, fieldsOf } from "./block.ts";
 import { scanEntries, type EntryVisitor } from "./entry-scan.ts";
 import { asDamage, DamageError, FILE_HEADER_BYTES, hasFileHeader, isMissing } from "./file-header.ts";
 import { readSectionFile, writeSectionFile } from "./section-file.ts";
+
+const TABLE_BYTES_PER_BLOCK = 120;
 
 /** A packed segment holds only messages, in entries of its own that count from 1, one to a block. */
 export interface Packing {
@@ -45,6 +48,7 @@ export class Segment implements SegmentSummary, Cached {
   blocks: Block[] | undefined;
   /** Set by the first read that finds bad bytes. */
   damaged = false;
+  loadedAtBytes: number = -Infinity;
   readonly #disk: Disk;
 
   constructor(disk: Disk, directory: string, summary: SegmentSummary) {
@@ -74,6 +78,11 @@ export class Segment implements SegmentSummary, Cached {
   /** An empty segment need not have a file. */
   get empty(): boolean {
     return this.bytes === FILE_HEADER_BYTES;
+  }
+
+  /** The memory that its table of blocks takes. */
+  get tableBytes(): number {
+    return (this.blocks?.length ?? 0) * TABLE_BYTES_PER_BLOCK;
   }
 
   get indexPath(): string {

@@ -36,6 +36,8 @@ export interface RunningStreams {
 
 /** Of the machine's memory and of the volume, unless the config says how much streams may use. */
 const DEFAULT_SHARE = 0.75;
+const CACHE_SHARE = 1 / 16;
+const MAX_DEFAULT_CACHE_BYTES = 1024 * 1024 * 1024;
 const SCRUB_PACE = { firstTicks: 5000 / TICK_MS, pauseTicks: 3_600_000 / TICK_MS };
 
 export function readBrokerId({ directory }: StreamsConfig, logger: Logger): Promise<string> {
@@ -44,7 +46,8 @@ export function readBrokerId({ directory }: StreamsConfig, logger: Logger): Prom
 
 /** Opens the streams and serves the JetStream API on them. */
 export async function startStreams({ config, cluster, router, ...common }: StreamsOptions): Promise<RunningStreams> {
-  const { directory, segmentBytes, cacheBytes } = config;
+  const { directory, segmentBytes } = config;
+  const cacheBytes = config.cacheBytes ?? Math.min(Math.floor(memoryBytes() * CACHE_SHARE), MAX_DEFAULT_CACHE_BYTES);
   const { maxMemoryBytes, maxStorageBytes } = await allowanceOf(config);
   const clusterName = cluster?.name ?? "";
   const { clock, random } = systemHost;
@@ -89,9 +92,12 @@ export async function startStreams({ config, cluster, router, ...common }: Strea
 
 async function allowanceOf(config: StreamsConfig): Promise<{ maxMemoryBytes: number; maxStorageBytes: number }> {
   const { blocks, bsize } = await statfs(config.directory);
-  const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   return {
-    maxMemoryBytes: config.maxMemoryBytes ?? Math.floor(memoryBytes * DEFAULT_SHARE),
+    maxMemoryBytes: config.maxMemoryBytes ?? Math.floor(memoryBytes() * DEFAULT_SHARE),
     maxStorageBytes: config.maxStorageBytes ?? Math.floor(blocks * bsize * DEFAULT_SHARE),
   };
+}
+
+function memoryBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
 }

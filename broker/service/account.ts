@@ -34,8 +34,8 @@ export class Account implements AccountStreams {
   readonly #cluster: Cluster;
   readonly #consumers: ConsumerQuota;
   readonly #standIns: StandIns;
-  /** The stream of the last ack, whose name then need not become a string again. */
-  #acked: { name: Slice; version: number; gateway: Gateway | undefined } | undefined;
+  /** The stream of the last ack or get, whose name then need not become a string again. */
+  #recent: { name: Slice; version: number; gateway: Gateway | undefined } | undefined;
 
   constructor(name: string, cluster: Cluster) {
     this.#name = name;
@@ -166,13 +166,15 @@ export class Account implements AccountStreams {
     parts.sinks(this.#name, stream).notice(Slice.ofByteString(command.reply), { kind: "badRequest", why });
   }
 
+  getLast(stream: Slice, subject: Slice, reply: Slice, publisher: Publisher | undefined): boolean {
+    const gateway = this.#gatewayOf(stream);
+    if (!gateway || !this.#standIns.mayAnswer(gateway.record)) return false;
+    gateway.getLast(subject, reply, publisher);
+    return true;
+  }
+
   acknowledge(stream: Slice, acknowledgement: Acknowledgement, publisher: Publisher | undefined): void {
-    const { directory } = this.#cluster;
-    if (this.#acked?.version !== directory.version || !this.#acked.name.equals(stream)) {
-      const gateway = directory.find(this.#name, stream.text());
-      this.#acked = { name: stream.clone(), version: directory.version, gateway };
-    }
-    (this.#acked.gateway ?? this.#missing(stream.text())).acknowledge(acknowledgement, publisher);
+    (this.#gatewayOf(stream) ?? this.#missing(stream.text())).acknowledge(acknowledgement, publisher);
   }
 
   usage(replicas?: number): Promise<AccountUsage> {
@@ -203,6 +205,15 @@ export class Account implements AccountStreams {
     if (gateway?.record.id !== record.id) throw new BrokerError("streamNotFound");
     if (partitions.length === 0) return gateway.call("configure", record.definition);
     return totalOfStreams(await Promise.all(partitions.map((each) => each.call("configure", each.record.definition))));
+  }
+
+  #gatewayOf(stream: Slice): Gateway | undefined {
+    const { directory } = this.#cluster;
+    if (this.#recent?.version !== directory.version || !this.#recent.name.equals(stream)) {
+      const gateway = directory.find(this.#name, stream.text());
+      this.#recent = { name: stream.clone(), version: directory.version, gateway };
+    }
+    return this.#recent.gateway;
   }
 
   #partitioned(name: string): PartitionedStream {

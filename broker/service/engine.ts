@@ -9,7 +9,7 @@ import { Scrubber } from "../cluster/scrubber.ts";
 import { Ticker } from "../cluster/ticker.ts";
 import type { Replica } from "../group/replica.ts";
 import { serveLinks } from "../links/links.ts";
-import { BlockCache } from "../log/block.ts";
+import { BlockCache } from "../log/block-cache.ts";
 import { DiskSpace } from "../log/disk-space.ts";
 import { Marks } from "../log/marks.ts";
 import type { ListedStream } from "../model/backup-contract.ts";

@@ -28,7 +28,7 @@ export class StandIns {
    */
   find(name: string, origin: Gateway | undefined): Gateway | undefined {
     const { parts, directory, seat } = this.#cluster;
-    if (origin ? this.#mayAnswer(origin.record) : seat.catalog.has(this.#account, name)) return undefined;
+    if (origin ? this.mayAnswer(origin.record) : seat.catalog.has(this.#account, name)) return undefined;
     const mirror = this.#mirrorsOf(name).find(
       (record) =>
         record.definition.config.mirrorDirect &&
@@ -39,7 +39,7 @@ export class StandIns {
     return mirror && directory.find(this.#account, mirror.definition.config.name);
   }
 
-  #mayAnswer({ id, brokers }: StreamRecord): boolean {
+  mayAnswer({ id, brokers }: StreamRecord): boolean {
     const { links } = this.#cluster.parts;
     return (
       links.leaderOf(id) !== undefined || brokers.filter((each) => links.reachable(each)).length > brokers.length / 2

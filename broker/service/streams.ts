@@ -49,6 +49,8 @@ export interface AccountStreams {
   call<Name extends CallName>(stream: string, name: Name, request: CallRequest<Name>): Promise<CallReply<Name>>;
   /** A missing stream or consumer is answered with a `noResponders` notice. */
   command(stream: string, command: StreamCommand, publisher: Publisher | undefined): void;
+  /** A direct get for a subject without wildcards. False, with nothing done, where it has to come as a command. */
+  getLast(stream: Slice, subject: Slice, reply: Slice, publisher: Publisher | undefined): boolean;
   acknowledge(stream: Slice, acknowledgement: Acknowledgement, publisher: Publisher | undefined): void;
   /** Of the streams with that many replicas, or of all. */
   usage(replicas?: number): Promise<AccountUsage>;

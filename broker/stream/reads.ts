@@ -39,6 +39,18 @@ export class Reads {
     };
   }
 
+  /** A direct get for a subject without wildcards. Returns what is left to do, if anything. */
+  last(subject: Slice, reply: Slice): Work | undefined {
+    const context = this.#context;
+    const { config, subjects, live } = context.contents;
+    const row = config.allowDirect ? subjects.find(subject) : -1;
+    const sequence = row < 0 ? 0 : subjects.last(row);
+    if (!live.has(sequence) || !context.read(sequence, this.#message))
+      return this.direct({ kind: "last", filter: subject.text() }, reply.clone(), false);
+    context.outputs.found(reply, this.#message, false, -1, 0);
+    return undefined;
+  }
+
   *direct(query: DirectQuery, reply: Slice, bodyOnly: boolean, forOrigin: boolean = false): Work {
     const { outputs, contents } = this.#context;
     if (!(forOrigin ? contents.config.mirrorDirect : contents.config.allowDirect))
