@@ -1,6 +1,6 @@
 import type { Ending } from "../consumer/audience.ts";
 import type { Timer } from "../host/host.ts";
-import type { Slice } from "../model/bytes.ts";
+import { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Message } from "../model/message.ts";
 import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
@@ -16,6 +16,8 @@ import type { Held, Leadership, Tenure, TenureEnding } from "./tenure.ts";
 /** After a message could not be read, expiry leaves it alone for this long. */
 const EXPIRY_RETRY_MICROS = 60e6;
 const DELIVERY_RETRY_MS = 1000;
+/** Gets that may wait for the disk at once. A further one holds up the stream. */
+const MAX_ASIDE_GETS = 64;
 
 const ENDINGS: Record<TenureEnding, Ending> = {
   deposed: "leadershipChanged",
@@ -47,6 +49,7 @@ export class StreamLeader implements Leadership, RequestHandler {
   /** Tells the caller of a stalled call that its outcome is unknown. */
   #abandonCall: (() => void) | undefined;
   #expiryPausedUntilMicros = 0;
+  #asideGets = 0;
   #phase: "serving" | "draining" | "drained" | "closed" = "serving";
   #timer: Timer | undefined;
   #timerMicros = Infinity;
@@ -94,7 +97,12 @@ export class StreamLeader implements Leadership, RequestHandler {
   }
 
   getLast(subject: Slice, reply: Slice): void {
-    this.#started(this.deciders.reads.last(subject, reply));
+    const missing = this.deciders.reads.sendLast(subject, reply);
+    if (missing === 0) return this.#started(undefined);
+    const query = { kind: "last", filter: subject.text() } as const;
+    const command = { kind: "directGet", query, reply: reply.byteString(), bodyOnly: false } as const;
+    if (missing < 0 || this.#asideGets >= MAX_ASIDE_GETS) this.command(command);
+    else this.#getAside(missing, command);
   }
 
   command(command: StreamCommand): void {
@@ -274,6 +282,19 @@ export class StreamLeader implements Leadership, RequestHandler {
     if (missing === 0) return;
     this.#expiryPausedUntilMicros = this.context.nowMicros + EXPIRY_RETRY_MICROS;
     this.#load(missing, () => (this.#expiryPausedUntilMicros = 0));
+  }
+
+  /** A get changes nothing, so the stream goes on while its message is read. Then it queues anew, and meets any failure. */
+  #getAside(sequence: number, command: Extract<StreamCommand, { kind: "directGet" }>): void {
+    const queue = (): void => {
+      this.#asideGets--;
+      this.#enqueue({
+        advance: () => (this.command(command), false),
+        refuse: () => this.#around.sink.notice(Slice.ofByteString(command.reply), { kind: "noResponders" }),
+      });
+    };
+    this.#asideGets++;
+    this.#tenure.log.reader.load("lastSequence", sequence, true).then(queue, queue);
   }
 
   /** A consumer usually goes on to the next block, which is read while this one is delivered. */

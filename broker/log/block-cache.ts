@@ -1,7 +1,10 @@
 import { LRUCache } from "lru-cache";
 
-/** Enough for the consumers and followers that are near the end of a log, and for a few dozen replays. */
-const MAX_PASSING_BYTES = 16 * 1024 * 1024;
+/**
+ * Enough for the consumers and followers that are near the end of a log. With more, blocks would outlive two of V8's cheap
+ * collections, and only a full one would free them.
+ */
+const MAX_PASSING_BYTES = 8 * 1024 * 1024;
 
 export interface Cached {
   /** The cache's own note of when it was last read from the disk. */
@@ -11,7 +14,7 @@ export interface Cached {
 
 /**
  * Bounds what all of a broker's logs keep in memory beyond their unsynced ends. Most blocks are wanted once, so they only
- * pass through a small part of it. The rest is for those that had to be read again, as with a bucket's keys.
+ * pass through a small part of it. The rest is for those that are read by key, or had to be read again.
  */
 export class BlockCache {
   readonly #passing: Shelf;
@@ -30,10 +33,11 @@ export class BlockCache {
     put(this.#passing, item, bytes);
   }
 
-  addLoaded(item: Cached, bytes: number): void {
-    const wouldHaveStayed = this.#loadedBytes - item.loadedAtBytes <= this.#maxBytes;
+  /** `atRandom` says that its neighbours in it are as likely to be wanted later as now. */
+  addLoaded(item: Cached, bytes: number, atRandom: boolean): void {
+    const wanted = atRandom || this.#loadedBytes - item.loadedAtBytes <= this.#maxBytes;
     item.loadedAtBytes = this.#loadedBytes += bytes;
-    put(wouldHaveStayed ? this.#wanted : this.#passing, item, bytes);
+    put(wanted ? this.#wanted : this.#passing, item, bytes);
   }
 
   touch(item: Cached): void {

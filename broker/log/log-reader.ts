@@ -73,19 +73,19 @@ export class LogReader {
   }
 
   /** Like `find`, from the disk if need be. The log must not be empty. */
-  async load(key: Key, value: number): Promise<Loaded> {
+  async load(key: Key, value: number, atRandom: boolean = false): Promise<Loaded> {
     const lost = key === "lastSequence" && this.#lostAround(value);
     if (lost) throw new LostError(lost);
     const segment = reaching(this.#segments, key, value);
     try {
-      const blocks = segment.blocks ?? (await once(this.#loadingTables, segment, () => this.#loadTable(segment)));
+      const blocks = segment.blocks ?? (await once(this.#loadingTables, segment, () => this.#loadTable(segment, atRandom)));
       const block = reaching(blocks, key, value);
-      const content = block.content ?? (await once(this.#loadingBlocks, block, () => this.#loadBlock(segment, block)));
+      const content = block.content ?? (await once(this.#loadingBlocks, block, () => this.#loadBlock(segment, block, atRandom)));
       return { segment, block, content };
     } catch (error) {
       if (this.#segments.includes(segment)) throw error;
       // It was packed or dropped meanwhile.
-      return this.load(key, value);
+      return this.load(key, value, atRandom);
     }
   }
 
@@ -101,18 +101,18 @@ export class LogReader {
     return packed?.lost.find(([first, last]) => first <= sequence && sequence <= last);
   }
 
-  async #loadTable(segment: Segment): Promise<Block[]> {
+  async #loadTable(segment: Segment, atRandom: boolean): Promise<Block[]> {
     const blocks = await segment.readBlocks();
     segment.blocks = blocks;
-    this.#cache.addLoaded(segment, segment.tableBytes);
+    this.#cache.addLoaded(segment, segment.tableBytes, atRandom);
     return blocks;
   }
 
-  async #loadBlock(segment: Segment, block: Block): Promise<BlockContent> {
+  async #loadBlock(segment: Segment, block: Block, atRandom: boolean): Promise<BlockContent> {
     const content = await segment.readContent(block);
     block.content = content;
     this.#cache.touch(segment);
-    this.#cache.addLoaded(block, content.length);
+    this.#cache.addLoaded(block, content.length, atRandom);
     return content;
   }
 }

@@ -95,11 +95,13 @@ export function sameBytes(left: Region, leftStart: number, right: Region, rightS
     }
     return true;
   }
+  // Subjects and ids differ at their ends, so that is the first place to look.
   const last = length - 4;
+  if (leftView.getInt32(leftStart + last, true) !== rightView.getInt32(rightStart + last, true)) return false;
   for (let offset = 0; offset < last; offset += 4) {
     if (leftView.getInt32(leftStart + offset, true) !== rightView.getInt32(rightStart + offset, true)) return false;
   }
-  return leftView.getInt32(leftStart + last, true) === rightView.getInt32(rightStart + last, true);
+  return true;
 }
 
 /** Below this, a loop beats the call into native code and the subarray that it needs. */

@@ -23,6 +23,8 @@ export class ByteTable {
   #garbageBytes = 0;
   /** A row + 1, or 0. */
   #firstFree = 0;
+  /** Keys come in runs, and a leader looks each up to decide and again to apply. */
+  #recentRow = 0;
 
   constructor(width: number, seed: number) {
     this.#width = width;
@@ -32,14 +34,18 @@ export class ByteTable {
 
   /** The row, or -1. */
   find(key: Slice): number {
-    return this.#slots[this.#slotOf(key, hashBytes(key.region, key.start, key.end, this.#seed))] - 1;
+    if (this.#isRecent(key)) return this.#recentRow;
+    const row = this.#slots[this.#slotOf(key, hashBytes(key.region, key.start, key.end, this.#seed))] - 1;
+    if (row >= 0) this.#recentRow = row;
+    return row;
   }
 
   /** The key's row. A new one holds zeros. */
   findOrAdd(key: Slice): number {
+    if (this.#isRecent(key)) return this.#recentRow;
     const hash = hashBytes(key.region, key.start, key.end, this.#seed);
     const found = this.#slots[this.#slotOf(key, hash)] - 1;
-    if (found >= 0) return found;
+    if (found >= 0) return (this.#recentRow = found);
     const row = this.#takeRow();
     const at = row * KEY_FIELDS;
     this.#keys[at] = this.#arena.length;
@@ -107,6 +113,12 @@ export class ByteTable {
     this.values = reader.numbers();
     this.#arena.bytes(reader.bytes());
     this.#makeRoom(this.#slots.length / 2);
+  }
+
+  #isRecent({ region, start, end }: Slice): boolean {
+    const at = this.#recentRow * KEY_FIELDS;
+    const length = this.#keys[at + 1];
+    return length === end - start && length > 0 && sameBytes(this.#arena.region, this.#keys[at], region, start, length);
   }
 
   /** The slot that holds the key, or the empty one at which the search ends. */

@@ -39,16 +39,19 @@ export class Reads {
     };
   }
 
-  /** A direct get for a subject without wildcards. Returns what is left to do, if anything. */
-  last(subject: Slice, reply: Slice): Work | undefined {
+  /**
+   * Answers a direct get for a subject without wildcards, and returns 0. Otherwise it returns the sequence that it waits
+   * for, or -1 if it takes `direct` to tell.
+   */
+  sendLast(subject: Slice, reply: Slice): number {
     const context = this.#context;
     const { config, subjects, live } = context.contents;
     const row = config.allowDirect ? subjects.find(subject) : -1;
     const sequence = row < 0 ? 0 : subjects.last(row);
-    if (!live.has(sequence) || !context.read(sequence, this.#message))
-      return this.direct({ kind: "last", filter: subject.text() }, reply.clone(), false);
+    if (!live.has(sequence)) return -1;
+    if (!context.read(sequence, this.#message)) return sequence;
     context.outputs.found(reply, this.#message, false, -1, 0);
-    return undefined;
+    return 0;
   }
 
   *direct(query: DirectQuery, reply: Slice, bodyOnly: boolean, forOrigin: boolean = false): Work {
