@@ -13,8 +13,8 @@ RUN cp -R /source/dist /source/package.json /source/package-lock.json . && npm c
 
 FROM ${BASE_IMAGE}
 COPY --from=build /app /app
-RUN chmod +x /app/dist/broker/cli/main.js /app/dist/operator/main.js \
-  && ln -s /app/dist/broker/cli/main.js /usr/local/bin/millrace \
+RUN chmod +x /app/dist/broker/cli/millrace.cjs /app/dist/operator/main.js \
+  && ln -s /app/dist/broker/cli/millrace.cjs /usr/local/bin/millrace \
   && ln -s /app/dist/operator/main.js /usr/local/bin/millrace-operator \
   && mkdir /data && chown 1000:1000 /data
 ENV NODE_ENV=production

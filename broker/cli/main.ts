@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { basename } from "node:path";
 import { StartupError } from "../model/errors.ts";
 import { CommandError } from "./command-error.ts";

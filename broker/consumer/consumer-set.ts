@@ -40,7 +40,7 @@ export class ConsumerSet {
       const consumer = this.#found[position];
       if (consumer.refiltered && !consumer.filter.matches(subject)) continue;
       consumer.selector.stored(sequence);
-      consumer.sender?.wake();
+      if (consumer.awaited) consumer.sender?.wake();
     }
   }
 

@@ -43,6 +43,8 @@ export class Consumer {
   ackFloor: ConsumerPosition = { consumerSequence: 0, streamSequence: 0, lastActiveMicros: 0 };
   /** On the leader, what to wake when the consumer may have something to send, and to tell of a message's end. */
   sender: { wake(): void; removed(sequence: number): void; ended(sequence: number): void } | undefined;
+  /** On the leader: false while no pull waits, so that a new message is no reason to wake the sender. */
+  awaited = true;
   /** For `ConsumerSet`, to visit it once however many of its filters match. */
   visit = 0;
 

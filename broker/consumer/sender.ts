@@ -105,6 +105,7 @@ export class Sender {
     this.#scheduler.buryExhausted(this);
     this.audience.open();
     const audienceDue = this.audience.tend(paused || this.#deliver());
+    this.consumer.awaited = this.audience instanceof Push || this.audience.wantsMore;
     const pauseEnd = paused ? this.pausedUntilMicros : Infinity;
     return Math.min(audienceDue, pauseEnd, this.redeliveries.searchMicros, this.#nextDueMicros, this.#idleCheckMicros);
   }

@@ -1,4 +1,4 @@
-import { hashBytes, Region, sameBytes, type Slice } from "./bytes.ts";
+import { hashBytes, type ByteString, type Region, type Slice } from "./bytes.ts";
 import { MatchMemo } from "./match-memo.ts";
 
 const DOT = 0x2e;
@@ -107,7 +107,7 @@ export class SubjectTree<T> {
     if (wildcard === STAR) level.star = child;
     else if (wildcard === TAIL) level.tail = child;
     else {
-      child.token = new Region(Buffer.from(region.bytes.subarray(start, end)));
+      child.token = region.bytes.toString("latin1", start, end);
       child.hash = hashBytes(region, start, end, this.#seed);
       level.addLiteral(child);
     }
@@ -119,8 +119,8 @@ export class SubjectTree<T> {
 class Level<T> {
   readonly parent: Level<T> | undefined;
   readonly values: T[] = [];
-  /** Undefined at the root and under a wildcard. */
-  token: Region | undefined = undefined;
+  /** Empty at the root and under a wildcard. As a string it is one object, where bytes would be three. */
+  token: ByteString = "";
   hash = 0;
   star: Level<T> | undefined = undefined;
   tail: Level<T> | undefined = undefined;
@@ -140,11 +140,10 @@ class Level<T> {
   /** Needs at least one literal child. */
   find(region: Region, start: number, end: number, seed: number): Level<T> | undefined {
     const buckets = this.#buckets;
-    const length = end - start;
-    let child = buckets[buckets.length === 1 ? 0 : hashBytes(region, start, end, seed) & (buckets.length - 1)];
-    for (; child; child = child.#nextInBucket) {
-      const token = child.token;
-      if (token && token.bytes.length === length && sameBytes(token, 0, region, start, length)) return child;
+    if (buckets.length === 1) return buckets[0] && spells(region.bytes, start, end, buckets[0].token) ? buckets[0] : undefined;
+    const hash = hashBytes(region, start, end, seed);
+    for (let child = buckets[hash & (buckets.length - 1)]; child; child = child.#nextInBucket) {
+      if (child.hash === hash && spells(region.bytes, start, end, child.token)) return child;
     }
     return undefined;
   }
@@ -190,6 +189,12 @@ class Level<T> {
       }
     }
   }
+}
+
+function spells(bytes: Buffer, start: number, end: number, token: ByteString): boolean {
+  if (token.length !== end - start) return false;
+  for (let at = start; at < end; at++) if (bytes[at] !== token.charCodeAt(at - start)) return false;
+  return true;
 }
 
 function tokenEnd(bytes: Buffer, start: number, limit: number): number {

@@ -11,7 +11,7 @@ import { median } from "./statistics.ts";
 
 const MESSAGES = 1_000_000;
 const ROUNDS = 3;
-const SERVE = [process.execPath, "dist/broker/cli/main.js", "serve"];
+const SERVE = [process.execPath, "dist/broker/cli/millrace.cjs", "serve"];
 
 /** Peak MiB until the kill, and after it. The control has a header of the same size, which means nothing. */
 async function measure(delayed: boolean): Promise<number[]> {

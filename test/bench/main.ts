@@ -90,7 +90,7 @@ const directory = resolve(mkdtempSync(join(options.directory, "bench-")));
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 process.on("exit", () => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
 
-const serve = [process.execPath, "dist/broker/cli/main.js", "serve"];
+const serve = [process.execPath, "dist/broker/cli/millrace.cjs", "serve"];
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`;
 const preset = options.quick ? QUICK : FULL;
 const { rounds = preset.rounds, seconds = preset.seconds, warmUp = preset.warmUp } = options;

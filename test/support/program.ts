@@ -24,7 +24,7 @@ export function builtProgram(): Program {
     if (build.code !== 0) throw new Error(`the build failed:\n${build.stdout}${build.stderr}`);
     await copyFile(join(REPOSITORY, "package.json"), join(directory, "package.json"));
     await symlink(join(REPOSITORY, "node_modules"), join(directory, "node_modules"));
-    program.millrace = join(directory, "dist/broker/cli/main.js");
+    program.millrace = join(directory, "dist/broker/cli/millrace.cjs");
     program.natsServer = join(directory, "nats-server");
     await chmod(program.millrace, 0o755);
     await symlink(program.millrace, program.natsServer);

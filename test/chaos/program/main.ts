@@ -57,7 +57,7 @@ async function setting(): Promise<Setting> {
   const { directory, without } = program.opts<{ directory: string; without?: string }>();
   await mkdir(directory, { recursive: true });
   // Compiled along with this program, so that a build of `dist/` meanwhile changes no broker that restarts.
-  const millrace = fileURLToPath(new URL("../../../broker/cli/main.js", import.meta.url));
+  const millrace = fileURLToPath(new URL("../../../broker/cli/millrace.cjs", import.meta.url));
   const preload = without ? ["--import", new URL(`break-rule.js?${without}`, import.meta.url).href] : [];
   return { serve: [process.execPath, ...preload, millrace, "serve"], directory, print: console.log };
 }
