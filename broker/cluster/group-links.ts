@@ -89,6 +89,7 @@ export class GroupLinks implements GroupNetwork {
     this.#unflushed.add(peer);
   }
 
+  /** Sends now what would wait for the end of the turn. */
   flush(): void {
     for (const peer of this.#unflushed) peer.flush();
     this.#unflushed.clear();

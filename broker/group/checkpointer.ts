@@ -9,6 +9,8 @@ import type { Machine } from "./machine.ts";
 import type { ReplicaLog } from "./replica-log.ts";
 
 const REVIEW_TICKS = 10;
+/** It is written twice, and should not take more of the disk's time than the entries that it covers. */
+const CHECKPOINT_COPIES = 2;
 /** Whoever reads the checkpoint or its segments keeps them in place for this long after each request. */
 const PIN_TICKS = 50;
 const NO_LAGGARDS: Laggards = { present: Infinity, absent: Infinity };
@@ -110,7 +112,7 @@ export class Checkpointer {
     const { checkpoint, settings, lastIndex, log, machine } = this.#store;
     const due =
       this.#waiters.length > 0 ||
-      this.#tailBytes > Math.max(settings.segmentBytes, checkpoint.bytes) ||
+      this.#tailBytes > Math.max(settings.segmentBytes, checkpoint.bytes * CHECKPOINT_COPIES) ||
       (this.#eager && this.#tailBytes > 0 && lastIndex === this.#indexAtLastTick);
     if (!due && (++this.#ticks % REVIEW_TICKS !== 0 || lastIndex === this.#tidyAtIndex)) return;
     const { space } = this.#environment;

@@ -4,6 +4,7 @@ import type { BlockCache } from "../log/block-cache.ts";
 import type { DiskSpace } from "../log/disk-space.ts";
 import type { Marks } from "../log/marks.ts";
 import type { RaftMessage } from "../raft/messages.ts";
+import type { Turns } from "./turns.ts";
 
 /** A group that is founded anew keeps its id under a higher epoch, and hears nothing from the earlier one. */
 export interface GroupAddress {
@@ -26,8 +27,6 @@ export interface MessagesRequest extends GroupAddress {
 /** The other brokers, as a replica uses them. */
 export interface GroupNetwork {
   send(broker: string, address: GroupAddress, message: RaftMessage): void;
-  /** Sends now what would wait for the end of the turn. */
-  flush(): void;
   reachable(broker: string): boolean;
   /** The broker that has the permit to stop, and so should not lead. */
   readonly stopping: string | undefined;
@@ -47,6 +46,7 @@ export interface GroupEnvironment {
   cache: BlockCache;
   space: DiskSpace;
   network: GroupNetwork;
+  turns: Turns;
   /** A write or a sync has failed. */
   failed: (error: Error) => void;
 }

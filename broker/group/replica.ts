@@ -245,7 +245,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   readonly #wake = (): void => {
     if (this.#turnScheduled) return;
     this.#turnScheduled = true;
-    this.#environment.host.clock.atTurnEnd(this.#turn);
+    this.#environment.turns.add(this.#turn);
   };
 
   readonly #turn = (): void => {
@@ -271,7 +271,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
       consensus.advanceCommit();
       consensus.replicate();
       if (this.#role.eager) consensus.announceCommit();
-      this.#environment.network.flush();
+      this.#environment.turns.flush();
     }
     this.#role.committed?.(store.machine, raft.commitIndex);
     tenure?.release();

@@ -2,6 +2,7 @@ import { ByteWriter, digitCount } from "../model/byte-writer.ts";
 import { Slice } from "../model/bytes.ts";
 import type { Delivery } from "../model/outputs.ts";
 import type { Acknowledgement } from "../model/requests.ts";
+import { countTokens } from "../model/token-count.ts";
 
 // $JS.ACK.stream.consumer.deliveries.streamSequence.consumerSequence.storedAtNanos.pending
 
@@ -65,33 +66,34 @@ export class AckSubjectWriter {
   }
 }
 
-/** Where each token starts, and then where the one after the last would. */
-const starts = new Int32Array(LONG_FORM_TOKENS + 1);
-
 /** Says whether the subject, which starts with `ACK_PREFIX`, is well formed. */
-export function readAckSubject(subject: Slice, stream: Slice, ack: Acknowledgement): boolean {
-  const { region, end } = subject;
-  const bytes = region.bytes;
-  let count = 1;
-  starts[0] = subject.start + ACK_PREFIX.length;
-  for (let at = starts[0]; at < end && count < LONG_FORM_TOKENS; at++) if (bytes[at] === DOT) starts[count++] = at + 1;
-  if (count !== TOKENS_AFTER_PREFIX && count !== LONG_FORM_TOKENS) return false;
-  const first = count - TOKENS_AFTER_PREFIX;
-  stream.set(region, starts[first], starts[first + 1] - 1);
-  ack.consumer.set(region, starts[first + 1], starts[first + 2] - 1);
-  ack.deliveries = numberAt(bytes, first + 2);
-  ack.streamSequence = numberAt(bytes, first + 3);
-  ack.consumerSequence = numberAt(bytes, first + 4);
-  return ack.deliveries >= 0 && ack.streamSequence > 0 && ack.consumerSequence >= 0;
+export function readAckSubject({ region, start, end }: Slice, stream: Slice, ack: Acknowledgement): boolean {
+  const { bytes } = region;
+  let at = start + ACK_PREFIX.length;
+  const count = countTokens(region, at, end);
+  if (count >= LONG_FORM_TOKENS) at = endOfToken(bytes, endOfToken(bytes, at) + 1) + 1;
+  else if (count !== TOKENS_AFTER_PREFIX) return false;
+
+  at = stream.set(region, at, endOfToken(bytes, at)).end + 1;
+  at = ack.consumer.set(region, at, endOfToken(bytes, at)).end + 1;
+  for (let field = 0; field < 3; field++, at++) {
+    let value = 0;
+    for (; bytes[at] !== DOT; at++) {
+      const digit = bytes[at] - ZERO;
+      if (digit < 0 || digit > 9) return false;
+      value = value * 10 + digit;
+    }
+    if (value > Number.MAX_SAFE_INTEGER) return false;
+    if (field === 0) ack.deliveries = value;
+    else if (field === 1) ack.streamSequence = value;
+    else ack.consumerSequence = value;
+  }
+  return ack.streamSequence > 0;
 }
 
-/** -1 unless the token is a safe integer. */
-function numberAt(bytes: Buffer, token: number): number {
-  let value = 0;
-  for (let at = starts[token], end = starts[token + 1] - 1; at < end; at++) {
-    const digit = bytes[at] - ZERO;
-    if (digit < 0 || digit > 9) return -1;
-    value = value * 10 + digit;
-  }
-  return value <= Number.MAX_SAFE_INTEGER ? value : -1;
+/** A dot must follow. */
+function endOfToken(bytes: Buffer, start: number): number {
+  let at = start;
+  while (bytes[at] !== DOT) at++;
+  return at;
 }

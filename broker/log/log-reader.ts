@@ -78,9 +78,11 @@ export class LogReader {
     if (lost) throw new LostError(lost);
     const segment = reaching(this.#segments, key, value);
     try {
-      const blocks = segment.blocks ?? (await once(this.#loadingTables, segment, () => this.#loadTable(segment, atRandom)));
+      const blocks =
+        segment.blocks ?? (await once(this.#loadingTables, segment, () => this.#loadTable(segment, atRandom)));
       const block = reaching(blocks, key, value);
-      const content = block.content ?? (await once(this.#loadingBlocks, block, () => this.#loadBlock(segment, block, atRandom)));
+      const content =
+        block.content ?? (await once(this.#loadingBlocks, block, () => this.#loadBlock(segment, block, atRandom)));
       return { segment, block, content };
     } catch (error) {
       if (this.#segments.includes(segment)) throw error;

@@ -32,6 +32,8 @@ export class Mark {
   /** The `index` that both copies hold. */
   savedIndex = 0;
   version = 0;
+  /** Its slot as last written, for a write that only passes over it. */
+  encoded: Buffer | undefined;
   /** Called after each write of this mark. */
   saved: (() => void) | undefined;
 
@@ -164,9 +166,13 @@ export class Marks {
 
   async #writeSlots(changed: readonly Mark[]): Promise<void> {
     const written = changed.map(({ index, indexTerm }) => ({ index, indexTerm }));
-    for (const mark of changed) mark.version++;
+    for (const mark of changed) {
+      mark.version++;
+      mark.encoded = encode(mark);
+    }
     const first = changed[0].position;
-    const bytes = Buffer.concat(this.#slots.slice(first, changed[changed.length - 1].position + 1).map(encode));
+    const span = this.#slots.slice(first, changed[changed.length - 1].position + 1);
+    const bytes = Buffer.concat(span.map((mark) => (mark.encoded ??= encode(mark))));
     for (const file of this.#files) await file.write((first + 1) * SLOT_BYTES, [bytes]);
     for (const [position, mark] of changed.entries()) {
       // An index under another term may name another entry. The write that has the new term is still to come.

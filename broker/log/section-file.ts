@@ -26,7 +26,8 @@ export async function writeSectionFile(
       parts.push(part);
       partBytes += part.length;
       if (partBytes < SLICE_BYTES) continue;
-      await file.write(position, [Buffer.concat(parts)]);
+      // Small parts are joined, which costs less than a write of thousands.
+      await file.write(position, [Buffer.concat(parts.slice(0, -1)), part]);
       position += partBytes;
       parts = [];
       partBytes = 0;

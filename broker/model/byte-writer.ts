@@ -101,13 +101,15 @@ export class ByteWriter {
 
   #paddedDigits(value: number, count: number): void {
     const at = this.claim(count);
-    const target = this.region.bytes;
+    const { view } = this.region;
     let rest = value;
-    for (let position = at + count - 1; position >= at; position--) {
-      const next = (rest / 10) | 0;
-      target[position] = 48 + rest - next * 10;
+    let position = at + count;
+    for (; position >= at + 2; position -= 2) {
+      const next = (rest / 100) | 0;
+      view.setUint16(position - 2, DIGIT_PAIRS[rest - next * 100], true);
       rest = next;
     }
+    if (position > at) view.setUint8(at, ZERO + rest);
   }
 
   #grow(needed: number): void {
@@ -119,9 +121,16 @@ export class ByteWriter {
 }
 
 const MAX_FIRST_CAPACITY = 256 * 1024;
+const ZERO = 0x30;
+/** "00" to "99", as little-endian numbers. */
+const DIGIT_PAIRS = Uint16Array.from(
+  { length: 100 },
+  (_, pair) => ZERO + Math.floor(pair / 10) + ((ZERO + (pair % 10)) << 8),
+);
 
 export function digitCount(value: number): number {
-  let count = 1;
-  for (let bound = 10; bound <= value; bound *= 10) count++;
+  if (value < 1e4) return value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4;
+  let count = 5;
+  for (let bound = 1e5; bound <= value; bound *= 10) count++;
   return count;
 }

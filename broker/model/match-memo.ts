@@ -1,4 +1,5 @@
 import { copyBytes, Region, sameBytes, type Slice } from "./bytes.ts";
+import { countTokens } from "./token-count.ts";
 
 const DOT = 0x2e;
 const MAX_PREFIX_BYTES = 128;
@@ -19,7 +20,7 @@ export class MatchMemo<T> {
   recall({ region, start, end }: Slice, into: T[]): number {
     const length = this.#prefixLength;
     if (length < 0 || length > end - start || !sameBytes(this.#prefix, 0, region, start, length)) return -1;
-    if (tokensAfter(region.bytes, start + length, end) !== this.#laterTokens) return -1;
+    if (tokensAfter(region, start + length, end) !== this.#laterTokens) return -1;
     const values = this.#values;
     for (let position = 0; position < this.#count; position++) {
       if (into[position] !== values[position]) into[position] = values[position];
@@ -29,7 +30,7 @@ export class MatchMemo<T> {
 
   /** `literalEnd` is the end of the last token that was compared with any filter's. */
   remember({ region, start, end }: Slice, literalEnd: number, values: readonly T[], count: number): void {
-    this.#laterTokens = tokensAfter(region.bytes, literalEnd, end);
+    this.#laterTokens = tokensAfter(region, literalEnd, end);
     this.#prefixLength = -1;
     if (this.#laterTokens < 0 || literalEnd === start || literalEnd - start > MAX_PREFIX_BYTES) return;
     this.#prefixLength = literalEnd - start;
@@ -45,14 +46,7 @@ export class MatchMemo<T> {
 }
 
 /** -1 if one of them is empty, or if no token ends at `at`. */
-function tokensAfter(bytes: Buffer, at: number, end: number): number {
+function tokensAfter(region: Region, at: number, end: number): number {
   if (at === end) return 0;
-  if (bytes[at] !== DOT || bytes[end - 1] === DOT) return -1;
-  let count = 1;
-  for (let position = at + 1; position < end; position++) {
-    if (bytes[position] !== DOT) continue;
-    if (bytes[position - 1] === DOT) return -1;
-    count++;
-  }
-  return count;
+  return region.bytes[at] === DOT ? countTokens(region, at + 1, end) : -1;
 }

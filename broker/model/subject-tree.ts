@@ -140,7 +140,8 @@ class Level<T> {
   /** Needs at least one literal child. */
   find(region: Region, start: number, end: number, seed: number): Level<T> | undefined {
     const buckets = this.#buckets;
-    if (buckets.length === 1) return buckets[0] && spells(region.bytes, start, end, buckets[0].token) ? buckets[0] : undefined;
+    if (buckets.length === 1)
+      return buckets[0] && spells(region.bytes, start, end, buckets[0].token) ? buckets[0] : undefined;
     const hash = hashBytes(region, start, end, seed);
     for (let child = buckets[hash & (buckets.length - 1)]; child; child = child.#nextInBucket) {
       if (child.hash === hash && spells(region.bytes, start, end, child.token)) return child;

@@ -8,6 +8,7 @@ import { Room } from "../cluster/room.ts";
 import { Scrubber } from "../cluster/scrubber.ts";
 import { Ticker } from "../cluster/ticker.ts";
 import type { Replica } from "../group/replica.ts";
+import { Turns } from "../group/turns.ts";
 import { serveLinks } from "../links/links.ts";
 import { BlockCache } from "../log/block-cache.ts";
 import { DiskSpace } from "../log/disk-space.ts";
@@ -45,7 +46,8 @@ export class Engine implements StreamService {
     const calls = new PeerCalls(identity.id, peers);
     const links = new GroupLinks(identity.id, peers, calls);
     const cache = new BlockCache(cacheBytes);
-    const environment = { host, logger, broker: identity.id, marks, cache, space, network: links, failed };
+    const turns = new Turns(host.clock, () => links.flush());
+    const environment = { host, logger, broker: identity.id, marks, cache, space, network: links, turns, failed };
     const room = new Room(environment, peers, calls);
     const parts = { ...options, environment, links, calls, room, ticker: new Ticker(host.clock) };
     const seat = new CatalogSeat(parts);
