@@ -3,7 +3,7 @@ import { BrokerError } from "../model/errors.ts";
 import { writeJson } from "../model/json.ts";
 import type { Message } from "../model/message.ts";
 import { hideRemotes } from "../model/remote-secrets.ts";
-import type { Publisher } from "../routing/subject-space.ts";
+import { keep, type Publisher } from "../routing/subject-space.ts";
 import { needsHigherLevel } from "./api-level.ts";
 import type { ApiContext, Endpoint } from "./endpoint.ts";
 import { writeError } from "./info-json.ts";
@@ -34,7 +34,9 @@ export class ApiServer {
     const refusal =
       this.#refusalOf(endpoint, message) ?? partitionDenial(this.#context.streams, publisher, message.subject);
     const names = wildcardsOf(endpoint.subject, subject.slice(API_PREFIX.length));
-    const answer = refusal ? Promise.reject(refusal) : endpoint.answer({ ...this.#context, names, body, publisher });
+    const answer = refusal
+      ? Promise.reject(refusal)
+      : endpoint.answer({ ...this.#context, names, body, publisher: keep(publisher) });
     this.#context.counts.inFlight++;
     void answer
       .catch((error: unknown) => ({ error: writeError(this.#shown(error, subject)), ...endpoint.blank }))

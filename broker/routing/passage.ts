@@ -2,7 +2,9 @@ import { ByteWriter } from "../model/byte-writer.ts";
 import { Slice } from "../model/bytes.ts";
 import { Message } from "../model/message.ts";
 import type { Gate } from "./gate.ts";
-import type { DistantUser, Publisher } from "./subject-space.ts";
+import { keep, type DistantUser, type Publisher } from "./subject-space.ts";
+
+type UserOf = (passage: Passage) => DistantUser;
 
 /** A message goes through no more imports than this. */
 const MAX_HOPS = 8;
@@ -12,10 +14,16 @@ export class Passage implements Publisher {
   readonly secondHand = true;
   readonly message: Message = new Message();
   readonly target: Slice = new Slice();
-  standsFor: DistantUser | undefined;
+  readonly standsFor: DistantUser | undefined;
   origin: Publisher | undefined;
   #hops = 0;
   readonly #targetBytes = new ByteWriter();
+  readonly #userOf: UserOf | undefined;
+
+  constructor(userOf?: UserOf) {
+    this.#userOf = userOf;
+    this.standsFor = userOf?.(this);
+  }
 
   /** False if the message has come too far. A subject that is not the target, as in a consumer's delivery, stays. */
   begin(target: Slice, renamed: Slice, message: Message, origin: Publisher | undefined): boolean {
@@ -40,6 +48,13 @@ export class Passage implements Publisher {
     this.message.reply.clear();
     this.message.payload.clear();
     return this;
+  }
+
+  kept(): Publisher {
+    const copy = new Passage(this.#userOf);
+    copy.origin = keep(this.origin);
+    copy.#hops = this.#hops;
+    return copy;
   }
 
   waitFor(gate: Gate): void {

@@ -69,8 +69,7 @@ export class ServiceImport implements Crossing {
 
   /** The exporter's JetStream sends an importer's deliveries only where a stream import brings them back to it. */
   #newPassage(): Passage {
-    const passage = new Passage();
-    passage.standsFor = {
+    return new Passage((passage) => ({
       get restricted(): boolean {
         return isRestricted(passage.origin);
       },
@@ -79,8 +78,7 @@ export class ServiceImport implements Crossing {
           const local = imported.exporter === this.#exporter ? imported.localSubject(subject) : undefined;
           return local !== undefined && maySendTo(passage.origin, local);
         }),
-    };
-    return passage;
+    }));
   }
 }
 

@@ -27,10 +27,17 @@ export interface Publisher {
   readonly standsFor?: DistantUser | undefined;
   /** Set when it passes on what was published elsewhere: in another account, or to a stream. */
   readonly secondHand?: true;
+  /** Of one that is reused for other users: the same user, for use after the call that brought it. */
+  kept?(): Publisher;
   /** Tells it that a message was dropped, because the broker may not answer to its reply subject. */
   refuseReply?(reply: Slice): void;
   /** Stops reading from the publisher until the gate, which is closed, opens. What is already read may still come. */
   waitFor(gate: Gate): void;
+}
+
+/** A publisher is lent for the call, like its message. */
+export function keep(publisher: Publisher | undefined): Publisher | undefined {
+  return publisher?.kept?.() ?? publisher;
 }
 
 /** A part of the broker that takes messages: a stream, or an API. */

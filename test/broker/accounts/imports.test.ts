@@ -163,6 +163,9 @@ test("an imported API delivers only to what the importer imports and its user ma
   ]);
   expect([await push(shop, "to.shop.x"), await push(clerk, "prices.x")]).toEqual([undefined, undefined]);
   expect(await ask(clerk, "STREAM.CREATE.SPY", { name: "SPY", subjects: ["private"] })).toBe(403);
+  // These are judged only after the catalog has answered.
+  for (const copying of [{ mirror: { name: "FEED" } }, { sources: [{ name: "FEED" }] }])
+    expect(await ask(clerk, "STREAM.CREATE.SPY", { name: "SPY", ...copying })).toBe(403);
   expect(await ask(shop, "META.LEADER.STEPDOWN", {})).toBe(403);
 });
 
