@@ -37,7 +37,7 @@ test.for([
   ["majority", "partition kill", BROKEN_PROMISE],
   ["votes", "partition kill", BROKEN_PROMISE],
   ["reads", "partition --from 240", /was read at revision/],
-  ["marks", "truncateFile deleteFile partition kill --from 245", BROKEN_PROMISE],
+  ["marks", "truncateFile deleteFile partition kill --from 526", BROKEN_PROMISE],
 ] as const)("without the rule of %s it fails", { timeout: 4 * MINUTES }, async ([rule, faults, symptom]) => {
   const { code, stdout } = await simulate(`--without ${rule} --faults ${faults}`);
   expect(code).toBe(1);
@@ -68,7 +68,7 @@ test.concurrent("every case of every feature comes up, and its promise is kept",
 });
 
 test.concurrent.for([
-  ["retries", "dead-letters", /arrived twice|has a copy or a letter too/],
+  ["retries", "dead-letters --from 9", /arrived twice|has a copy or a letter too/],
   ["receipts", "dead-letters --from 13", /gone without a letter/],
   ["deaths", "dead-letters", /false reason|arrived twice/],
   ["positions", "sources", /copied twice|has another COPY/],

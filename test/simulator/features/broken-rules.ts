@@ -72,7 +72,9 @@ export const BROKEN_FEATURE_RULES: Record<string, () => void> = {
   appointments() {
     const { set } = originals(Timetable.prototype);
     Timetable.prototype.set = function ({ sequence, dueMicros }) {
-      set.value!.call(this, { sequence, dueMicros: dueMicros && dueMicros - 100_000 });
+      // Only the first: after an early firing, cron would name the same time again and again.
+      const early = dueMicros > 0 && this.dueOf(sequence) === 0;
+      set.value!.call(this, { sequence, dueMicros: early ? dueMicros - 100_000 : dueMicros });
     };
   },
   /** A new leader does not know its schedules. */
