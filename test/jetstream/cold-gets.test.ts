@@ -14,12 +14,12 @@ test("gets from a bucket far larger than the cache see every put that was sent b
   const cold = await new Kvm(await broker.connect()).open("COLD", { allow_direct: true });
   const scattered = KEYS.map((_, position) => KEYS[(position * 151) % KEYS.length]);
   const isRewritten = (position) => position % 3 === 0;
-  const puts = [];
+  const puts: Promise<number>[] = [];
   const gets = scattered.map((key, position) => {
     if (isRewritten(position)) puts.push(cold.put(key, valueOf(key, 2)));
     return cold.get(key);
   });
-  const values = (await Promise.all(gets)).map((entry) => entry.string());
+  const values = (await Promise.all(gets)).map((entry) => entry?.string());
   await Promise.all(puts);
   expect(values).toEqual(scattered.map((key, position) => valueOf(key, isRewritten(position) ? 2 : 1)));
   expect(await cold.get("absent")).toBeNull();
