@@ -103,7 +103,11 @@ export class Pulls implements Audience {
       return;
     }
     pull.heartbeatMicros = this.#nextHeartbeat(pull.request);
-    if (this.#waiting.length > 1) this.#enqueue(this.#waiting.splice(position, 1)[0]);
+    if (this.#waiting.length === 1) return;
+    // A splice makes an array, and mostly it is the first pull's turn.
+    if (position === 0) this.#waiting.shift();
+    else this.#waiting.splice(position, 1);
+    this.#enqueue(pull);
   }
 
   tend(drained: boolean): number {
@@ -194,7 +198,8 @@ export class Pulls implements Audience {
     if (this.#consumer.config.priorityPolicy === "prioritized") {
       while (position > 0 && waiting[position - 1].request.priority > pull.request.priority) position--;
     }
-    waiting.splice(position, 0, pull);
+    if (position === waiting.length) waiting.push(pull);
+    else waiting.splice(position, 0, pull);
   }
 
   #end(position: number, notice: Notice | undefined): void {

@@ -204,7 +204,7 @@ export class StreamLeader implements Leadership, RequestHandler {
   #started(rest: Work | undefined): void {
     const tenure = this.#tenure;
     if (rest) this.#run(rest);
-    if (tenure.log.blockFull) tenure.seal();
+    tenure.sealIfLarge();
     tenure.wake();
   }
 

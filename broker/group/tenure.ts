@@ -7,6 +7,9 @@ import type { Machine } from "./machine.ts";
 /** Past this, a leader takes no more requests until its entries commit. */
 const MAX_UNCOMMITTED_BYTES = 8 * 1024 * 1024;
 
+/** A little less than one read of a socket, if its requests are so many that they take about as long as a sync. */
+const EARLY_WRITE = { bytes: 56 * 1024, requests: 128 };
+
 /** Outputs that wait for commit. */
 export interface Held {
   release(): void;
@@ -44,6 +47,7 @@ export class Tenure<Decider extends Leadership = Leadership> implements Journal 
   readonly #machine: Machine;
   readonly #waiting: Waiting[] = [];
   #committedLogBytes: number;
+  #openRequests = 0;
 
   constructor(consensus: Leader, log: Log, machine: Machine, wake: () => void, lead: (tenure: Tenure) => Decider) {
     this.consensus = consensus;
@@ -75,10 +79,24 @@ export class Tenure<Decider extends Leadership = Leadership> implements Journal 
     this.#machine.apply(this.log.written(), at, this.log.lastIndex + 1);
   }
 
+  /**
+   * Call after each request. A sole replica starts on a large entry before the turn ends, or a client with a fixed window,
+   * the broker and the disk would each wait for the other two. With followers, the smaller batches cost more than they gain.
+   */
+  sealIfLarge(): void {
+    const { log } = this;
+    const isLarge = ++this.#openRequests >= EARLY_WRITE.requests && log.openBytes >= EARLY_WRITE.bytes;
+    if (isLarge && this.consensus.followers.size === 0) {
+      this.seal();
+      log.flush();
+    } else if (log.blockFull) this.seal();
+  }
+
   /** Ends the open entry. Only between requests, since an entry is what survives a crash as a whole. */
   seal(): void {
     const { log, consensus } = this;
     const outputs = this.decider.cut();
+    this.#openRequests = 0;
     const logged = log.openBytes > 0;
     if (!outputs && !logged) return;
     log.seal(consensus.term, this.#machine.lastSequence);

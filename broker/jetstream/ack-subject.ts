@@ -14,14 +14,12 @@ const TOKENS_AFTER_PREFIX = 7;
 /** The longer form has a domain and an account's hash first, and may have more at its end. */
 const LONG_FORM_TOKENS = 9;
 const NANOS_PADDING = "000";
+const NANOS_PADDING_AND_DOT = Buffer.from(`${NANOS_PADDING}.`).readUInt32LE();
 
 /** Writes the reply subjects of one stream's deliveries. Each is lent until the next. */
 export class AckSubjectWriter {
   readonly #output = new ByteWriter();
   readonly #prefixLength: number;
-  /** Messages that were stored together share their time, which has the most digits. */
-  readonly #time = new ByteWriter(32);
-  #timeMicros = -1;
 
   constructor(stream: string) {
     this.#output.bytes(Buffer.from(`${ACK_PREFIX}${stream}.`));
@@ -30,7 +28,6 @@ export class AckSubjectWriter {
 
   write(delivery: Delivery, subject: Slice): void {
     const output = this.#output;
-    const time = this.#timeOf(delivery);
     output.length = this.#prefixLength;
     output.slice(delivery.consumer);
     output.u8(DOT);
@@ -39,7 +36,9 @@ export class AckSubjectWriter {
     output.digits(delivery.message.sequence);
     output.u8(DOT);
     output.digits(delivery.consumerSequence);
-    output.copy(time.region, 0, time.length);
+    output.u8(DOT);
+    output.digits(delivery.message.timeMicros);
+    output.u32(NANOS_PADDING_AND_DOT);
     output.digits(delivery.pending);
     subject.set(output.region, 0, output.length);
   }
@@ -50,19 +49,6 @@ export class AckSubjectWriter {
     const time = digitCount(message.timeMicros) + NANOS_PADDING.length;
     const dots = 5;
     return this.#prefixLength + consumer.length + counts + time + digitCount(pending) + dots;
-  }
-
-  /** With a dot on each side. */
-  #timeOf({ message }: Delivery): ByteWriter {
-    const time = this.#time;
-    if (message.timeMicros === this.#timeMicros) return time;
-    this.#timeMicros = message.timeMicros;
-    time.reset();
-    time.u8(DOT);
-    time.digits(message.timeMicros);
-    time.byteString(NANOS_PADDING);
-    time.u8(DOT);
-    return time;
   }
 }
 

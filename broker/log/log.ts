@@ -105,7 +105,8 @@ export class Log {
   written(): Region {
     const { content, writer } = this.#tail as Tail;
     content.length = writer.length;
-    return (content.region = writer.region);
+    if (content.region !== writer.region) content.region = writer.region;
+    return writer.region;
   }
 
   seal(term: number, lastSequence: number, kind: EntryKind = EntryKind.records): void {

@@ -75,13 +75,12 @@ export class ByteWriter {
 
   /** A whole number from 0 to 2^53, in decimal. */
   digits(value: number): void {
-    if (value < 1e9) {
-      this.#paddedDigits(value | 0, digitCount(value));
-      return;
-    }
-    const low = value % 1e9;
-    this.digits((value - low) / 1e9);
-    this.#paddedDigits(low | 0, 9);
+    if (value < 1e9) return this.#paddedDigits(value | 0, digitCount(value));
+    // The remainder of a double is a slow call. The quotient may have been rounded up to a whole number.
+    let high = Math.floor(value / 1e9);
+    if (high * 1e9 > value) high--;
+    this.#paddedDigits(high | 0, digitCount(high));
+    this.#paddedDigits((value - high * 1e9) | 0, 9);
   }
 
   /** Hands over what was written. The next write starts a new buffer, sized by this one's use. */
@@ -130,7 +129,8 @@ const DIGIT_PAIRS = Uint16Array.from(
 
 export function digitCount(value: number): number {
   if (value < 1e4) return value < 100 ? (value < 10 ? 1 : 2) : value < 1e3 ? 3 : 4;
-  let count = 5;
-  for (let bound = 1e5; bound <= value; bound *= 10) count++;
+  if (value < 1e8) return value < 1e6 ? (value < 1e5 ? 5 : 6) : value < 1e7 ? 7 : 8;
+  let count = 9;
+  for (let bound = 1e9; bound <= value; bound *= 10) count++;
   return count;
 }

@@ -110,7 +110,7 @@ export class MessageRecord extends StoredMessage {
   read(region: Region, at: number): this {
     const view = region.view;
     const flags = view.getUint8(at + 1);
-    this.region = region;
+    if (this.region !== region) this.region = region;
     this.offset = at;
     this.sequence = view.getFloat64(at + 8, true);
     this.timeMicros = view.getFloat64(at + 16, true);

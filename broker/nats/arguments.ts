@@ -20,7 +20,7 @@ export class Arguments {
   /** Returns the position of the line's LF, or -1 if there is none before `limit`. */
   split(region: Region, from: number, limit: number): number {
     const { bytes, view } = region;
-    this.#region = region;
+    if (this.#region !== region) this.#region = region;
     let count = 0;
     let start = from;
     for (let at = from; ; at++) {

@@ -64,7 +64,7 @@ export class Selection {
 
   /** Services come last, so that nobody sees an answer before the message that caused it. */
   send(account: string, target: Slice, message: Message, publisher: Publisher | undefined): void {
-    this.target = target;
+    if (this.target !== target) this.target = target;
     for (let position = 0; position < this.#subscriberCount; position++) {
       this.#subscribers[position].receive(message, publisher);
     }
@@ -83,7 +83,11 @@ export class Selection {
     const { subscribers, remotes } = interest;
     for (let position = 0; position < subscribers.length; position++) {
       const subscriber = subscribers[position];
-      if (subscriber.owner !== excluded) this.#subscribers[this.#subscriberCount++] = subscriber;
+      if (subscriber.owner === excluded) continue;
+      // Storing a pointer costs a call to the collector, and a run of messages shares its recipients.
+      if (this.#subscribers[this.#subscriberCount] !== subscriber)
+        this.#subscribers[this.#subscriberCount] = subscriber;
+      this.#subscriberCount++;
     }
     if (reach === "forwarded") return;
     for (let position = 0; position < remotes.length; position++) this.#addLink(remotes[position].link);
@@ -91,8 +95,9 @@ export class Selection {
   }
 
   #chooseServices({ services }: Interest): void {
-    for (let position = 0; position < services.length; position++) {
-      this.#services[this.#serviceCount++] = services[position];
+    for (let position = 0; position < services.length; position++, this.#serviceCount++) {
+      if (this.#services[this.#serviceCount] !== services[position])
+        this.#services[this.#serviceCount] = services[position];
     }
   }
 

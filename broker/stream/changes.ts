@@ -39,7 +39,7 @@ export class Changes {
     message.previousSequence = row < 0 ? 0 : contents.subjects.last(row);
     const writer = journal.writer();
     message.offset = message.write(writer);
-    message.region = writer.region;
+    if (message.region !== writer.region) message.region = writer.region;
     journal.written(message.offset);
     this.#context.arrivals?.stored(message.sequence, message.subject);
   }
