@@ -47,7 +47,7 @@ export class SocketChannel implements Channel {
     const socket = this.#socket;
     if (parts.length === 0 || !socket.writable) return;
     // One system call, and under TLS as few records as the bytes fit in.
-    socket.cork();
+    if (parts.length > 1) socket.cork();
     for (let position = 0; position < parts.length - 1; position++) socket.write(parts[position]);
     socket.write(parts[parts.length - 1], this.#written);
     socket.uncork();

@@ -1,16 +1,22 @@
+import { ByteReader } from "../model/byte-reader.ts";
+import { ByteWriter } from "../model/byte-writer.ts";
+import { Slice } from "../model/bytes.ts";
 import { firstReaching } from "../model/search.ts";
 
 const PAGE_BITS = 4096;
 const PAGE_WORDS = PAGE_BITS / 32;
-const SAVED_PAGE_BYTES = 16 + PAGE_WORDS * 4;
+/** Shared by all full pages, which is what most of a long stream consists of. */
+const FULL_WORDS = new Int32Array(PAGE_WORDS).fill(-1);
 
 class Page {
   readonly base: number;
-  readonly words: Int32Array = new Int32Array(PAGE_WORDS);
-  count = 0;
+  words: Int32Array;
+  count: number;
 
-  constructor(base: number) {
+  constructor(base: number, count: number) {
     this.base = base;
+    this.count = count;
+    this.words = count === PAGE_BITS ? FULL_WORDS : new Int32Array(PAGE_WORDS);
   }
 
   /** The lowest set bit at or above this one, or -1. */
@@ -47,7 +53,7 @@ class Page {
   }
 }
 
-/** Sequences, at one bit each, in pages that exist only where there are some. 0 stands for none. */
+/** Sequences, at one bit each or less, in pages that exist only where there are some. 0 stands for none. */
 export class SequenceSet {
   size = 0;
   /** In order, and none empty. */
@@ -58,12 +64,15 @@ export class SequenceSet {
 
   static fromBytes(bytes: Buffer): SequenceSet {
     const set = new SequenceSet();
-    for (let at = 0; at < bytes.length; at += SAVED_PAGE_BYTES) {
-      const page = new Page(bytes.readDoubleLE(at));
-      page.count = bytes.readDoubleLE(at + 8);
-      new Uint8Array(page.words.buffer).set(bytes.subarray(at + 16, at + SAVED_PAGE_BYTES));
+    for (const reader = ByteReader.of(Slice.ofBytes(bytes)); !reader.done;) {
+      const base = reader.f64();
+      const count = reader.f64();
+      set.size += Math.abs(count);
+      for (let offset = 0; offset < -count; offset += PAGE_BITS) set.#pages.push(new Page(base + offset, PAGE_BITS));
+      if (count < 0) continue;
+      const page = new Page(base, count);
+      for (let position = 0; position < PAGE_WORDS; position++) page.words[position] = reader.u32();
       set.#pages.push(page);
-      set.size += page.count;
     }
     return set;
   }
@@ -72,15 +81,22 @@ export class SequenceSet {
     return this.#pages.length;
   }
 
+  /** Each page as its base and count (f64 each), then its words. A run of full ones has a negated count and no words. */
   toBytes(): Buffer {
-    const bytes = Buffer.allocUnsafe(this.#pages.length * SAVED_PAGE_BYTES);
-    for (const [position, page] of this.#pages.entries()) {
-      const at = position * SAVED_PAGE_BYTES;
-      bytes.writeDoubleLE(page.base, at);
-      bytes.writeDoubleLE(page.count, at + 8);
-      bytes.set(new Uint8Array(page.words.buffer), at + 16);
+    const writer = new ByteWriter();
+    let runEnd = -1;
+    for (const { base, count, words } of this.#pages) {
+      if (count === PAGE_BITS && base === runEnd) {
+        const { view } = writer.region;
+        view.setFloat64(writer.length - 8, view.getFloat64(writer.length - 8, true) - count, true);
+      } else {
+        writer.f64(base);
+        writer.f64(count === PAGE_BITS ? -count : count);
+        if (count < PAGE_BITS) writer.bytes(new Uint8Array(words.buffer));
+      }
+      runEnd = count === PAGE_BITS ? base + PAGE_BITS : -1;
     }
-    return bytes;
+    return writer.take();
   }
 
   has(sequence: number): boolean {
@@ -96,13 +112,13 @@ export class SequenceSet {
     const position = this.#locate(sequence);
     if (position === this.#pages.length || this.#pages[position].base > sequence) {
       const base = sequence - (sequence % PAGE_BITS);
-      this.#pages.splice(position, 0, this.#spare?.base === base ? this.#spare : new Page(base));
+      this.#pages.splice(position, 0, this.#spare?.base === base ? this.#spare : new Page(base, 0));
     }
     const page = this.#pages[position];
     const bit = sequence - page.base;
     if (page.words[bit >>> 5] & (1 << (bit & 31))) return;
     page.words[bit >>> 5] |= 1 << (bit & 31);
-    page.count++;
+    if (++page.count === PAGE_BITS) page.words = FULL_WORDS;
     this.size++;
   }
 
@@ -111,6 +127,7 @@ export class SequenceSet {
     const position = this.#locate(sequence);
     const page = this.#pages[position];
     const bit = sequence - page.base;
+    if (page.count === PAGE_BITS) page.words = FULL_WORDS.slice();
     page.words[bit >>> 5] &= ~(1 << (bit & 31));
     this.size--;
     if (--page.count === 0) [this.#spare] = this.#pages.splice(position, 1);

@@ -15,7 +15,7 @@ import { SETTLE_MS } from "./site.ts";
 
 const FULL = { rounds: 5, seconds: 1, warmUp: 1, firstWarmUpMs: 8000, bucketKeys: 1_000_000, subjects: 100_000 };
 const QUICK = { rounds: 1, seconds: 0.25, warmUp: 0.1, firstWarmUpMs: 300, bucketKeys: 20_000, subjects: 10_000 };
-const GROWTH_REPEATS = 3;
+const GROWTH_REPEATS = 5;
 
 const command = new Command("npm run bench --")
   .description("Measures Millrace beside nats-server.")

@@ -18,24 +18,39 @@ export const CONSUMERS: Study = {
   sizes: [500, 5000],
   quickSizes: [50, 500],
   diskBytes: () => 2 * RUNS_BYTES,
-  async run(lab, sizes) {
-    const all = await lab.each(sizes, (size) =>
-      lab.on(3, async (site) => {
+  run: (lab, sizes) =>
+    lab.onEach(sizes, 3, async (sites) => {
+      const all = await lab.each(sizes, async (size, at) => {
+        const site = sites[at];
         const stream = await createStream(site.session, { replicas: 3 });
         const creation = await secondsFor(() => inParallel(size, CREATED_AT_ONCE, (key) => create(site, stream, key)));
-        const publish = await lab.publish(site, stream, { keys: new Keys(size) });
-        const failover = await lab.typical(() => failOver(site, stream), Number);
-        return { creation, cpu: publish.serverMicrosPerMessage, rate: rateOf(publish), failover };
-      }),
-    );
-    const column = (field: keyof (typeof all)[0]) => all.map((each) => each[field]);
-    return [
-      flat("brokers' CPU for a publish, µs", column("cpu"), 1.25),
-      shown("publishes a second", column("rate")),
-      under("creating them all, s", column("creation"), 10),
-      flat("from the leader's kill to an ack and a delivery, s", column("failover"), 1.25),
-    ];
-  },
+        return { site, stream, creation, keys: new Keys(size) };
+      });
+      const runs = await lab.inTurns(
+        all.map(
+          ({ site, stream, keys }) =>
+            () =>
+              lab.publishOnce(site, stream, { keys }),
+        ),
+      );
+      const failovers = await lab.each(sizes, (_, at) =>
+        lab.typical(() => failOver(sites[at], all[at].stream), Number),
+      );
+      return [
+        flat(
+          "brokers' CPU for a publish, µs",
+          runs.map((run) => run.serverMicrosPerMessage),
+          1.25,
+        ),
+        shown("publishes a second", runs.map(rateOf)),
+        under(
+          "creating them all, s",
+          all.map(({ creation }) => creation),
+          10,
+        ),
+        flat("from the leader's kill to an ack and a delivery, s", failovers, 1.25),
+      ];
+    }),
 };
 
 function subjectOf(stream: OwnStream, key: number): string {

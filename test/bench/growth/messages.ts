@@ -4,61 +4,64 @@ import { createStream, publishing, stateOf, type OwnStream } from "../../../brok
 import { pullingBacklog } from "../../../broker/bench/pulling.ts";
 import { SMALL } from "../rows.ts";
 import { retrying, type Site } from "../site.ts";
-import { MIB, peakBytes, resetPeak } from "../usage.ts";
+import { MIB, peakBytes } from "../usage.ts";
 import { atLeast, holds, shown, under } from "./findings.ts";
 import { rateOf, RUNS_BYTES, secondsFor, STORED_BYTES, type Lab, type Study } from "./study.ts";
 
-/** Several times what the cache of blocks holds. */
-const REPLAYED_ALONE = 2_000_000;
+/** A replay lasts as long as this many runs, so that its memory has time to grow. */
+const REPLAY_RUNS = 8;
 
-/** One stream of one replica, which grows from size to size. */
+/** One stream of one replica for each size, on a broker of its own. */
 export const MESSAGES: Study = {
   id: "messages",
   unit: "messages",
   sizes: [5_000_000, 50_000_000],
   quickSizes: [100_000, 1_000_000],
-  diskBytes: (size) => size * STORED_BYTES + RUNS_BYTES,
+  diskBytes: (size) => 1.1 * size * STORED_BYTES + 3 * RUNS_BYTES,
   run: (lab, sizes) =>
-    lab.on(1, async (site) => {
-      const stream = await createStream(site.session, { replicas: 1 });
-      const all = await lab.each(sizes, (size) => measureAt(lab, site, stream, size));
+    lab.onEach(sizes, 1, async (sites) => {
+      const filled = await lab.each(sizes, (size, at) => fill(sites[at], size));
+      const runs = await lab.inTurns(
+        filled.map(
+          ({ site, stream }) =>
+            () =>
+              lab.publishOnce(site, stream),
+        ),
+      );
+      const publishingMib = filled.map(({ fillPeak }, at) => Math.max(fillPeak, runs[at].peakBytes) / MIB);
+      const all = await lab.each(sizes, (_, at) => restartAndReplay(lab, filled[at]));
       const column = (field: keyof (typeof all)[0]) => all.map((each) => each[field]);
       return [
-        shown("stored when the timed runs began", column("stored")),
-        under("peak memory, publishing, MiB", column("publishingMib"), 200),
+        under("peak memory, publishing, MiB", publishingMib, 200),
         under("peak memory, restart and replay, MiB", column("replayMib"), 200),
-        holds("publishes a second", column("rate"), 0.9),
+        holds("publishes a second", runs.map(rateOf), 0.9),
         under("from kill -9 to an ack, s", column("restartSeconds"), 2),
         atLeast("share of the rate left during a replay", column("liveShare"), 0.5),
         shown("replayed a second meanwhile", column("replayRate")),
-        shown("replayed a second alone", column("replayAloneRate")),
       ];
     }),
 };
 
-async function measureAt(lab: Lab, site: Site, stream: OwnStream, size: number) {
-  const [server] = site.servers.all;
-  resetPeak(server);
-  await publishCount(site, stream, Math.max(size - (await stateOf(site.session, stream)).messages, 0));
-  const fillPeak = peakBytes(server);
-  const stored = (await stateOf(site.session, stream)).messages;
-  const alone = await lab.publish(site, stream);
+interface Filled {
+  site: Site;
+  stream: OwnStream;
+  fillPeak: number;
+}
+
+async function fill(site: Site, size: number): Promise<Filled> {
+  const stream = await createStream(site.session, { replicas: 1 });
+  await publishCount(site, stream, size);
+  assert.equal((await stateOf(site.session, stream)).messages, size);
+  return { site, stream, fillPeak: peakBytes(site.servers.all[0]) };
+}
+
+async function restartAndReplay(lab: Lab, { site, stream }: Filled) {
   const restartSeconds = await crashAndRestart(lab, site, stream);
-  const restartPeak = peakBytes(server);
+  const restartPeak = peakBytes(site.servers.all[0]);
   const before = await lab.publish(site, stream);
   const { live, replayRate } = await replayBesideLive(lab, site, stream);
-  const replay = await pullingBacklog(site.session, stream, { ...SMALL, withoutAcks: true, messages: REPLAYED_ALONE });
-  const replayed = await site.measure(replay, { warmUpMs: 0, durationMs: Infinity });
-  return {
-    stored,
-    replayAloneRate: rateOf(replayed),
-    rate: rateOf(alone),
-    publishingMib: Math.max(fillPeak, alone.peakBytes) / MIB,
-    replayMib: Math.max(restartPeak, live.peakBytes, replayed.peakBytes) / MIB,
-    restartSeconds,
-    liveShare: rateOf(live) / rateOf(before),
-    replayRate,
-  };
+  const replayMib = Math.max(restartPeak, live.peakBytes) / MIB;
+  return { replayMib, restartSeconds, liveShare: rateOf(live) / rateOf(before), replayRate };
 }
 
 async function publishCount(site: Site, stream: OwnStream, messages: number): Promise<void> {
@@ -90,11 +93,15 @@ async function crashAndRestart(lab: Lab, site: Site, stream: OwnStream): Promise
 async function replayBesideLive(lab: Lab, site: Site, stream: OwnStream) {
   const replay = await pullingBacklog(site.session, stream, { ...SMALL, withoutAcks: true });
   const publish = await publishing(site.session, stream, SMALL);
+  const { bounds } = lab.conditions;
   let replayRate = NaN;
-  const live = await site.measure(async (meter) => {
-    const replayMeter = Meter.endingWith(meter);
-    await Promise.all([publish(meter), replay(replayMeter).then(() => meter.finish())]);
-    replayRate = replayMeter.finish().messagesPerSecond;
-  }, lab.conditions.bounds);
+  const live = await site.measure(
+    async (meter) => {
+      const replayMeter = Meter.endingWith(meter);
+      await Promise.all([publish(meter), replay(replayMeter).then(() => meter.finish())]);
+      replayRate = replayMeter.finish().messagesPerSecond;
+    },
+    { ...bounds, durationMs: REPLAY_RUNS * bounds.durationMs },
+  );
   return { live, replayRate };
 }

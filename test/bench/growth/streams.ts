@@ -7,8 +7,8 @@ import { atLeast, none, shown, under } from "./findings.ts";
 import { inParallel, probe, rateOf, RUNS_BYTES, secondsFor, type Study } from "./study.ts";
 
 const CREATED_AT_ONCE = 16;
-/** For each busy stream, on a connection of its own. */
-const IN_FLIGHT = 64;
+/** For each busy stream, on a connection of its own: a small window, and that of the one stream. */
+const WINDOWS = [64, SMALL.inFlight];
 
 /** Streams of three replicas on three brokers. As many are busy as the first size has. */
 export const STREAMS: Study = {
@@ -16,7 +16,7 @@ export const STREAMS: Study = {
   unit: "streams",
   sizes: [200, 2000],
   quickSizes: [20, 200],
-  diskBytes: (size) => 3 * size * MIB + 3 * RUNS_BYTES,
+  diskBytes: (size) => 3 * size * MIB + 6 * RUNS_BYTES,
   async run(lab, sizes) {
     const { idleMs, bounds } = lab.conditions;
     const [busy] = sizes;
@@ -30,24 +30,28 @@ export const STREAMS: Study = {
         const resident = Math.max(
           ...(await Promise.all(site.servers.all.map(probe))).map((each) => each.residentBytes),
         );
-        const one = await lab.publish(site, streams[0]);
-        const traffic = { ...SMALL, inFlight: IN_FLIGHT };
-        const many = await lab.warmed(async () =>
-          site.measure(await publishingToAll(site.session, streams.slice(0, busy), traffic), bounds),
-        );
-        const rates = { one: rateOf(one), many: rateOf(many), share: rateOf(many) / rateOf(one) };
-        return { creation, ...idle, residentMib: resident / MIB, ...rates };
+        const toAll = (inFlight: number) => async () =>
+          site.measure(await publishingToAll(site.session, streams.slice(0, busy), { ...SMALL, inFlight }), bounds);
+        const [one, ...many] = (
+          await lab.inTurns([() => lab.publishOnce(site, streams[0]), ...WINDOWS.map(toAll)])
+        ).map(rateOf);
+        return { creation, ...idle, residentMib: resident / MIB, one, shares: many.map((rate) => rate / one) };
       }),
     );
-    const column = (field: keyof (typeof all)[0]) => all.map((each) => each[field]);
+    const column = (field: Exclude<keyof (typeof all)[0], "shares">) => all.map((each) => each[field]);
     return [
       shown("creating them all, s", column("creation")),
       under("idle: the busiest broker, % of a core", column("percent"), 2),
       none("idle: written to the disk, B", column("writtenBytes")),
       shown("idle: the largest broker, MiB", column("residentMib")),
       shown("publishes a second, one stream", column("one")),
-      shown(`publishes a second, ${busy} with ${IN_FLIGHT} in flight each`, column("many")),
-      atLeast("that as a share of one stream's", column("share"), 0.5),
+      ...WINDOWS.map((window, at) =>
+        atLeast(
+          `${busy} with ${window} in flight each, as a share of that`,
+          all.map(({ shares }) => shares[at]),
+          0.5,
+        ),
+      ),
     ];
   },
 };

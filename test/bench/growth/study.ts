@@ -64,11 +64,20 @@ export class Lab {
     }
   }
 
-  async each<Result>(sizes: readonly number[], measure: (size: number) => Promise<Result>): Promise<Result[]> {
+  /** Like `on`, with separate brokers for each size, which all run at once. */
+  onEach<Result>(sizes: readonly number[], brokers: number, use: (sites: Site[]) => Promise<Result>): Promise<Result> {
+    if (sizes.length === 0) return use([]);
+    return this.on(brokers, (site) => this.onEach(sizes.slice(1), brokers, (rest) => use([site, ...rest])));
+  }
+
+  async each<Result>(
+    sizes: readonly number[],
+    measure: (size: number, at: number) => Promise<Result>,
+  ): Promise<Result[]> {
     const results: Result[] = [];
     for (const size of sizes) {
       this.conditions.progress(`at ${size.toLocaleString("en-US")}`);
-      results.push(await measure(size));
+      results.push(await measure(size, results.length));
     }
     return results;
   }
@@ -77,7 +86,7 @@ export class Lab {
   async typical<Result>(measure: () => Promise<Result>, figureOf: (result: Result) => number): Promise<Result> {
     const results: Result[] = [];
     while (results.length < this.conditions.repeats) results.push(await measure());
-    return results.sort((left, right) => figureOf(left) - figureOf(right))[results.length >> 1];
+    return middleOf(results, figureOf);
   }
 
   async publishOnce(site: Site, stream: OwnStream, options: Partial<Publishing> = {}): Promise<Measurement> {
@@ -90,9 +99,22 @@ export class Lab {
     return this.typical(measure, rateOf);
   }
 
+  /** Like `warmed` for each, but in turns, since a machine's speed drifts by more than a target of flatness allows. */
+  async inTurns(measures: readonly (() => Promise<Measurement>)[]): Promise<Measurement[]> {
+    const runs = measures.map((): Measurement[] => []);
+    for (let turn = 0; turn <= this.conditions.repeats; turn++) {
+      for (const [at, measure] of measures.entries()) runs[at].push(await measure());
+    }
+    return runs.map(([_cold, ...counted]) => middleOf(counted, rateOf));
+  }
+
   publish(site: Site, stream: OwnStream, options: Partial<Publishing> = {}): Promise<Measurement> {
     return this.warmed(() => this.publishOnce(site, stream, options));
   }
+}
+
+function middleOf<Result>(results: readonly Result[], figureOf: (result: Result) => number): Result {
+  return results.toSorted((left, right) => figureOf(left) - figureOf(right))[results.length >> 1];
 }
 
 export function rateOf({ messagesPerSecond }: Measurement): number {

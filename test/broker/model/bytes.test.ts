@@ -41,7 +41,7 @@ test("tokens are counted as a split would count them", () => {
 
 test("numbers are written in decimal on both sides of every power of ten", () => {
   const values = Array.from({ length: 16 }, (_, power) => [10 ** power - 1, 10 ** power, 10 ** power + 42]).flat();
-  for (const value of [...values, 1_234_567_890_123_456, Number.MAX_SAFE_INTEGER]) {
+  for (const value of [...values, 1_234_567_890_123_456, 9_007_198_999_999_999, Number.MAX_SAFE_INTEGER]) {
     const writer = new ByteWriter();
     writer.digits(value);
     expect([writer.take().toString(), digitCount(value)]).toEqual([String(value), String(value).length]);
