@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { OVERFLOWS, type QueueSettings } from "../model/amqp/queue.ts";
 import type { ConsumerConfig, ConsumerDraft } from "../model/consumer-config.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import { RequestError } from "./route.ts";
@@ -20,6 +21,23 @@ const origin = z.strictObject({
   external: z.strictObject({ apiPrefix: z.string(), deliverPrefix: z.string() }).optional(),
   consumer: z.strictObject({ name: z.string(), deliverSubject: z.string() }).optional(),
 });
+
+const queue = z.strictObject({
+  name: z.string(),
+  durable: z.boolean(),
+  autoDelete: z.boolean(),
+  type: z.enum(["classic", "quorum"]),
+  ttlMs: z.int().optional(),
+  expiresMs: z.int().optional(),
+  maxLength: z.int().optional(),
+  maxBytes: z.int().optional(),
+  overflow: z.enum(OVERFLOWS).optional(),
+  deliveryLimit: z.int().optional(),
+  maxPriority: z.int().min(0).max(255).optional(),
+  singleActiveConsumer: z.boolean().optional(),
+  deadLetterExchange: z.string().optional(),
+  deadLetterKey: z.string().optional(),
+} satisfies ShapeOf<Omit<QueueSettings, "owner">>);
 
 const streamShape = {
   name: z.string(),
@@ -59,6 +77,7 @@ const streamShape = {
   republish: z.strictObject({ ...mapping, headersOnly: z.boolean() }),
   mirror: origin,
   sources: z.array(origin),
+  queue,
   metadata,
 } satisfies ShapeOf<StreamConfig>;
 

@@ -1,8 +1,10 @@
+import type { TopologyChange } from "../model/amqp/topology.ts";
 import { BrokerError } from "../model/errors.ts";
 import { needsPartition, ownedSubjects, partitionOf, publicName } from "../model/partitions.ts";
 import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
 import type { BrokerLocation } from "../model/upkeep-contract.ts";
 import { SubjectClaims } from "./subject-claims.ts";
+import { Topology } from "./topology.ts";
 
 /** What a broker says of itself when it joins. */
 export interface BrokerProfile {
@@ -71,6 +73,7 @@ export function isSole({ brokers, leaving }: StreamRecord): boolean {
 }
 
 export type CatalogChange =
+  | TopologyChange
   | { kind: "broker"; broker: BrokerRecord }
   | { kind: "brokerGone"; id: string }
   /** Without a permit, ends the present one. */
@@ -93,6 +96,7 @@ export interface SavedCatalog {
   stopPermit?: StopPermit;
   version?: number;
   acceptedLosses?: AcceptedLoss[];
+  topology?: TopologyChange[];
 }
 
 /** What is placed on one broker. */
@@ -122,6 +126,7 @@ export class Catalog {
   version = 1;
   acceptedLosses: AcceptedLoss[] = [];
   readonly #accounts = new Map<string, AccountIndex>();
+  readonly #topologies = new Map<string, Topology>();
   readonly #loads = new Map<string, Load>();
 
   static of(saved: SavedCatalog): Catalog {
@@ -132,6 +137,7 @@ export class Catalog {
     catalog.stopPermit = saved.stopPermit;
     catalog.version = saved.version ?? 1;
     catalog.acceptedLosses = saved.acceptedLosses ?? [];
+    for (const change of saved.topology ?? []) catalog.apply(change);
     return catalog;
   }
 
@@ -143,7 +149,19 @@ export class Catalog {
       stopPermit: this.stopPermit,
       version: this.version,
       acceptedLosses: this.acceptedLosses,
+      topology: this.topology(),
     };
+  }
+
+  /** What would build the exchanges and bindings of all accounts again. */
+  topology(): TopologyChange[] {
+    return [...this.#topologies.values()].flatMap((topology) => topology.changes());
+  }
+
+  topologyOf(account: string): Topology {
+    const topology = this.#topologies.get(account) ?? new Topology(account);
+    this.#topologies.set(account, topology);
+    return topology;
   }
 
   brokerNamed(name: string): BrokerRecord | undefined {
@@ -239,6 +257,11 @@ export class Catalog {
         return this.#bury(change.id, [change.broker]);
       case "released":
         return this.#release(change.id, change.broker);
+      case "exchange":
+      case "exchangeDeleted":
+      case "bound":
+      case "unbound":
+        return this.topologyOf(change.account).apply(change);
     }
   }
 

@@ -20,6 +20,7 @@ export function writeRunFiles(programName: string, loaded: LoadedConfig, broker:
     ),
     cluster: urls(cluster?.tls ? "tls" : "nats", broker.clusterAddress),
     websocket: urls(websocket?.tls ? "wss" : "ws", broker.websocketAddress),
+    amqp: urls(clients.tls?.required ? "amqps" : "amqp", broker.amqpAddress),
   };
   const path = join(config.portsFileDirectory, `${programName}_${process.pid}.ports`);
   writeUntilExit("ports file", path, JSON.stringify(ports));

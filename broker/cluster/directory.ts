@@ -1,8 +1,11 @@
 import type { CatalogChange, StreamRecord } from "../catalog/catalog.ts";
 import type { RequestHandler } from "../group/request-batch.ts";
+import { streamNameOf } from "../model/amqp/queue.ts";
+import type { ByteString } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { StoredMessage } from "../model/message.ts";
 import { ownedSubjects, partitionOf, publicName } from "../model/partitions.ts";
+import { Exchanges } from "../routing/exchanges/exchanges.ts";
 import type { ServiceHandler } from "../routing/subject-space.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
 import { Gateway } from "./gateway.ts";
@@ -30,6 +33,7 @@ export class Directory {
   readonly #parts: ClusterParts;
   readonly #seat: CatalogSeat;
   readonly #local: LocalStreams;
+  readonly #exchanges = new Map<string, Exchanges>();
   readonly #listings = new Map<string, Listing>();
 
   constructor(parts: ClusterParts, seat: CatalogSeat, local: LocalStreams) {
@@ -44,6 +48,18 @@ export class Directory {
   find(account: string, name: string): Gateway | undefined {
     const record = this.#seat.catalog.find(account, name);
     return record && this.#listings.get(record.id)?.gateway;
+  }
+
+  findQueue(account: string, name: ByteString): Gateway | undefined {
+    const gateway = this.find(account, streamNameOf(name));
+    return gateway?.record.definition.config.queue && !gateway.record.restoring ? gateway : undefined;
+  }
+
+  /** The same object for good. */
+  exchanges(account: string): Exchanges {
+    const exchanges = this.#exchanges.get(account) ?? new Exchanges();
+    this.#exchanges.set(account, exchanges);
+    return exchanges;
   }
 
   /** In order. Empty unless the name is that of a partitioned stream. */
@@ -71,6 +87,9 @@ export class Directory {
 
   #follow(changes: readonly CatalogChange[] | undefined): void {
     const { streams, tombstones } = this.#seat.catalog;
+    if (!changes) for (const exchanges of this.#exchanges.values()) exchanges.clear();
+    for (const change of changes ?? this.#seat.catalog.topology())
+      if ("account" in change) this.exchanges(change.account).apply(change);
     const ids = changes?.flatMap(streamOf) ?? [...this.#listings.keys(), ...streams.keys(), ...tombstones.keys()];
     for (const id of new Set(ids)) {
       const record = streams.get(id);

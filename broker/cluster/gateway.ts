@@ -12,6 +12,7 @@ import type { Claim } from "./group-links.ts";
 import type { LocalStreams } from "./local-streams.ts";
 import type { ClusterParts } from "./parts.ts";
 import { refuser } from "./refuser.ts";
+import { sinkOf } from "./sinks.ts";
 import { PATIENCE_TICKS } from "./ticker.ts";
 
 /** Publishers are paused while this much waits for a leader to take it. */
@@ -33,6 +34,7 @@ const REPEATABLE: ReadonlySet<CallName> = new Set([
   "listConsumers",
   "pauseConsumer",
   "takeLinked",
+  "queueStatus",
 ] as const);
 
 type Item = { sinceTick: number } & (
@@ -40,9 +42,14 @@ type Item = { sinceTick: number } & (
   | { kind: "call"; name: CallName; request: unknown; resolve(reply: unknown): void; reject(error: unknown): void }
 );
 
+/** After `rerouted` and `refused`, the leader may lack some of what it was given. The others are final. */
+export type Disturbance = "rerouted" | "refused" | "streamNotFound" | "unavailable";
+
 /** This broker's way to one stream's leader, wherever that is. It keeps requests in order across leader changes. */
 export class Gateway {
   record: StreamRecord;
+  /** They hear at the end of the turn. */
+  readonly watchers: Set<(disturbance: Disturbance) => void> = new Set();
   readonly #parts: ClusterParts;
   readonly #local: LocalStreams;
   readonly #gate = new Gate();
@@ -66,6 +73,10 @@ export class Gateway {
     this.#local = local;
     this.record = record;
     this.pump();
+  }
+
+  get closed(): boolean {
+    return this.#closedWith !== undefined;
   }
 
   publish(message: Message, publisher: Publisher | undefined): void {
@@ -112,19 +123,23 @@ export class Gateway {
     if (this.#closedWith) return this.#refuse(this.#unsent.splice(0), this.#closedWith);
     const claim = this.#parts.links.leaderOf(this.record.id);
     if (!claim || claim === this.#spent || this.#returned > 0 || (this.#sent.size > 0 && claim !== this.#route)) return;
+    if (this.#route && this.#route !== claim) this.#tell("rerouted");
     this.#route = claim;
     for (const item of this.#unsent.splice(0)) this.#send(item, claim);
     this.#direct = this.#local.leaderAt(claim);
   }
 
   tick(): void {
-    if (this.#unsent.length === 0) return;
+    if (this.#unsent.length === 0) return this.#isWatchedAstray ? this.pump() : undefined;
     const { ticker, links } = this.#parts;
     const offline = !holdersOf(this.record).some((broker) => links.reachable(broker));
     const patience = offline ? OFFLINE_TICKS : PATIENCE_TICKS;
     const waiting = this.#unsent.findIndex(({ sinceTick }) => ticker.ticks - sinceTick <= patience);
     const overdue = this.#unsent.splice(0, waiting < 0 ? Infinity : waiting);
-    if (overdue.length > 0) this.#refuse(overdue, new BrokerError(offline ? "streamOffline" : "unavailable"));
+    if (overdue.length > 0) {
+      this.#refuse(overdue, new BrokerError(offline ? "streamOffline" : "unavailable"));
+      this.#tell("refused");
+    }
     this.#spent = undefined;
     this.pump();
   }
@@ -132,6 +147,17 @@ export class Gateway {
   close(failure: "streamNotFound" | "unavailable"): void {
     this.#closedWith = new BrokerError(failure);
     this.pump();
+    this.#tell(failure);
+  }
+
+  /** Watchers have to hear of a new leader even when nothing waits to be sent. */
+  get #isWatchedAstray(): boolean {
+    return this.watchers.size > 0 && this.#route !== this.#parts.links.leaderOf(this.record.id);
+  }
+
+  #tell(disturbance: Disturbance): void {
+    if (this.watchers.size === 0) return;
+    this.#parts.environment.host.clock.atTurnEnd(() => this.watchers.forEach((watcher) => watcher(disturbance)));
   }
 
   #written(publisher: Publisher | undefined): void {
@@ -196,13 +222,13 @@ export class Gateway {
     } else {
       this.#sent.delete(item);
     }
-    if (this.#returned > 0 || this.#unsent.length > 0) this.pump();
+    if (this.#returned > 0 || this.#unsent.length > 0 || this.#isWatchedAstray) this.pump();
   }
 
   #refuse(items: readonly Item[], error: BrokerError): void {
     if (items.length === 0) return;
     const { account, definition } = this.record;
-    const handler = refuser(this.#parts.sinks(account, definition.config.name), definition.config, error);
+    const handler = refuser(sinkOf(this.#parts, account, definition.config), definition.config, error);
     for (const item of items) {
       if (item.kind === "call") {
         item.reject(error);

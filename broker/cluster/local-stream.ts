@@ -13,6 +13,7 @@ import type { Leader } from "../raft/leader.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
 import type { LedgerEntry } from "./ledger.ts";
 import type { ClusterParts } from "./parts.ts";
+import { sinkOf } from "./sinks.ts";
 import { TICK_MS } from "./peers.ts";
 import type { Home } from "./replica-homes.ts";
 
@@ -254,14 +255,14 @@ export class LocalStream implements LedgerEntry {
   }
 
   #surroundings(consensus: Leader): StreamSurroundings {
-    const { environment, spaces, sinks, peers } = this.#parts;
+    const { environment, spaces, peers } = this.#parts;
     const { account, definition } = this.label;
-    const { name, storage } = definition.config;
+    const { storage } = definition.config;
     const { contents } = this.replica.store.machine;
     return {
       host: environment.host,
       space: spaces.space(account),
-      sink: sinks(account, name),
+      sink: sinkOf(this.#parts, account, definition.config),
       firstDefinition: definition,
       clustered: peers.clustered,
       lackOfRoom: (bytes) => {

@@ -3,6 +3,7 @@ import type { SinkFactory } from "../model/outputs.ts";
 import type { RemoteAccess } from "../model/remote-contract.ts";
 import type { Router } from "../routing/router.ts";
 import type { GroupLinks } from "./group-links.ts";
+import type { Mail } from "./mail.ts";
 import type { PeerCalls } from "./peer-calls.ts";
 import type { BrokerIdentity, Peers } from "./peers.ts";
 import type { Room } from "./room.ts";
@@ -37,4 +38,5 @@ export interface ClusterParts extends ClusterSettings {
   calls: PeerCalls;
   ticker: Ticker;
   room: Room;
+  mail: Mail;
 }

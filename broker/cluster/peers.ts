@@ -5,7 +5,7 @@ import type { Gate } from "../routing/gate.ts";
 export const TICK_MS = 100;
 
 /** The kinds of frames that the layers above the mesh exchange. The mesh keeps 0 to 31 for itself. */
-export const FrameKind = { raft: 32, call: 33, founding: 34, leadership: 35 } as const;
+export const FrameKind = { raft: 32, call: 33, founding: 34, leadership: 35, mail: 36 } as const;
 export type FrameKind = (typeof FrameKind)[keyof typeof FrameKind];
 
 /** Frames keep their order within a lane. Control frames overtake bulk frames that still wait for the socket. */

@@ -19,7 +19,7 @@ export function refuser(sink: StreamSink, { noAck }: { noAck: boolean }, error: 
       sink.notice(reply, { kind: "noResponders" });
     },
     command(command) {
-      if (command.kind === "resumeFlow") return;
+      if (command.kind === "resumeFlow" || command.kind === "lease") return;
       const reply = Slice.ofByteString(command.reply);
       if (missing || command.kind === "directGet") return sink.notice(reply, { kind: "noResponders" });
       const { batch, maxBytes } = command.request;

@@ -4,7 +4,15 @@ import type { Address } from "../model/address.ts";
 import { needsLogin } from "../model/permissions.ts";
 import { ANY_PORT } from "./addresses.ts";
 import { adminTls, clientTls, clusterTls, websocketTls } from "./build-tls.ts";
-import type { AdminConfig, ClientsConfig, ClusterConfig, Config, StreamsConfig, WebSocketConfig } from "./config.ts";
+import type {
+  AdminConfig,
+  AmqpConfig,
+  ClientsConfig,
+  ClusterConfig,
+  Config,
+  StreamsConfig,
+  WebSocketConfig,
+} from "./config.ts";
 import type { GivenSettings } from "./given-settings.ts";
 import { logins } from "./logins.ts";
 import { MAX_SUBSCRIPTION_TOKENS, type Settings } from "./options.ts";
@@ -31,6 +39,7 @@ export function buildConfig(given: GivenSettings, defaults: Defaults): Config {
     logLevel: values.trace ? "trace" : values.debug ? "debug" : (values.logLevel ?? "info"),
     clients: clientsConfig,
     websocket: websocket(given),
+    amqp: amqp(given, defaults),
     mappings: values.mappings ?? [],
     admin: admin(given, defaults),
     accounts: values.accounts,
@@ -105,6 +114,17 @@ function websocket(given: GivenSettings): WebSocketConfig | undefined {
     sameOrigin: values.websocketSameOrigin ?? false,
     allowedOrigins: values.websocketOrigins ?? [],
     handshakeTimeoutMs: values.websocketHandshakeMs || 2000,
+  };
+}
+
+function amqp(given: GivenSettings, defaults: Defaults): AmqpConfig | undefined {
+  const { values } = given;
+  if (!values.amqpPort) return withoutEffect(given, ["amqpHost", "amqpMaxMessageBytes"], "amqp has no port");
+  if (!(values.jetStream ?? defaults.jetStream))
+    refuse(given.origin("amqpPort"), "needs JetStream, since queues are streams");
+  return {
+    listen: listener(values.amqpHost || values.host, values.amqpPort),
+    maxMessageBytes: values.amqpMaxMessageBytes || 16 * MIB,
   };
 }
 

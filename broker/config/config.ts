@@ -79,6 +79,12 @@ export interface WebSocketConfig {
   handshakeTimeoutMs: number;
 }
 
+export interface AmqpConfig {
+  listen: Address;
+  /** Of a body. */
+  maxMessageBytes: number;
+}
+
 export type { SubjectMapping };
 
 /** What is shown without the admin token: metrics that name nothing, all metrics, or the monitoring pages too. */
@@ -107,6 +113,7 @@ export interface Config {
   logLevel: "trace" | "debug" | "info" | "warn" | "error";
   clients: ClientsConfig;
   websocket?: WebSocketConfig;
+  amqp?: AmqpConfig;
   /** Of the default account. */
   mappings: SubjectMapping[];
   /** Beside the default account. */

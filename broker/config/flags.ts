@@ -27,6 +27,7 @@ export const OPTION_FLAGS: readonly OptionFlag[] = [
   flag(["addr", "a", "net"], "host", "host", "address to listen on (default: 0.0.0.0)"),
   flag(["port", "p"], "port", "port", "port for clients, -1 for any (default: 4222)"),
   flag(["http_port", "m"], "http_port", "port", "port for health, metrics and monitoring"),
+  flag(["amqp_port"], "amqp.port", "port", "port for AMQP 0-9-1 clients, usually 5672 (default: none)"),
   flag(["server_name", "n", "name"], "server_name", "name", "name of this broker (default: its id)"),
   flag(["client_advertise"], "client_advertise", "host:port", "where clients reach this broker"),
   flag(["jetstream", "js"], "jetstream.enabled", undefined, "serve streams; -js=false turns them off"),

@@ -99,6 +99,10 @@ export interface Settings extends TlsSettings {
   websocketOrigins: string[];
   websocketHandshakeMs: number;
 
+  amqpHost: string;
+  amqpPort: number;
+  amqpMaxMessageBytes: number;
+
   clusterName: string;
   clusterHost: string;
   clusterPort: number;
@@ -194,6 +198,11 @@ export const OPTIONS = {
   "websocket.same_origin": (value) => ({ websocketSameOrigin: boolean(value) }),
   "websocket.allowed_origins": (value) => ({ websocketOrigins: list(value).map(origin) }),
   "websocket.handshake_timeout": (value) => ({ websocketHandshakeMs: durationMs(value) }),
+
+  "amqp.listen": (value) => listening(value, (amqpHost, amqpPort) => ({ amqpHost, amqpPort })),
+  "amqp.host": (value) => ({ amqpHost: host(value) }),
+  "amqp.port": (value) => ({ amqpPort: port(value) }),
+  "amqp.max_message_size": (value) => ({ amqpMaxMessageBytes: size(value, { least: 0, most: 64 * MIB }) }),
 
   "cluster.name": (value) => ({ clusterName: word(value) }),
   "cluster.listen": clusterListener,

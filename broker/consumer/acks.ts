@@ -36,6 +36,9 @@ export class Acks {
         const settling = this.settleSlowly(consumer, ack, reply.clone());
         return dies ? this.#reject(consumer, sequence, settling) : settling;
       }
+    } else if (sender.queue) {
+      if (kind === AckKind.nak && sender.queue.isOut(sequence)) sender.queue.giveBack(sequence);
+      sender.wake();
     } else if (kind !== AckKind.none && row >= 0) {
       const naked = kind === AckKind.nak;
       const micros = context.nowMicros + (naked ? Math.round(ack.delayMs * 1000) || backoffMicros(consumer, row) : 0);

@@ -75,6 +75,7 @@ export class Administration {
 
   *put({ draft, action, pedantic, copiedAt }: CallRequest<"putConsumer">): Work<ConsumerInfo> {
     const { contents, consumers } = this.#context;
+    this.#refuseOnQueue();
     const config = settleConsumer(draft, contents.config, pedantic);
     const sender = this.#dispatcher.senders.get(config.name);
     const copier = sender?.consumer.config.copier;
@@ -99,6 +100,7 @@ export class Administration {
 
   *delete(name: string): Work<null> {
     const sender = this.#find(name);
+    if (sender.queue) this.#refuseOnQueue();
     this.#dispatcher.remove(sender, "consumerDeleted");
     writeDeletion(journalOf(this.#context, sender.consumer), sender.consumer.id);
     this.#context.outputs.event({ kind: "consumerDeleted", consumer: name });
@@ -122,6 +124,7 @@ export class Administration {
   }
 
   *reset(request: CallRequest<"resetConsumer">): Work<CallReply<"resetConsumer">> {
+    this.#refuseOnQueue();
     const sender = this.#find(request.consumer);
     const { consumer } = sender;
     const { id, config } = consumer;
@@ -214,6 +217,11 @@ export class Administration {
   *#releaseInterest(): Work {
     if (this.#context.contents.config.retention === "interest")
       yield* this.#changes.owing({ release: true }, this.#retention.removeUnwanted());
+  }
+
+  #refuseOnQueue(): void {
+    if (this.#context.contents.config.queue)
+      throw new BrokerError("consumerInvalid", "the stream is an AMQP queue, which only AMQP clients can consume");
   }
 
   #find(name: string): Sender {

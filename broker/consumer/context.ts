@@ -1,7 +1,7 @@
 import type { Slice } from "../model/bytes.ts";
 import type { GroupInfo } from "../model/info.ts";
 import type { Journal } from "../model/records.ts";
-import type { Context } from "../stream/context.ts";
+import type { Context, QueueLimits } from "../stream/context.ts";
 import type { Consumer } from "./consumer.ts";
 import type { ConsumerSet } from "./consumer-set.ts";
 import type { Deaths } from "./deaths.ts";
@@ -10,6 +10,8 @@ import type { Deaths } from "./deaths.ts";
 export interface ConsumerContext extends Context {
   readonly consumers: ConsumerSet;
   readonly deaths: Deaths;
+  /** Set by the dispatcher, once a queue has its consumer. */
+  queue: QueueLimits | undefined;
   /** Applies records without logging them, for volatile consumers. */
   readonly scratch: Journal;
   /** False while too much waits for commit. */

@@ -42,7 +42,7 @@ export class Dispatcher implements Scheduler {
     this.#acks = new Acks(context, changes);
     for (const consumer of context.consumers.byName.values()) {
       const sender = this.add(consumer);
-      if (unplanned) sender.redeliveries.resendAll();
+      if (unplanned && !sender.queue) sender.redeliveries.resendAll();
     }
   }
 
@@ -58,6 +58,7 @@ export class Dispatcher implements Scheduler {
     const sender = new Sender(this.#context, consumer, this);
     this.senders.set(consumer.config.name, sender);
     this.#byId.set(consumer.id, sender);
+    this.#context.queue ??= sender.queue;
     return sender;
   }
 

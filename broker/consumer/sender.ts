@@ -1,7 +1,9 @@
+import { QUEUE_CONSUMER } from "../model/amqp/queue.ts";
 import { nanosToMicros } from "../model/nanos.ts";
 import type { Delivery } from "../model/outputs.ts";
 import { RecordType, type MessageRecord } from "../model/records.ts";
 import { parseTimeMicros } from "../model/time-text.ts";
+import type { Audience } from "./audience.ts";
 import type { Consumer } from "./consumer.ts";
 import { journalOf, type ConsumerContext } from "./context.ts";
 import { DueLineup } from "./due-lineup.ts";
@@ -9,6 +11,7 @@ import { KeyLineup } from "./key-lineup.ts";
 import type { Lineup } from "./lineup.ts";
 import { Pulls } from "./pulls.ts";
 import { Push } from "./push.ts";
+import { Queue } from "./queue/queue.ts";
 import { writeStep } from "./records.ts";
 import { Redeliveries } from "./redeliveries.ts";
 import type { Selector } from "./selector.ts";
@@ -32,7 +35,9 @@ const DELIVERIES_PER_RUN = 2048;
 /** One consumer at work on the leader. */
 export class Sender {
   readonly consumer: Consumer;
-  readonly audience: Pulls | Push;
+  readonly audience: Audience;
+  /** Of the consumer of a stream that is a queue. */
+  readonly queue: Queue | undefined;
   readonly redeliveries: Redeliveries;
   queued = false;
   closed = false;
@@ -60,9 +65,14 @@ export class Sender {
     this.#scheduler = scheduler;
     this.consumer = consumer;
     const wake = (): void => this.wake();
-    this.audience =
-      consumer.config.deliverSubject === "" ? new Pulls(context, consumer, wake) : new Push(context, consumer, wake);
+    const { queue } = context.contents.config;
     this.redeliveries = new Redeliveries(context, consumer);
+    this.queue =
+      queue && consumer.config.name === QUEUE_CONSUMER
+        ? new Queue(context, consumer, queue, this.redeliveries)
+        : undefined;
+    this.audience =
+      this.queue?.leases ?? new (consumer.config.deliverSubject === "" ? Pulls : Push)(context, consumer, wake);
     this.#replayUpTo = consumer.config.replayPolicy === "original" ? context.contents.lastSequence : 0;
     consumer.sender = this;
     this.configChanged();
@@ -83,6 +93,7 @@ export class Sender {
   }
 
   ended(sequence: number): void {
+    this.queue?.ended(sequence);
     if (this.#linedUp === this.consumer.selector && this.#lineup?.ended(sequence)) this.wake();
   }
 
@@ -102,12 +113,14 @@ export class Sender {
     const paused = this.pausedUntilMicros > this.#context.nowMicros;
     this.#nextDueMicros = Infinity;
     this.redeliveries.search();
-    this.#scheduler.buryExhausted(this);
     this.audience.open();
+    this.#scheduler.buryExhausted(this);
+    this.#trim();
     const audienceDue = this.audience.tend(paused || this.#deliver());
-    this.consumer.awaited = this.audience instanceof Push || this.audience.wantsMore;
-    const pauseEnd = paused ? this.pausedUntilMicros : Infinity;
-    return Math.min(audienceDue, pauseEnd, this.redeliveries.searchMicros, this.#nextDueMicros, this.#idleCheckMicros);
+    this.#trim();
+    this.consumer.awaited = !(this.audience instanceof Pulls) || this.audience.wantsMore;
+    const ownDue = Math.min(paused ? this.pausedUntilMicros : Infinity, this.#nextDueMicros, this.#idleCheckMicros);
+    return Math.min(audienceDue, ownDue, this.redeliveries.searchMicros, this.queue?.dueMicros ?? Infinity);
   }
 
   /** Whether nobody has used it for its inactivity threshold. Unanswered deliveries and a pause count as use. */
@@ -124,6 +137,13 @@ export class Sender {
     const abandoned = this.#idleCheckMicros <= nowMicros;
     this.#idleCheckMicros = Math.min(this.#idleCheckMicros, nowMicros + thresholdMicros);
     return abandoned;
+  }
+
+  /** Returns whether it is done. */
+  #trim(): boolean {
+    const missing = this.queue?.trim() ?? 0;
+    if (missing !== 0) this.#scheduler.awaitMessage(this, missing);
+    return missing === 0;
   }
 
   /** Returns whether it ran out of messages, as opposed to being held up. */
@@ -154,6 +174,10 @@ export class Sender {
         this.#scheduler.awaitMessage(this, -sequence);
         return false;
       }
+      if (this.queue?.hasExpired(message)) {
+        if (!this.#trim() || context.holdsExpiry) return false;
+        continue;
+      }
       const paced = sequence <= this.#replayUpTo && again === 0 && !selector.held.has(sequence);
       if (paced && !this.#isReplayDue(message.timeMicros)) return false;
       delivery.deliveries = again === 0 ? 1 : redeliveries.deliveriesOf(again);
@@ -171,6 +195,7 @@ export class Sender {
 
   #currentLineup(): Lineup {
     const { consumer } = this;
+    if (this.queue) return this.queue.lineup;
     if (this.#lineup && this.#linedUp === consumer.selector && !this.#lineup.cluttered) return this.#lineup;
     const { orderBy } = consumer.features;
     this.#linedUp = consumer.selector;

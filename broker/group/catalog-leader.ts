@@ -18,6 +18,7 @@ import type { BrokerReport } from "../catalog/survey.ts";
 import { planUpkeep, type UpkeepRound } from "../catalog/upkeep.ts";
 import { decideVersion } from "../catalog/version.ts";
 import type { Host } from "../host/host.ts";
+import type { TopologyRequest } from "../model/amqp/topology.ts";
 import { BrokerError } from "../model/errors.ts";
 import { RecordType, writeJsonRecord } from "../model/records.ts";
 import type { BrokerLocation } from "../model/upkeep-contract.ts";
@@ -34,6 +35,7 @@ export type CatalogRequest =
   /** With an id, only if the stream of that name still has it. */
   | { kind: "delete"; account: string; name: string; id?: string }
   | { kind: "restored"; id: string }
+  | { kind: "topology"; request: TopologyRequest }
   | { kind: "removePeer"; account: string; name: string; peer: string }
   /** The group's committed members are those of this revision. */
   | { kind: "moved"; id: string; epoch: number; revision: number }
@@ -129,8 +131,16 @@ export class CatalogLeader implements Leadership {
         return this.#putAll(decideUpdates(catalog, request, this.#view()));
       case "delete": {
         const streams = decideDeletions(catalog, request.account, request.name, request.id);
+        const { queue } = streams[0].definition.config;
+        if (queue) this.#writeAll(catalog.topologyOf(request.account).decideQueueRemoval(queue.name));
         for (const { id } of streams) this.#write({ kind: "streamDeleted", id });
         return streams[0];
+      }
+      case "topology": {
+        const { account } = request.request;
+        const hasQueue = (stream: string): boolean =>
+          catalog.find(account, stream)?.definition.config.queue !== undefined;
+        return this.#writeAll(catalog.topologyOf(account).decide(request.request, hasQueue));
       }
       case "restored":
         return this.#put({ ...this.#withId(request.id), restoring: undefined });

@@ -1,3 +1,4 @@
+import { deadLettered } from "../model/amqp/x-death.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import { Slice } from "../model/bytes.ts";
 import { DeadHeader, returnRoute, type DeadLetterStatus, type Parcel } from "../model/dead-letter.ts";
@@ -47,7 +48,10 @@ export class DeadLetterDesk {
     let upTo = 0;
     let left = limit;
     for (const letter of outbox.letters(route)) {
-      const record = enveloped(yield* load(context, letter.sequence, message), { ...letter, target }, config.name);
+      yield* load(context, letter.sequence, message);
+      const record = config.queue
+        ? deadLettered(message, letter, config.queue)
+        : enveloped(message, { ...letter, target }, config.name);
       upTo = letter.number;
       if (record) record.sequence = letter.number;
       if (record) record.write(records);

@@ -2,6 +2,7 @@ import { mayCapture } from "../consumer/audience.ts";
 import type { ConsumerSet } from "../consumer/consumer-set.ts";
 import type { ConsumerContext } from "../consumer/context.ts";
 import { Deaths } from "../consumer/deaths.ts";
+import type { Queue } from "../consumer/queue/queue.ts";
 import type { Host } from "../host/host.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import type { Slice } from "../model/bytes.ts";
@@ -60,6 +61,7 @@ export class LeaderContext implements ConsumerContext {
   /** By link, how the stream's mirror or sources are doing. */
   readonly copying: Map<string, LinkProgress> = new Map();
   readonly arrivals: Arrivals = new Arrivals();
+  queue: Queue | undefined;
   readonly #tenure: Tenure;
   readonly #around: StreamSurroundings;
   readonly #sinceMicros: number;

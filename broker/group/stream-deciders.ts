@@ -25,6 +25,7 @@ import { listSubjects } from "../stream/subject-listing.ts";
 import { DeadLetterDesk } from "./dead-letter-desk.ts";
 import { FeedDesk } from "./feed-desk.ts";
 import type { LeaderContext } from "./leader-context.ts";
+import { QueueDesk } from "./queue-desk.ts";
 import type { Snapshots } from "./snapshots.ts";
 
 /** The others change nothing in the stream, and do not hold it up. */
@@ -46,6 +47,7 @@ export class StreamDeciders {
   readonly #intake: Intake;
   readonly #desk: DeadLetterDesk;
   readonly #feeds: FeedDesk;
+  readonly #queueDesk: QueueDesk;
   readonly #retention: Retention;
   readonly #snapshots: Snapshots;
   readonly #handlers: Handlers;
@@ -84,17 +86,20 @@ export class StreamDeciders {
     const consumers = new Administration(context, this.dispatcher, changes, lookups, retention);
     const holders = new Holders(context, lookups, this.dispatcher, consumers);
     this.#feeds = new FeedDesk(context, lookups, holders);
+    this.#queueDesk = new QueueDesk(context, this.dispatcher, consumers);
     this.#handlers = this.#listHandlers(consumers, new Standby(context, lookups, consumers, holders));
   }
 
   /** What a new leader does before it takes a request. */
   *takeOver(): Work {
     const { duties } = this.#context.contents;
+    if (this.#context.queue) yield* this.#context.queue.weigh();
     yield* this.#retention.fulfil(duties);
     if (Object.keys(duties).length > 0) this.changes.leaveDuties({});
   }
 
   command(command: StreamCommand): Work | undefined {
+    if (command.kind === "lease") return this.#queueDesk.take(command);
     if (command.kind === "resumeFlow") return this.dispatcher.resumeFlow(command);
     if (command.kind === "directGet")
       return this.reads.direct(command.query, Slice.ofByteString(command.reply), command.bodyOnly, command.forOrigin);
@@ -113,6 +118,8 @@ export class StreamDeciders {
 
   #listHandlers(consumers: Administration, standby: Standby): Handlers {
     const retention = this.#retention;
+    const queueDesk = this.#queueDesk;
+    const { contents } = this.#context;
     const page = <Item>(offset: number, limit: number, describe: (name: string) => Item): Page<Item> => {
       const names = consumers.names();
       return { total: names.length, items: names.slice(offset, offset + limit).map(describe) };
@@ -122,7 +129,10 @@ export class StreamDeciders {
       listSubjects: (query) => listSubjects(this.#context.contents.subjects, query),
       configure: (definition) => this.#configure(definition),
       getMessage: (query) => this.reads.copyOf(query),
+      queueStatus: ({ counts }) => queueDesk.status(counts),
+      dropLeases: ({ broker }) => queueDesk.drop(broker),
       *purge(request) {
+        if (contents.config.queue) return yield* queueDesk.purge(request);
         const purged = yield* retention.purge(request);
         consumers.passPurged();
         return { purged };
@@ -170,6 +180,7 @@ export class StreamDeciders {
     if (!this.#snapshots.restore(base64)) return { ended: false };
     const { contents, consumers } = this.#context;
     for (const consumer of consumers.byName.values()) this.dispatcher.add(consumer);
+    if (this.#context.queue) yield* this.#context.queue.weigh();
     this.#context.announce("deadLetters");
     this.#context.announce("holders");
     // The stream may have tighter limits than the one that the snapshot was taken of.

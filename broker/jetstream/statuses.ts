@@ -58,6 +58,7 @@ export function statusOf(notice: Notice, stream: string): Status {
       return ended("423 Nats-Wrong-Pin-Id", notice.unfilled);
     case "wrongPin":
       return { line: "423 Nats-Pin-Id mismatch" };
+    case "lease":
     case "noResponders":
       return { line: "503" };
   }

@@ -30,7 +30,9 @@ export const PLACEMENT: Codec<Placement> = filled<Placement>(
   { cluster: "", tags: [] },
 );
 
-const FIELDS: Fields<Required<StreamConfig>> = {
+type Stated = Required<Omit<StreamConfig, "queue">>;
+
+const FIELDS: Fields<Stated> = {
   name: ["name", text, "always"],
   description: ["description", text],
   subjects: ["subjects", list(text)],
@@ -88,7 +90,7 @@ const FIELDS: Fields<Required<StreamConfig>> = {
 
 const CONFIG = record(FIELDS);
 
-const REQUEST = record<Required<StreamConfig> & { pedantic: boolean }>({ ...FIELDS, pedantic: ["pedantic", flag] });
+const REQUEST = record<Stated & { pedantic: boolean }>({ ...FIELDS, pedantic: ["pedantic", flag] });
 
 export function readStreamConfig(json: unknown): { draft: StreamDraft; pedantic: boolean } {
   const { pedantic = false, ...draft } = REQUEST.read(json, "");

@@ -1,11 +1,11 @@
 import type { Gateway } from "../cluster/gateway.ts";
-import type { Taker } from "../cluster/directory.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import { Region } from "../model/bytes.ts";
 import { isReturnRoute, type Parcel } from "../model/dead-letter.ts";
 import { BrokerError } from "../model/errors.ts";
 import { MessageRecord, recordLength } from "../model/records.ts";
 import type { Lead } from "./lead.ts";
+import { queuesFor } from "./queue-letters.ts";
 
 const LINK_PREFIX = "dead";
 const LETTERS_PER_PARCEL = 4096;
@@ -17,6 +17,9 @@ interface Share {
   records: ByteWriter;
   numbers: number[];
 }
+
+/** The streams that a letter goes to. Only a queue's may have several, or none. */
+type Targets = (letter: MessageRecord) => Gateway[];
 
 export function carryDeadLetters(lead: Lead): void {
   const courier = new Courier(lead);
@@ -64,27 +67,43 @@ class Courier {
   /** Resolves to why some of the parcel could not leave. */
   async #send(route: string, limit: number): Promise<string | undefined> {
     const lead = this.#lead;
-    const { seat, directory } = lead.around;
+    const { seat } = lead.around;
     // A restore may yet be refused.
     if (seat.catalog.streams.get(lead.stream.id)?.restoring) return "the stream is being restored";
     const target = lead.leader.context.deaths.presentTarget(route) as string;
-    const origin = isReturnRoute(route) ? directory.find(lead.account, target) : undefined;
-    const taker = isReturnRoute(route) ? origin && (() => origin) : directory.takerOf(lead.account, target);
-    if (!taker)
+    const targets = this.#targetsOf(route, target);
+    if (!targets)
       return isReturnRoute(route) ? `the stream ${target} does not exist` : `no stream takes the subject ${target}`;
 
     const parcel = await lead.call("packLetters", { route, target, limit });
-    const shares = [...sharesOf(parcel, taker)];
+    let sorted = sort(parcel, targets);
+    if (sorted.unrouted.length > 0) {
+      // The binding may have been made through another broker a moment ago.
+      await seat.request({ kind: "barrier" });
+      sorted = sort(parcel, targets);
+    }
+    const shares = [...sorted.shares];
     const stops = await Promise.all(shares.map((share) => this.#hand(route, ...share)));
     const [stop] = stops.filter((each) => each !== undefined).sort((one, other) => one.number - other.number);
     const upTo = stop ? stop.number - 1 : parcel.upTo;
     const passed = (numbers: number[]): number => numbers.filter((number) => number <= upTo).length;
-    const [sent, ended] = [passed(shares.flatMap(([, share]) => share.numbers)), passed(parcel.ended)];
+    const sent = passed([...new Set(shares.flatMap(([, share]) => share.numbers))]);
+    const ended = passed([...parcel.ended, ...sorted.unrouted]);
     if (sent + ended > 0) await lead.call("dispatchLetters", { route, upTo });
     lead.stream.letters.sentTotal += sent;
     lead.stream.letters.endedTotal += ended;
-    if (ended > 0) lead.logger.warn({ messages: ended }, "Dropped dead letters that were going round in a cycle");
+    const why = sorted.unrouted.length > 0 ? "that no queue is bound for, or that" : "that";
+    if (ended > 0) lead.logger.warn({ messages: ended }, `Dropped dead letters ${why} were going round in a cycle`);
     return stop?.problem;
+  }
+
+  #targetsOf(route: string, target: string): Targets | undefined {
+    const lead = this.#lead;
+    const { directory } = lead.around;
+    if (lead.leader.context.contents.config.queue) return (letter) => queuesFor(lead, letter);
+    const origin = isReturnRoute(route) ? directory.find(lead.account, target) : undefined;
+    const taker = isReturnRoute(route) ? origin && (() => origin) : directory.takerOf(lead.account, target);
+    return taker && ((letter) => [taker(letter)]);
   }
 
   /** Resolves to the first letter that the stream did not take, if any. */
@@ -122,18 +141,22 @@ export function forgetDeletedOrigins(lead: Lead): void {
   lead.run(() => forget().catch((error: unknown) => void describe(error)));
 }
 
-function sharesOf(parcel: Parcel, taker: Taker): Map<Gateway, Share> {
+function sort(parcel: Parcel, targets: Targets): { shares: Map<Gateway, Share>; unrouted: number[] } {
   const records = new Region(Buffer.from(parcel.records, "base64"));
   const message = new MessageRecord();
   const shares = new Map<Gateway, Share>();
+  const unrouted: number[] = [];
   for (let at = 0; at < records.bytes.length; at += recordLength(records, at)) {
-    const gateway = taker(message.read(records, at));
-    const share = shares.get(gateway) ?? { records: new ByteWriter(), numbers: [] };
-    shares.set(gateway, share);
-    share.records.copy(records, at, at + recordLength(records, at));
-    share.numbers.push(message.sequence);
+    const gateways = targets(message.read(records, at));
+    if (gateways.length === 0) unrouted.push(message.sequence);
+    for (const gateway of gateways) {
+      const share = shares.get(gateway) ?? { records: new ByteWriter(), numbers: [] };
+      shares.set(gateway, share);
+      message.write(share.records);
+      share.numbers.push(message.sequence);
+    }
   }
-  return shares;
+  return { shares, unrouted };
 }
 
 function describe(error: unknown): string {

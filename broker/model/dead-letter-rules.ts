@@ -6,8 +6,14 @@ import { filterContains } from "./subjects.ts";
 
 const KEY = FeatureKey.deadLetterSubject;
 
-export function deadLetterSubjectOf({ metadata }: { metadata?: Record<string, string> }): string | undefined {
-  return metadata?.[KEY];
+/** Stands for a queue's dead-letter exchange, which chooses the targets of each letter. */
+const BY_EXCHANGE = "exchange";
+
+export function deadLetterSubjectOf({
+  metadata,
+  queue,
+}: Partial<Pick<StreamConfig, "metadata" | "queue">>): string | undefined {
+  return queue?.deadLetterExchange === undefined ? metadata?.[KEY] : BY_EXCHANGE;
 }
 
 export function checkStreamDeadLetters(config: StreamConfig): void {

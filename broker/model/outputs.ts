@@ -1,3 +1,4 @@
+import type { LeaseAnswer } from "./amqp/lease.ts";
 import { Slice } from "./bytes.ts";
 import type { BrokerError } from "./errors.ts";
 import type { GroupInfo } from "./info.ts";
@@ -39,6 +40,7 @@ export type Notice =
     }
   | { kind: "leadershipChanged" | "shuttingDown" | "pinLost"; unfilled: Unfilled }
   | { kind: "wrongPin" }
+  | { kind: "lease"; answer: LeaseAnswer }
   /** `stalledOn` is the token of an unanswered flow control notice, or empty. */
   | { kind: "heartbeat"; consumer: string; consumerSequence: number; streamSequence: number; stalledOn: string }
   | { kind: "flowControl"; consumer: string; token: string }

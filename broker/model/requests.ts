@@ -1,3 +1,5 @@
+import type { LeaseCommand } from "./amqp/lease.ts";
+import type { QueueStatus } from "./amqp/queue.ts";
 import { Slice, type ByteString } from "./bytes.ts";
 import type { ConsumerDraft } from "./consumer-config.ts";
 import type { Parcel } from "./dead-letter.ts";
@@ -89,6 +91,9 @@ export interface StreamCalls {
     request: { stream: string; filters: string[]; sequences: number[] };
     reply: { redriven: number; skipped: number[]; refusal?: string };
   };
+  /** `counts` makes it a use of the queue, which puts off its expiry. */
+  queueStatus: { request: { counts: boolean }; reply: QueueStatus };
+  dropLeases: { request: { broker: string }; reply: null };
   /** `preferred` is a broker's name. */
   stepDown: { request: { preferred?: string }; reply: null };
   /** An update keeps the consumer's pause, which only `replace` takes from the draft. */
@@ -135,6 +140,7 @@ export interface PullRequest {
 
 /** Requests whose answers, if any, go to a subject through the stream's sink. */
 export type StreamCommand =
+  | LeaseCommand
   | { kind: "pull"; consumer: string; reply: ByteString; request: PullRequest }
   /** With `forOrigin`, a mirror answers in its origin's place. */
   | { kind: "directGet"; reply: ByteString; query: DirectQuery; bodyOnly: boolean; forOrigin?: true }

@@ -1,3 +1,4 @@
+import type { QueueSettings } from "./amqp/queue.ts";
 import type { Nanos } from "./nanos.ts";
 
 export interface SubjectMapping {
@@ -64,6 +65,8 @@ export interface StreamConfig {
   mirror?: StreamOrigin;
   /** Absent rather than empty. */
   sources?: StreamOrigin[];
+  /** Makes it an AMQP queue, which takes no subjects. JetStream's API can neither set nor remove it. */
+  queue?: QueueSettings;
   metadata: Record<string, string>;
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import {
   checkTokenCount,
   findPair,
@@ -86,7 +87,8 @@ export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfi
 }
 
 export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pedantic: boolean): StreamConfig {
-  const next = settleStream(draft, pedantic);
+  const next = settleStream({ ...draft, queue: current.queue }, pedantic);
+  if (current.queue) checkQueueUpdate(current, next);
   const forbid = (changed: boolean, what: string): void =>
     refuseIf(changed, `stream configuration update can not ${what}`);
   refuseIf(next.name !== current.name, "stream configuration name must match original");
@@ -107,6 +109,20 @@ export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pe
   checkPartitionsKept(current, next);
   if (!next.sealed) return next;
   return { ...next, maxAgeNs: 0, discard: "new", denyDelete: true, denyPurge: true, allowRollup: false };
+}
+
+/** The rest is what the queue was declared with, or would work against that. */
+function checkQueueUpdate(current: StreamConfig, next: StreamConfig): void {
+  const fixed = (config: StreamConfig): object => ({
+    ...config,
+    replicas: 0,
+    placement: 0,
+    description: 0,
+    compression: 0,
+  });
+  const reason =
+    "the stream is an AMQP queue, of which only replicas, placement, description and compression can change";
+  refuseIf(!isDeepStrictEqual(fixed(current), fixed(next)), reason);
 }
 
 function refuseIf(wrong: boolean, reason: string): void {
@@ -190,7 +206,7 @@ function checkPersistMode(config: StreamConfig): void {
 }
 
 function settleSubjects(config: StreamConfig): void {
-  if (config.subjects.length === 0 && originsOf(config).length === 0) config.subjects = [config.name];
+  if (config.subjects.length === 0 && originsOf(config).length === 0 && !config.queue) config.subjects = [config.name];
   checkTokenCount(config.subjects, "a stream's subjects");
   for (const subject of config.subjects) {
     refuseIf(!isValidFilter(subject), "invalid subject");

@@ -3,8 +3,8 @@ import type { Channel, Listener, Network, Timer } from "../host/host.ts";
 import type { Address } from "../model/address.ts";
 import type { ClientReport, Endpoints, Transport } from "../model/connections.ts";
 import { Traffic } from "../routing/traffic.ts";
-import { BufferBudget } from "./buffer-budget.ts";
-import { Flusher } from "./outbox.ts";
+import { BufferBudget } from "../connection/buffer-budget.ts";
+import { Flusher } from "../connection/outbox.ts";
 import { ClientCounters, type ClientLimits, type SessionContext } from "./session-context.ts";
 import { Session } from "./session.ts";
 
@@ -45,6 +45,7 @@ export class ClientServer {
   readonly #closedTraffic = new Traffic();
   readonly #emptied: (() => void)[] = [];
   #dismissal: Timer | undefined;
+  #refusing = 0;
 
   constructor({ sockets, ...options }: ClientServerOptions) {
     this.sockets = sockets;
@@ -62,6 +63,11 @@ export class ClientServer {
 
   get endpoints(): Endpoints {
     return this.#context.endpoints;
+  }
+
+  /** For one more connection, of any protocol. */
+  get hasRoom(): boolean {
+    return this.counters.connections < Math.min(this.#context.limits.maxConnections, this.sockets.admitted);
   }
 
   /** Resolves with the address that was bound. */
@@ -137,15 +143,16 @@ export class ClientServer {
   }
 
   #accept(channel: Channel, transport: Transport, address: Address): void {
-    const counters = this.counters;
-    const hasRoom = counters.connections < Math.min(this.#context.limits.maxConnections, this.sockets.admitted);
+    const { counters, hasRoom } = this;
     // A refusal lingers until it is read, so in a flood there is no room even for that.
-    if (!hasRoom && this.#sessions.size - counters.connections >= this.sockets.passing) return channel.destroy();
+    if (!hasRoom && this.#refusing >= this.sockets.passing) return channel.destroy();
     const session = new Session(this.#context, channel, { transport, address, clientId: ++counters.totalConnections });
     if (hasRoom) counters.connections++;
+    else this.#refusing++;
     this.#sessions.add(session);
     session.start(() => {
       if (hasRoom) counters.connections--;
+      else this.#refusing--;
       this.#forget(session);
     });
     if (!hasRoom) session.violation("tooManyConnections");

@@ -3,8 +3,8 @@ import type { Authenticator } from "../auth/authenticator.ts";
 import type { Clock } from "../host/host.ts";
 import type { Endpoints } from "../model/connections.ts";
 import type { Router } from "../routing/router.ts";
-import type { BufferBudget } from "./buffer-budget.ts";
-import type { Flusher } from "./outbox.ts";
+import type { BufferBudget } from "../connection/buffer-budget.ts";
+import type { Flusher } from "../connection/outbox.ts";
 import type { ParserLimits } from "./parser.ts";
 
 /** What INFO says about the broker. */

@@ -12,7 +12,7 @@ import { connectionKey, remoteOf } from "../host/socket-channel.ts";
 import { verifiedCertificate } from "../host/tls/peer-certificate.ts";
 import { createWebServer } from "../host/tls/web-server.ts";
 import { formatAddress, type Address } from "../model/address.ts";
-import { Holding, type BufferBudget } from "./buffer-budget.ts";
+import { Holding, type BufferBudget } from "../connection/buffer-budget.ts";
 import { VIOLATIONS } from "./violations.ts";
 
 /** How long an ended connection gets to take what is unsent and answer the close frame. */

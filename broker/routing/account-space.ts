@@ -26,6 +26,8 @@ export class AccountSpace implements SubjectSpace {
   streamExports: Border<StreamCrossing> | undefined;
   serviceImports: Border<Crossing> | undefined;
   streamImports: readonly IncomingStream[] = [];
+  /** Sees what clients publish here, and says whether it took it. Unlike a service it is no listener for deliveries. */
+  tap: ((message: Message, publisher: Publisher | undefined) => boolean) | undefined;
 
   readonly #fraction: () => number;
   readonly #observer: SpaceObserver;
@@ -235,6 +237,7 @@ export class AccountSpace implements SubjectSpace {
     let reached = this.#route(subject, message, "published", publisher, excluded);
     if (this.streamExports?.carry(subject, message, publisher, true)) reached = true;
     if (this.serviceImports?.carry(subject, message, publisher, true)) reached = true;
+    if (this.tap?.(message, publisher)) reached = true;
     return reached;
   }
 

@@ -11,6 +11,7 @@ const FIXED_AT_START: Record<string, (config: Config) => unknown> = {
   "operator or resolver": ({ clients: { trust } }) => trust && [trust.directory],
   client_advertise: (config) => config.clients.advertise,
   websocket: ({ websocket }) => websocket && { ...websocket, tls: fixedTls(websocket.tls) },
+  amqp: ({ amqp }) => amqp?.listen,
   http: ({ admin }) => admin && [admin.listen, admin.healthListen, fixedTls(admin.tls)],
   cluster: ({ cluster }) =>
     cluster && {

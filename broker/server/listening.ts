@@ -5,7 +5,7 @@ import { StartupError } from "../model/errors.ts";
 /** Opens a listener and says so. Launchers made for nats-server read these words, and those of the failure. */
 export async function announceListener(
   logger: Logger,
-  purpose: "client connections" | "websocket clients" | "route connections",
+  purpose: "client connections" | "websocket clients" | "AMQP clients" | "route connections",
   wanted: Address,
   listen: () => Promise<Address>,
   scheme: string = "",

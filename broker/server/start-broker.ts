@@ -3,10 +3,13 @@ import { openMonitoring } from "../admin/access.ts";
 import { startAdmin } from "../admin/admin-server.ts";
 import { monitoringRoutes } from "../admin/monitoring/routes.ts";
 import type { BrokerView } from "../admin/monitoring/view.ts";
+import type { AmqpServer } from "../amqp/amqp-server.ts";
+import type { AmqpSettings } from "../amqp/context.ts";
+import type { Authenticator } from "../auth/authenticator.ts";
 import type { Mesh } from "../cluster/mesh/mesh.ts";
 import { NO_PEERS } from "../cluster/mesh/no-peers.ts";
 import type { BrokerIdentity } from "../cluster/peers.ts";
-import type { AdminConfig, Config, StreamsConfig } from "../config/config.ts";
+import type { AdminConfig, AmqpConfig, Config, StreamsConfig } from "../config/config.ts";
 import { clientNetwork } from "../host/tls/client-network.ts";
 import { peerNetwork } from "../host/tls/peer-network.ts";
 import { formatAddress, type Address } from "../model/address.ts";
@@ -36,6 +39,7 @@ export interface Broker {
   readonly name: string;
   readonly clientAddress: Address;
   readonly websocketAddress: Address | undefined;
+  readonly amqpAddress: Address | undefined;
   readonly adminAddress: Address | undefined;
   /** Of the plain port beside an encrypted admin port. */
   readonly healthAddress: Address | undefined;
@@ -93,6 +97,7 @@ class RunningBroker implements Broker {
   readonly stopped: Promise<void>;
   clientAddress: Address;
   websocketAddress: Address | undefined;
+  amqpAddress: Address | undefined;
   adminAddress: Address | undefined;
   healthAddress: Address | undefined;
   clusterAddress: Address | undefined;
@@ -112,6 +117,7 @@ class RunningBroker implements Broker {
   #config: Config;
   #configLoadMs = this.#startMs;
   #running: RunningStreams | undefined;
+  #amqp: AmqpServer | undefined;
   #closeAdmin: (() => Promise<void>) | undefined;
   #failure: Error | undefined;
   #askToStop!: () => void;
@@ -127,7 +133,8 @@ class RunningBroker implements Broker {
     this.#identity = identity;
     this.#unlock = unlock;
     this.#phased = new PhasedStreams(identity.name, cluster !== undefined);
-    const accountChanged = (account: string): void => this.#clients.recheck(account);
+    const accountChanged = (account: string): void =>
+      [this.#clients, this.#amqp].forEach((server) => server?.recheck(account));
     this.#doorkeeper = new Doorkeeper({ logger, router, server: { id: this.id, name: this.name }, accountChanged });
     this.#clients = new ClientServer({
       clock: systemHost.clock,
@@ -167,17 +174,19 @@ class RunningBroker implements Broker {
 
   /** The streams come before the mesh, whose frames they handle, and before clients, whose requests they answer. */
   async start(): Promise<void> {
-    const { admin, clients, streams, cluster } = this.#config;
+    const { admin, clients, streams, cluster, amqp } = this.#config;
     const mesh = this.#mesh;
     if (admin) await this.#startAdmin(admin);
     await this.#doorkeeper.start(clients);
-    this.#clients.reload(clients, this.#doorkeeper.authenticator(clients));
+    const authenticator = this.#doorkeeper.authenticator(clients);
+    this.#clients.reload(clients, authenticator);
     if (streams) await this.#startStreams(streams);
     if (mesh && cluster) {
       this.clusterAddress = await announceListener(this.#logger, "route connections", cluster.listen, () =>
         mesh.start(),
       );
     }
+    if (amqp && this.#running) await this.#startAmqp(amqp, this.#running, authenticator);
     await this.#listenForClients();
     this.#phased.phase = "serving";
     if (this.#failure) this.#askToStop();
@@ -207,7 +216,9 @@ class RunningBroker implements Broker {
     this.reloadFailure = undefined;
     this.#logger.level = config.logLevel;
     reloadJwts();
-    this.#clients.reload(config.clients, this.#doorkeeper.authenticator(config.clients));
+    const authenticator = this.#doorkeeper.authenticator(config.clients);
+    this.#clients.reload(config.clients, authenticator);
+    if (config.amqp) this.#amqp?.reload(this.#amqpSettings(config.amqp, authenticator));
     if (config.streams) {
       this.#running
         ?.resize(config.streams)
@@ -225,7 +236,7 @@ class RunningBroker implements Broker {
       logger: this.#logger,
       streams: this.#config.streams && this.#phased,
       configStatus: () => ({ revision: this.#config.revision, reloadFailure: this.reloadFailure }),
-      counters: () => Object.assign(this.#clients.traffic(), this.#clients.counters),
+      counters: () => Object.assign(this.#clientTraffic(), this.#clients.counters),
       monitoring: monitoringRoutes(() => (this.#phased.phase === "starting" ? undefined : this.#view())),
     });
     this.adminAddress = admin.address;
@@ -252,9 +263,9 @@ class RunningBroker implements Broker {
       },
       endpoints: this.#clients.endpoints,
       counters: this.#clients.counters,
-      clientTraffic: () => this.#clients.traffic(),
+      clientTraffic: () => this.#clientTraffic(),
       routeTraffic: () => this.#mesh?.traffic ?? new Traffic(),
-      clients: () => this.#clients.reports(),
+      clients: () => [...this.#clients.reports(), ...(this.#amqp?.reports() ?? [])],
       routes: () => this.#mesh?.report() ?? [],
       jetStream: this.#running?.view,
     };
@@ -276,6 +287,33 @@ class RunningBroker implements Broker {
       },
     });
     this.#phased.opened = this.#running.engine;
+  }
+
+  #clientTraffic(): Traffic {
+    return this.#clients.traffic().add(this.#amqp?.traffic() ?? new Traffic());
+  }
+
+  async #startAmqp(config: AmqpConfig, { engine }: RunningStreams, authenticator: Authenticator): Promise<void> {
+    const { createAmqpServer } = await import("./start-amqp.ts");
+    const logger = this.#logger;
+    const around = {
+      logger,
+      router: this.#router,
+      service: engine.queues,
+      clusterName: this.#config.cluster?.name ?? this.name,
+    };
+    const server = (this.#amqp = createAmqpServer(
+      { ...around, ...this.#amqpSettings(config, authenticator) },
+      this.#clients,
+    ));
+    const network = clientNetwork(() => this.#config.clients.tls, logger);
+    this.amqpAddress = await announceListener(logger, "AMQP clients", config.listen, () =>
+      server.listen(network, config.listen),
+    );
+  }
+
+  #amqpSettings({ maxMessageBytes }: AmqpConfig, authenticator: Authenticator): AmqpSettings {
+    return { authenticator, maxMessageBytes, maxPayloadBytes: this.#config.clients.maxPayloadBytes };
   }
 
   async #listenForClients(): Promise<void> {
@@ -315,10 +353,11 @@ class RunningBroker implements Broker {
   #withdraw(): void {
     this.#phased.phase = "stopping";
     this.#clients.stopListening();
+    this.#amqp?.stopListening();
     this.#advertiser.withdraw();
   }
 
-  /** Clients and peers go after the streams, whose last answers they carry. */
+  /** AMQP clients go before the streams, which take back their messages. Others and peers carry the last answers. */
   async #shutDown(): Promise<void> {
     const serving = this.#phased.phase === "serving";
     this.#withdraw();
@@ -326,6 +365,7 @@ class RunningBroker implements Broker {
     try {
       if (serving && !this.#failure) await engine?.handOver();
     } finally {
+      await this.#amqp?.close();
       await engine?.close().catch((error: Error) => (this.#failure ??= error));
       await Promise.all([this.#clients.close(), this.#mesh?.close(), this.#closeAdmin?.()]);
       await this.#doorkeeper.close();

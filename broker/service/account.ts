@@ -159,7 +159,8 @@ export class Account implements AccountStreams {
     if (mirror) return mirror.command({ ...command, forOrigin: true }, publisher);
     if (gateway) return gateway.command(command, publisher);
     const config = seat.catalog.partitionsOf(this.#name, stream).at(0)?.definition.config;
-    if (!config || command.kind === "resumeFlow") return this.#missing(stream).command(command);
+    if (!config || command.kind === "resumeFlow" || command.kind === "lease")
+      return this.#missing(stream).command(command);
     const partition = command.kind === "directGet" ? partitionFor(config, command.query) : undefined;
     if (partition !== undefined) return this.command(partition, command, publisher);
     const why = needsPartition(config, command.kind === "pull" ? "a pull" : "this read").message;

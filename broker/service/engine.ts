@@ -3,6 +3,7 @@ import { CatalogSeat } from "../cluster/catalog-seat.ts";
 import { Directory } from "../cluster/directory.ts";
 import { GroupLinks } from "../cluster/group-links.ts";
 import { LocalStreams } from "../cluster/local-streams.ts";
+import { Mail } from "../cluster/mail.ts";
 import { PeerCalls } from "../cluster/peer-calls.ts";
 import { Room } from "../cluster/room.ts";
 import { Scrubber } from "../cluster/scrubber.ts";
@@ -18,6 +19,7 @@ import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
 import { Account } from "./account.ts";
 import type { Cluster } from "./cluster.ts";
 import type { EngineOptions } from "./engine-options.ts";
+import { QueueService } from "./queues.ts";
 import type { AccountStreams, ClusterUpkeep, StreamService } from "./streams.ts";
 import { Upkeep } from "./upkeep.ts";
 
@@ -26,6 +28,7 @@ const LEADERLESS_GRACE_TICKS = 30;
 
 /** The streams side of one broker. */
 export class Engine implements StreamService {
+  readonly queues: QueueService;
   readonly #cluster: Cluster;
   readonly #accounts = new Map<string, Account>();
   readonly #scrubber: Scrubber;
@@ -49,10 +52,12 @@ export class Engine implements StreamService {
     const turns = new Turns(host.clock, () => links.flush());
     const environment = { host, logger, broker: identity.id, marks, cache, space, network: links, turns, failed };
     const room = new Room(environment, peers, calls);
-    const parts = { ...options, environment, links, calls, room, ticker: new Ticker(host.clock) };
+    const mail = new Mail(identity.id, peers, host);
+    const parts = { ...options, environment, links, calls, room, mail, ticker: new Ticker(host.clock) };
     const seat = new CatalogSeat(parts);
     const local = new LocalStreams(parts, seat);
     this.#cluster = { parts, seat, local, directory: new Directory(parts, seat, local) };
+    this.queues = new QueueService(this.#cluster, (account) => this.account(account));
     serveLinks(
       {
         ...this.#cluster,
@@ -139,7 +144,8 @@ export class Engine implements StreamService {
   async listStreams(): Promise<ListedStream[]> {
     const { seat } = this.#cluster;
     await seat.request({ kind: "barrier" });
-    return [...seat.catalog.streams.values()].map(({ id, account, definition, restoring }) => ({
+    const lasting = [...seat.catalog.streams.values()].filter(({ definition }) => !definition.config.queue?.owner);
+    return lasting.map(({ id, account, definition, restoring }) => ({
       id,
       account,
       config: definition.config,

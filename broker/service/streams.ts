@@ -80,7 +80,7 @@ export interface StreamService {
   account(name: string): AccountStreams;
   cluster(): ClusterStatus;
   upkeep(): ClusterUpkeep;
-  /** Of every account, and not older than the call. */
+  /** Of every account, and not older than the call. Exclusive queues are left out, since they end with a connection. */
   listStreams(): Promise<ListedStream[]>;
   /** Why this broker should get no traffic yet; undefined once it is a member and its replicas have caught up. */
   notReadyReason(): string | undefined;

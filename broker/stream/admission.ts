@@ -94,6 +94,8 @@ export class Admission {
     // It may fit after all, which only the subject's oldest message can tell.
     if (refusal && overflows && replacedBytes === 0) return this.#decide(new Candidate(subject, message), verdicts);
     if (refusal) {
+      const { queue } = this.#context;
+      if (queue?.buries(refusal) && this.#store(record, row)) queue.bury(record);
       verdicts.refused(reply, refusal);
       return undefined;
     }
@@ -278,6 +280,7 @@ export class Admission {
     const { config } = this.#contents;
     if (config.mirror) this.#changes.storeNumbered(record, row);
     else this.#changes.store(record, row);
+    this.#context.queue?.stored(record);
     if (config.retention === "interest" && !this.#context.isNeeded(record.sequence, record.subject)) {
       this.#changes.remove(record, RemovalReason.unwanted);
       return false;

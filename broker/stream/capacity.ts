@@ -47,7 +47,7 @@ export function refusalOf(
   // A stream with a byte limit has its room reserved.
   const lack = config.maxBytes <= 0 ? context.lackOfRoom(staged.bytes + bytes) : undefined;
   if (lack) return lack;
-  if (config.discard === "old") return undefined;
+  if (config.discard === "old") return context.queue?.refusalOf(message);
   // A message that nobody wants takes no room.
   if (config.retention === "interest" && !context.isNeeded(contents.lastSequence + 1, message.subject))
     return undefined;

@@ -1,5 +1,6 @@
 import type { Slice } from "../model/bytes.ts";
 import type { BrokerError } from "../model/errors.ts";
+import type { StoredMessage } from "../model/message.ts";
 import type { StreamSink } from "../model/outputs.ts";
 import type { Journal, MessageRecord, RemovalReason } from "../model/records.ts";
 import type { Contents } from "./contents.ts";
@@ -9,6 +10,15 @@ import type { Contents } from "./contents.ts";
  * loop run. The stream does not change while it waits, but a leader may be replaced at any such point.
  */
 export type Work<Result = void> = Generator<number, Result, void>;
+
+/** What a stream that is a queue adds to admission. */
+export interface QueueLimits {
+  refusalOf(message: StoredMessage): BrokerError | undefined;
+  /** Whether a publish that meets this refusal is stored all the same, for `bury` to make it a dead letter. */
+  buries(refusal: BrokerError): boolean;
+  bury(message: MessageRecord): void;
+  stored(message: StoredMessage): void;
+}
 
 /** What a stream's leader decides with. */
 export interface Context {
@@ -25,6 +35,7 @@ export interface Context {
   readonly arrivals?: { stored(sequence: number, subject: Slice): void };
   /** Told before a single message is removed, which may make it a dead letter. */
   readonly deaths?: { removing(sequence: number, subject: Slice, bytes: number, reason: RemovalReason): void };
+  readonly queue?: QueueLimits | undefined;
   /** Set while so many dead letters wait that no more messages should expire. */
   readonly holdsExpiry?: boolean;
   /** The refusal, if the broker's or the account's allowance for this kind of storage lacks that many more bytes. */

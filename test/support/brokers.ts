@@ -6,6 +6,7 @@ import { pino, type Logger } from "pino";
 import { onTestFinished, vi } from "vitest";
 import type {
   AdminConfig,
+  AmqpConfig,
   ClientsConfig,
   ClusterConfig,
   Config,
@@ -28,6 +29,7 @@ export interface BrokerOptions extends Partial<
   streams?: Partial<StreamsConfig> | false;
   cluster?: Partial<ClusterConfig>;
   websocket?: Partial<WebSocketConfig>;
+  amqp?: Partial<AmqpConfig>;
   admin?: Partial<AdminConfig>;
   /** Set when starting from `beforeAll`. The caller then calls `close`, which otherwise follows the test. */
   shared?: boolean;
@@ -79,6 +81,10 @@ export class TestBroker {
     return `nats://${formatAddress(this.broker.clientAddress)}`;
   }
 
+  get amqpUrl(): string {
+    return `amqp://${formatAddress(this.broker.amqpAddress!)}`;
+  }
+
   get adminUrl(): string {
     return `http://${formatAddress(this.broker.adminAddress!)}`;
   }
@@ -99,7 +105,7 @@ export class TestBroker {
 
   async start(): Promise<void> {
     const last = this.#last;
-    const { clients, admin, cluster, websocket } = this.config;
+    const { clients, admin, cluster, websocket, amqp } = this.config;
     if (last) {
       this.config = {
         ...this.config,
@@ -107,6 +113,7 @@ export class TestBroker {
         admin: admin && { ...admin, listen: last.adminAddress! },
         cluster: cluster && { ...cluster, listen: last.clusterAddress! },
         websocket: websocket && { ...websocket, listen: last.websocketAddress! },
+        amqp: amqp && { ...amqp, listen: last.amqpAddress! },
       };
     }
     this.#running = this.#last = await startBroker(this.config, this.#logger());
@@ -256,6 +263,7 @@ function configOf(options: BrokerOptions, directory: string): Config {
       lameDuckDurationMs: 120_000,
       ...clients,
     },
+    amqp: options.amqp && { listen: ANY_PORT, maxMessageBytes: 16 * MIB, ...options.amqp },
     admin: { listen: ANY_PORT, token: ADMIN_TOKEN, ...options.admin },
     streams: streams === false ? undefined : { directory, segmentBytes: 8 * MIB, cacheBytes: 32 * MIB, ...streams },
     cluster: cluster && {

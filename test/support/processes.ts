@@ -104,6 +104,8 @@ export interface ServerOptions {
   parentDirectory?: string;
   /** Opens each server's HTTP port. */
   monitored?: boolean;
+  /** Opens each server's AMQP port. */
+  amqp?: boolean;
   /** Puts something in front of a server's cluster port, and returns the port that the others are to dial. */
   inFrontOf?: (name: string, clusterPort: number) => Promise<number>;
 }
@@ -112,6 +114,7 @@ interface Place {
   name: string;
   port: number;
   httpPort: number;
+  amqpPort: number;
   directory: string;
 }
 
@@ -120,17 +123,21 @@ export class Server {
   readonly name: string;
   readonly port: number;
   readonly directory: string;
+  /** Needs the option `amqp`. */
+  readonly amqpUrl: string;
   child!: Child;
   readonly #httpPort: number;
   readonly #commandLine: CommandLine;
   readonly #env: NodeJS.ProcessEnv | undefined;
 
-  constructor({ name, port, httpPort, directory }: Place, commandLine: CommandLine, options: ServerOptions) {
+  constructor({ name, port, httpPort, amqpPort, directory }: Place, commandLine: CommandLine, options: ServerOptions) {
     this.name = name;
     this.port = port;
     this.directory = directory;
     this.#httpPort = httpPort;
     const listeners = ["-a", LOOPBACK, "-p", String(port), ...(options.monitored ? ["-m", String(httpPort)] : [])];
+    this.amqpUrl = `amqp://${LOOPBACK}:${amqpPort}`;
+    if (options.amqp) listeners.push("--amqp_port", String(amqpPort));
     this.#commandLine = [...commandLine, "--server_name", name, "-js", "-sd", directory, ...listeners];
     this.#env = options.env;
   }
@@ -164,7 +171,7 @@ export class Servers {
   /** Resolves when they listen, which is before a cluster has elected anyone. */
   static async start(serve: CommandLine, count: number, options: ServerOptions = {}): Promise<Servers> {
     const directory = await mkdtemp(join(options.parentDirectory ?? tmpdir(), "millrace-servers-"));
-    const ports = await freePorts(3 * count);
+    const ports = await freePorts(4 * count);
     const names = Array.from({ length: count }, (_, position) => `s${position}`);
     const clusterPorts = ports.splice(0, count);
     const dialed = await Promise.all(
@@ -181,6 +188,7 @@ export class Servers {
         name,
         port: ports[position],
         httpPort: ports[count + position],
+        amqpPort: ports[2 * count + position],
         directory: join(directory, name),
       };
       return new Server(place, [...serve, ...cluster, ...(options.args ?? [])], options);

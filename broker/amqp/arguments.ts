@@ -1,0 +1,181 @@
+import { flagOf, integerOf, textOf, type FieldTable } from "../model/amqp/field-table.ts";
+import { OVERFLOWS, type QueueSettings } from "../model/amqp/queue.ts";
+import { EXCHANGE_TYPES, type Exchange } from "../model/amqp/topology.ts";
+import { MAX_SHORT_STRING } from "../model/amqp/wire.ts";
+import type { ByteString } from "../model/bytes.ts";
+import { MATCH_MODES } from "../routing/exchanges/matchers.ts";
+import { AmqpError, preconditionFailed } from "./errors.ts";
+import type { Method } from "./methods.ts";
+
+/** Ten years, as in RabbitMQ. */
+export const MAX_TTL_MS = 315_360_000_000;
+const MAX_REPLICAS = 5;
+const DELAYED_TYPE = "x-delayed-message";
+
+/** Reads the arguments of one declaration. `owner` names what is declared. */
+class Arguments {
+  readonly #unread: FieldTable;
+  readonly #owner: ByteString;
+
+  constructor(table: FieldTable, owner: ByteString) {
+    this.#unread = new Map(table);
+    this.#owner = owner;
+  }
+
+  integer(name: string, least: number, most: number = Number.MAX_SAFE_INTEGER): number | undefined {
+    const value = integerOf(this.#unread.get(name));
+    return this.#take(
+      name,
+      value !== undefined && value >= least && value <= most,
+      value,
+      `a whole number from ${least} to ${most}`,
+    );
+  }
+
+  flag(name: string): boolean | undefined {
+    const value = flagOf(this.#unread.get(name));
+    return this.#take(name, value !== undefined, value, "a boolean");
+  }
+
+  name(name: string): ByteString | undefined {
+    const value = textOf(this.#unread.get(name));
+    return this.#take(
+      name,
+      value !== undefined && value.length <= MAX_SHORT_STRING,
+      value,
+      `a string of at most ${MAX_SHORT_STRING} bytes`,
+    );
+  }
+
+  oneOf<Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {
+    const value = choices.find((choice) => choice === textOf(this.#unread.get(name)));
+    return this.#take(name, value !== undefined, value, `one of ${choices.join(", ")}`);
+  }
+
+  /** Names without `x-` are the application's own, and mean nothing to a broker. */
+  refuseOthers(): void {
+    const name = [...this.#unread.keys()].find((each) => each.startsWith("x-"));
+    if (name !== undefined) throw this.invalid(name, "Millrace does not support it");
+  }
+
+  invalid(name: ByteString, why: string): AmqpError {
+    return preconditionFailed(`invalid arg '${name}' for ${this.#owner}: ${why}`);
+  }
+
+  #take<Value>(name: string, isRight: boolean, value: Value, expected: string): Value {
+    if (this.#unread.delete(name) && !isRight) throw this.invalid(name, `it must be ${expected}`);
+    return value;
+  }
+}
+
+export function readQueue(
+  { durable, autoDelete, exclusive, arguments: table }: Method<"queue.declare">,
+  name: ByteString,
+  owner: ByteString,
+): { settings: QueueSettings; replicas: number | undefined } {
+  const given = new Arguments(table, owner);
+  const settings: QueueSettings = {
+    name,
+    durable,
+    autoDelete,
+    type: given.oneOf("x-queue-type", ["classic", "quorum"]) ?? "classic",
+    ttlMs: given.integer("x-message-ttl", 0, MAX_TTL_MS),
+    expiresMs: given.integer("x-expires", 1, MAX_TTL_MS),
+    maxLength: given.integer("x-max-length", 0),
+    maxBytes: given.integer("x-max-length-bytes", 0),
+    overflow: given.oneOf("x-overflow", OVERFLOWS),
+    deliveryLimit: given.integer("x-delivery-limit", -1, 2 ** 31),
+    maxPriority: given.integer("x-max-priority", 0, 255),
+    singleActiveConsumer: given.flag("x-single-active-consumer"),
+    deadLetterExchange: given.name("x-dead-letter-exchange"),
+    deadLetterKey: given.name("x-dead-letter-routing-key"),
+  };
+  const replicas = given.integer("x-quorum-initial-group-size", 1, MAX_REPLICAS);
+  // Every queue is on disk, and moves its dead letters exactly once, which meets each of these values.
+  given.oneOf("x-queue-mode", ["default", "lazy"]);
+  given.oneOf("x-dead-letter-strategy", ["at-most-once", "at-least-once"]);
+  given.refuseOthers();
+  if (settings.deadLetterKey !== undefined && settings.deadLetterExchange === undefined)
+    throw given.invalid("x-dead-letter-routing-key", "it needs x-dead-letter-exchange");
+  const unfit = exclusive ? "exclusive-owner" : autoDelete ? "auto-delete" : durable ? undefined : "non-durable";
+  if (settings.type === "quorum" && unfit) throw preconditionFailed(`invalid property '${unfit}' for ${owner}`);
+  return { settings, replicas };
+}
+
+export function readExchange(method: Method<"exchange.declare">, name: ByteString, owner: ByteString): Exchange {
+  const { durable, autoDelete, internal } = method;
+  const given = new Arguments(method.arguments, owner);
+  const delayed = method.type === DELAYED_TYPE || undefined;
+  const type = delayed
+    ? given.oneOf("x-delayed-type", EXCHANGE_TYPES)
+    : EXCHANGE_TYPES.find((each) => each === method.type);
+  if (!type && delayed) throw given.invalid("x-delayed-type", `${DELAYED_TYPE} needs it`);
+  if (!type) throw preconditionFailed(`unknown exchange type '${method.type}'`);
+  const alternate = given.name("alternate-exchange");
+  given.refuseOthers();
+  return { name, type, durable, autoDelete, internal, delayed, alternate };
+}
+
+/** The consumer's priority. */
+export function readConsumer(table: FieldTable, owner: ByteString): number {
+  const given = new Arguments(table, owner);
+  const priority = given.integer("x-priority", -(2 ** 31), 2 ** 31) ?? 0;
+  // Consumers go on through a failover, so only the wish for that can be met.
+  if (given.flag("x-cancel-on-ha-failover")) throw given.invalid("x-cancel-on-ha-failover", "it must be false");
+  given.refuseOthers();
+  return priority;
+}
+
+/** Only a headers exchange reads the arguments of a binding, and there any name is a header to match. */
+export function checkBinding(source: Exchange, table: FieldTable, owner: ByteString): void {
+  const given = new Arguments(table, owner);
+  if (source.type === "headers") given.oneOf("x-match", MATCH_MODES);
+}
+
+/** Each setting under the name that a client knows it by. */
+const QUEUE_TERMS: Record<string, (queue: QueueSettings) => unknown> = {
+  durable: (queue) => queue.owner !== undefined || queue.durable,
+  auto_delete: (queue) => queue.autoDelete,
+  "x-queue-type": (queue) => queue.type,
+  "x-message-ttl": (queue) => queue.ttlMs,
+  "x-expires": (queue) => queue.expiresMs,
+  "x-max-length": (queue) => queue.maxLength,
+  "x-max-length-bytes": (queue) => queue.maxBytes,
+  "x-overflow": (queue) => queue.overflow,
+  "x-delivery-limit": (queue) => queue.deliveryLimit,
+  "x-max-priority": (queue) => queue.maxPriority,
+  "x-single-active-consumer": (queue) => queue.singleActiveConsumer,
+  "x-dead-letter-exchange": (queue) => queue.deadLetterExchange,
+  "x-dead-letter-routing-key": (queue) => queue.deadLetterKey,
+};
+
+const EXCHANGE_TERMS: Record<string, (exchange: Exchange) => unknown> = {
+  type: (exchange) => (exchange.delayed ? DELAYED_TYPE : exchange.type),
+  "x-delayed-type": (exchange) => exchange.type,
+  durable: (exchange) => exchange.durable,
+  auto_delete: (exchange) => exchange.autoDelete,
+  internal: (exchange) => exchange.internal,
+  "alternate-exchange": (exchange) => exchange.alternate,
+};
+
+export function checkSameQueue(received: QueueSettings, current: QueueSettings, owner: ByteString): void {
+  checkSame(QUEUE_TERMS, received, current, owner);
+}
+
+export function checkSameExchange(received: Exchange, current: Exchange, owner: ByteString): void {
+  checkSame(EXCHANGE_TERMS, received, current, owner);
+}
+
+function checkSame<Declared>(
+  terms: Record<string, (it: Declared) => unknown>,
+  received: Declared,
+  current: Declared,
+  owner: ByteString,
+): void {
+  const show = (value: unknown): string => (value === undefined ? "none" : `'${value as string}'`);
+  for (const [name, valueOf] of Object.entries(terms)) {
+    if (valueOf(received) === valueOf(current)) continue;
+    const values = `received ${show(valueOf(received))} but current is ${show(valueOf(current))}`;
+    throw preconditionFailed(`inequivalent arg '${name}' for ${owner}: ${values}`);
+  }
+}

@@ -1,0 +1,92 @@
+import { sameBytes, Slice, type ByteString } from "../bytes.ts";
+import type { Message } from "../message.ts";
+import type { Properties } from "./properties.ts";
+import { WireReader, WireWriter } from "./wire.ts";
+
+// A queue's message is an ordinary one, whose header block has what AMQP knows of it. The lines that a queue acts on come
+// first, so that its leader decodes nothing.
+
+/** Of every message of a queue. */
+export const QUEUED_SUBJECT: Slice = Slice.ofText("amqp");
+/** In base64 and with the keys, they must fit a header block. */
+export const MAX_PROPERTY_BYTES: number = 32 * 1024;
+
+const STATUS_LINE = "NATS/1.0\r\n";
+const EXPIRATION = "Amqp-Expiration: ";
+const PRIORITY = "Amqp-Priority: ";
+const ENVELOPE = "Amqp-Envelope: ";
+const BLOCK_END = "\r\n\r\n";
+const [EXPIRATION_NAME, PRIORITY_NAME, ENVELOPE_NAME] = [EXPIRATION, PRIORITY, ENVELOPE].map((it) => Slice.ofText(it));
+const CARRIAGE_RETURN = 0x0d;
+const ZERO = 0x30;
+
+export interface Envelope {
+  exchange: ByteString;
+  /** The routing key, then those of `CC` and `BCC`. */
+  keys: ByteString[];
+  /** As `readProperties` takes them. */
+  properties: Buffer;
+}
+
+type Stored = Pick<Message, "payload" | "headerLength">;
+
+/** The expiration must be digits. */
+export function headerBlockOf(envelope: Envelope, { expiration, priority }: Properties, delayMs: number): ByteString {
+  const writer = new WireWriter();
+  writer.shortString(envelope.exchange);
+  writer.u16(envelope.keys.length);
+  for (const key of envelope.keys) writer.shortString(key);
+  writer.output.bytes(envelope.properties);
+  return (
+    STATUS_LINE +
+    (expiration === undefined ? "" : `${EXPIRATION}${expiration}\r\n`) +
+    (priority ? `${PRIORITY}${priority}\r\n` : "") +
+    (delayMs > 0 ? `Millrace-Delay: ${delayMs}ms\r\n` : "") +
+    `${ENVELOPE}${writer.output.take().toString("base64")}${BLOCK_END}`
+  );
+}
+
+export function envelopeOf(message: Stored): Envelope {
+  const { payload, headerLength } = message;
+  const end = payload.start + headerLength - BLOCK_END.length;
+  const packed = payload.region.bytes.toString("latin1", valueAt(message, ENVELOPE_NAME), end);
+  const reader = new WireReader(Buffer.from(packed, "base64"));
+  const exchange = reader.shortString();
+  const keys: ByteString[] = [];
+  for (let left = reader.u16(); left > 0; left--) keys.push(reader.shortString());
+  return { exchange, keys, properties: reader.rest() };
+}
+
+/** In milliseconds; Infinity if it has none. */
+export function expirationOf(message: Stored): number {
+  return numberAt(message, EXPIRATION_NAME, Infinity);
+}
+
+export function priorityOf(message: Stored): number {
+  return numberAt(message, PRIORITY_NAME, 0);
+}
+
+export function bodyBytesOf({ payload, headerLength }: Stored): number {
+  return payload.length - headerLength;
+}
+
+function numberAt(message: Stored, name: Slice, otherwise: number): number {
+  const { bytes } = message.payload.region;
+  let at = valueAt(message, name);
+  if (at < 0) return otherwise;
+  let value = 0;
+  for (; bytes[at] !== CARRIAGE_RETURN; at++) value = value * 10 + bytes[at] - ZERO;
+  return value;
+}
+
+/** -1 if there is no such line. */
+function valueAt({ payload, headerLength }: Stored, name: Slice): number {
+  const { region } = payload;
+  const end = payload.start + headerLength;
+  for (let at = payload.start + STATUS_LINE.length; at + name.length < end; at += 2) {
+    if (sameBytes(region, at, name.region, 0, name.length)) return at + name.length;
+    if (sameBytes(region, at, ENVELOPE_NAME.region, 0, ENVELOPE_NAME.length)) break;
+    while (at < end && region.bytes[at] !== CARRIAGE_RETURN) at++;
+  }
+  return -1;
+}

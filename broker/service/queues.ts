@@ -1,0 +1,125 @@
+import type { Gateway } from "../cluster/gateway.ts";
+import type { Mail } from "../cluster/mail.ts";
+import { streamNameOf, type QueueSettings } from "../model/amqp/queue.ts";
+import type { TopologyRequest } from "../model/amqp/topology.ts";
+import type { ByteString } from "../model/bytes.ts";
+import { isFailure } from "../model/errors.ts";
+import type { Exchanges } from "../routing/exchanges/exchanges.ts";
+import type { Cluster } from "./cluster.ts";
+import type { AccountStreams } from "./streams.ts";
+
+export type { Disturbance } from "../cluster/gateway.ts";
+export type { Mailbox } from "../cluster/mail.ts";
+
+const DEFAULT_REPLICAS = 3;
+
+/** The way to one queue's leader. Requests take effect in the order in which it was given them. */
+export type QueueLine = Pick<
+  Gateway,
+  "record" | "closed" | "watchers" | "publish" | "acknowledge" | "command" | "call"
+>;
+
+type WithoutAccount<Request> = Request extends unknown ? Omit<Request, "account"> : never;
+
+export function settingsOf({ record }: QueueLine): QueueSettings {
+  return record.definition.config.queue as QueueSettings;
+}
+
+/** One account's queues and exchanges. What is found here may lag behind other brokers by a moment, until `refresh`. */
+export class AccountQueues {
+  readonly exchanges: Exchanges;
+  readonly mail: Mail;
+  readonly #name: string;
+  readonly #cluster: Cluster;
+  readonly #streams: AccountStreams;
+
+  constructor(name: string, cluster: Cluster, streams: AccountStreams) {
+    this.exchanges = cluster.directory.exchanges(name);
+    this.mail = cluster.parts.mail;
+    this.#name = name;
+    this.#cluster = cluster;
+    this.#streams = streams;
+  }
+
+  find(name: ByteString): QueueLine | undefined {
+    return this.#cluster.directory.findQueue(this.#name, name);
+  }
+
+  /** Without a catalog that answers, what this broker knows has to do. */
+  async refresh(): Promise<void> {
+    await this.#cluster.seat.suggest({ kind: "barrier" });
+  }
+
+  /** Resolves to the queue of that name, which may be one that somebody else has declared otherwise. */
+  async create(queue: QueueSettings, replicas: number | undefined): Promise<QueueLine | undefined> {
+    const { seat, parts } = this.#cluster;
+    // In a cluster's first moments, brokers are connected that have yet to join.
+    const brokers = Math.max(seat.catalog.brokers.size, parts.peers.connected.size + 1);
+    const draft = {
+      name: streamNameOf(queue.name),
+      retention: "workqueue" as const,
+      replicas: Math.min(replicas ?? (brokers < DEFAULT_REPLICAS ? 1 : DEFAULT_REPLICAS), brokers),
+      denyDelete: true,
+      queue,
+    };
+    try {
+      await this.#streams.createStream(draft, false);
+    } catch (error) {
+      if (!isFailure(error, "streamNameInUse")) throw error;
+      await this.refresh();
+      if (!this.find(queue.name)) throw error;
+    }
+    return this.find(queue.name);
+  }
+
+  /** With its bindings. One that has gone already is no error. */
+  async delete({ record }: QueueLine): Promise<void> {
+    await this.#streams.deleteStream(record.definition.config.name, record.id).catch((error: unknown) => {
+      if (!isFailure(error, "streamNotFound")) throw error;
+    });
+  }
+
+  async change(request: WithoutAccount<TopologyRequest>): Promise<void> {
+    await this.#cluster.seat.request({ kind: "topology", request: { ...request, account: this.#name } });
+  }
+}
+
+/** What AMQP can ask of the streams side of a broker. */
+export class QueueService {
+  readonly #cluster: Cluster;
+  readonly #streams: (account: string) => AccountStreams;
+  readonly #accounts = new Map<string, AccountQueues>();
+
+  constructor(cluster: Cluster, streams: (account: string) => AccountStreams) {
+    this.#cluster = cluster;
+    this.#streams = streams;
+  }
+
+  get broker(): string {
+    return this.#cluster.parts.identity.id;
+  }
+
+  /** Whether the disk of any broker that is here has no room. */
+  get isDiskFull(): boolean {
+    const { environment, peers, room } = this.#cluster.parts;
+    return environment.space.tight || [...peers.connected.keys()].some((broker) => room.spareBytesOf(broker) <= 0);
+  }
+
+  account(name: string): AccountQueues {
+    const account = this.#accounts.get(name) ?? new AccountQueues(name, this.#cluster, this.#streams(name));
+    this.#accounts.set(name, account);
+    return account;
+  }
+
+  isConnected(broker: string): boolean {
+    return broker === this.broker || this.#cluster.parts.peers.connected.has(broker);
+  }
+
+  /** Of every account. */
+  exclusiveQueues(): QueueLine[] {
+    const { seat, directory } = this.#cluster;
+    return [...seat.catalog.streams.values()].flatMap(({ account, definition: { config } }) =>
+      config.queue?.owner ? (directory.find(account, config.name) ?? []) : [],
+    );
+  }
+}

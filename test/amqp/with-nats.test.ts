@@ -1,0 +1,82 @@
+import { jetstreamManager } from "@nats-io/jetstream";
+import { headers } from "@nats-io/transport-node";
+import { expect, test } from "vitest";
+import { eventually, startTestBroker, startTestCluster } from "../support/brokers.ts";
+import { channelAt, collect, drain, next, numbered, publish, queueOn, send } from "./rig.ts";
+
+test("a routing key of amq.topic is a subject, in both directions and once", async () => {
+  const { brokers } = await startTestCluster(3, { amqp: {} });
+  const channel = await channelAt(brokers[0].amqpUrl);
+  const queue = await queueOn(channel);
+  await channel.bindQueue(queue, "amq.topic", "#");
+  const nats = await brokers[1].connect();
+  const manager = await jetstreamManager(nats);
+  await manager.streams.add({ name: "ORDERS", subjects: ["orders.>"] });
+  const heard: unknown[] = [];
+  nats.subscribe("orders.*", {
+    callback: (_, message) => void heard.push([message.subject, message.string(), message.headers?.get("Shop")]),
+  });
+  const given = headers();
+  given.set("Shop", "north");
+  given.set("Content-Type", "text/plain");
+  await nats.request("orders.nats", "from NATS", { headers: given, timeout: 30_000 });
+  const { fields, properties } = await next(channel, queue);
+  expect([fields.exchange, fields.routingKey, properties.contentType, properties.headers]).toEqual([
+    "amq.topic",
+    "orders.nats",
+    "text/plain",
+    { Shop: "north" },
+  ]);
+
+  await publish(channel, "amq.topic", "orders.amqp", ["from AMQP"], {
+    headers: { Shop: 7, Broken: "a\r\nNats-Rollup: all" },
+  });
+  await eventually(() =>
+    expect(heard).toEqual([
+      ["orders.nats", "from NATS", "north"],
+      ["orders.amqp", "from AMQP", "7"],
+    ]),
+  );
+  await eventually(async () => expect((await manager.streams.info("ORDERS")).state.messages).toBe(2));
+  await publish(channel, "amq.topic", "$JS.API.STREAM.DELETE.ORDERS", ["no request"]);
+  expect(await drain(channel, queue)).toEqual(["from AMQP", "no request"]);
+  expect((await manager.streams.info("ORDERS")).state.messages).toBe(2);
+});
+
+test("a queue is a stream, which JetStream can look at, purge and delete, but not consume", async () => {
+  const broker = await startTestBroker({ amqp: {} });
+  const channel = await channelAt(broker.amqpUrl);
+  await channel.assertQueue("orders.new");
+  await send(channel, "orders.new", numbered(3));
+  const manager = await jetstreamManager(await broker.connect());
+  const name = "AMQP_orders~new";
+  expect((await manager.streams.getMessage(name, { seq: 2 }))?.string()).toBe("m1");
+  expect(await manager.consumers.info(name, "queue")).toMatchObject({ num_pending: 3 });
+  await expect(manager.consumers.add(name, { durable_name: "mine", ack_policy: "explicit" })).rejects.toThrow(
+    "AMQP queue",
+  );
+  await expect(manager.consumers.delete(name, "queue")).rejects.toThrow("AMQP queue");
+  await expect(manager.streams.update(name, { max_msgs: 1 })).rejects.toThrow("AMQP queue");
+  await manager.streams.update(name, { description: "kept a queue" });
+  expect((await manager.streams.purge(name)).purged).toBe(3);
+  await send(channel, "orders.new", ["after"]);
+  const inbox = await collect(channel, "orders.new");
+  await inbox.has(1);
+  expect(JSON.stringify(await broker.monitor("/connz"))).toContain("AMQP amqplib");
+  await manager.streams.delete(name);
+  await eventually(() => expect([inbox.bodies(), inbox.cancelled]).toEqual([["after"], true]));
+});
+
+test("a delayed exchange holds each message for its x-delay, and none behind it", async () => {
+  const channel = await channelAt((await startTestBroker({ amqp: {} })).amqpUrl);
+  await channel.assertExchange("later", "x-delayed-message", { arguments: { "x-delayed-type": "direct" } });
+  const queue = await queueOn(channel);
+  await channel.bindQueue(queue, "later", "k");
+  const startMs = Date.now();
+  for (const delay of [3_600_000, 300, 0])
+    await publish(channel, "later", "k", [String(delay)], { headers: { "x-delay": delay } });
+  const inbox = await collect(channel, queue);
+  await inbox.has(2);
+  expect(Date.now() - startMs).toBeGreaterThanOrEqual(300);
+  expect([inbox.bodies().sort(), (await channel.checkQueue(queue)).messageCount]).toEqual([["0", "300"], 0]);
+});
