@@ -1,7 +1,7 @@
 import { createStream } from "../../../broker/bench/publishing.ts";
 import { SMALL } from "../rows.ts";
 import { MIB } from "../usage.ts";
-import { holds, shown, under } from "./findings.ts";
+import { flat, holds, shown } from "./findings.ts";
 import { rateOf, RUNS_BYTES, type Study } from "./study.ts";
 
 /** Eight publishers that offer far more than the broker can take, after the usual window. */
@@ -26,7 +26,7 @@ export const SATURATION: Study = {
       const [peaks, waits] = [all.map(({ peakBytes }) => peakBytes / MIB), all.map(({ p99Ms }) => p99Ms)];
       return [
         holds(`${name}: publishes a second`, all.map(rateOf), 0.9),
-        under(`${name}: peak memory, MiB`, peaks, 200),
+        flat(`${name}: peak memory, MiB`, peaks, 2),
         shown(`${name}: p99 wait, ms`, waits),
       ];
     });
