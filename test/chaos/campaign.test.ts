@@ -26,6 +26,8 @@ test("three brokers keep every promise through one fault of each kind", { timeou
     "turns of a key",
     "mirrored messages",
     "sourced messages",
+    "confirmed AMQP messages",
+    "AMQP dead letters",
   ];
   for (const each of cases) expect(verdict.checked[each], each).toBeGreaterThan(5);
   expect(verdict.checked["partitions in use"]).toBe(2);

@@ -38,7 +38,7 @@ export async function runCampaign(setting: Setting, plan: Plan): Promise<Verdict
   const { print } = setting;
   print(`${plan.size} brokers, seed ${plan.seed}`);
   const network = new Network();
-  const bed = await TestBed.start(setting, plan.size, { env: SMALL_FILES, inFrontOf: network.inFrontOf });
+  const bed = await TestBed.start(setting, plan.size, { env: SMALL_FILES, inFrontOf: network.inFrontOf, amqp: true });
   const campaign = new Campaign(bed, network, plan, print);
   const findings: string[] = [];
   await campaign.run().catch((error: Error) => findings.push(error.message));

@@ -58,7 +58,12 @@ export class TestBed {
   async addStream(config: Partial<StreamConfig> & { name: string }, groups: string[] = [config.name]): Promise<void> {
     const replicated = { ...config, num_replicas: this.servers.all.length };
     await this.until(`${config.name} exists`, () => this.manager.streams.add(replicated));
-    this.#streams.push(...groups);
+    this.watchStreams(groups);
+  }
+
+  /** From here on, the cluster is whole only when these are. */
+  watchStreams(streams: readonly string[]): void {
+    this.#streams.push(...streams);
   }
 
   async addConsumer(stream: string, config: Partial<ConsumerConfig>): Promise<void> {

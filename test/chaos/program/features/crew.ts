@@ -37,6 +37,10 @@ export class Crew {
     this.bed = bed;
   }
 
+  get stopped(): boolean {
+    return this.#phase === "stopped";
+  }
+
   async connect(): Promise<void> {
     for (const server of this.bed.servers.all) this.#connections.push(await this.bed.connect(server));
   }
