@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { OVERFLOWS, type QueueSettings } from "../model/amqp/queue.ts";
+import { OVERFLOWS, QUEUE_TYPES, type QueueSettings } from "../model/amqp/queue.ts";
 import type { ConsumerConfig, ConsumerDraft } from "../model/consumer-config.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import { RequestError } from "./route.ts";
@@ -26,7 +26,7 @@ const queue = z.strictObject({
   name: z.string(),
   durable: z.boolean(),
   autoDelete: z.boolean(),
-  type: z.enum(["classic", "quorum"]),
+  type: z.enum(QUEUE_TYPES),
   ttlMs: z.int().optional(),
   expiresMs: z.int().optional(),
   maxLength: z.int().optional(),
@@ -37,6 +37,9 @@ const queue = z.strictObject({
   singleActiveConsumer: z.boolean().optional(),
   deadLetterExchange: z.string().optional(),
   deadLetterKey: z.string().optional(),
+  deadLettersWait: z.boolean().optional(),
+  upstream: z.string().optional(),
+  forwardTo: z.string().optional(),
 } satisfies ShapeOf<Omit<QueueSettings, "owner">>);
 
 const streamShape = {

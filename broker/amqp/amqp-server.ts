@@ -85,7 +85,6 @@ export class AmqpServer {
     this.#closed = true;
     for (const timer of this.#timers) timer.cancel();
     for (const connection of this.#connections) connection.fail(new AmqpError("CONNECTION_FORCED", SHUTDOWN));
-    this.#context.room.open();
     await Promise.all(Array.from(this.#connections, ({ ended }) => ended));
   }
 

@@ -1,15 +1,23 @@
+import { MAX_TTL_MS } from "../model/amqp/envelope.ts";
 import { flagOf, integerOf, textOf, type FieldTable } from "../model/amqp/field-table.ts";
-import { OVERFLOWS, type QueueSettings } from "../model/amqp/queue.ts";
+import { upstreamMetadata } from "../model/amqp/queue-stream.ts";
+import { OVERFLOWS, QUEUE_TYPES, type QueueSettings } from "../model/amqp/queue.ts";
 import { EXCHANGE_TYPES, type Exchange } from "../model/amqp/topology.ts";
 import { MAX_SHORT_STRING } from "../model/amqp/wire.ts";
-import type { ByteString } from "../model/bytes.ts";
+import { Slice, type ByteString } from "../model/bytes.ts";
 import { MATCH_MODES } from "../routing/exchanges/matchers.ts";
 import { AmqpError, preconditionFailed } from "./errors.ts";
 import type { Method } from "./methods.ts";
 
-/** Ten years, as in RabbitMQ. */
-export const MAX_TTL_MS = 315_360_000_000;
 const MAX_REPLICAS = 5;
+const FEED_ARGUMENTS = [
+  "x-queue-type",
+  "x-quorum-initial-group-size",
+  "x-message-ttl",
+  "x-max-length",
+  "x-max-length-bytes",
+];
+const FORWARDER_ARGUMENTS = ["x-queue-type", "x-quorum-initial-group-size", "x-upstream", "x-forward-to"];
 const DELAYED_TYPE = "x-delayed-message";
 
 /** Reads the arguments of one declaration. `owner` names what is declared. */
@@ -47,6 +55,14 @@ class Arguments {
     );
   }
 
+  /** Its values are never quoted, since they may be secrets. */
+  texts(name: string): Record<string, ByteString> | undefined {
+    const field = this.#unread.get(name);
+    const entries = field?.type === "F" ? [...field.table].map(([key, value]) => [key, textOf(value)]) : undefined;
+    const isRight = entries?.every(([, value]) => value !== undefined) ?? false;
+    return this.#take(name, isRight, entries && Object.fromEntries(entries), "a table of strings");
+  }
+
   oneOf<Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {
     const value = choices.find((choice) => choice === textOf(this.#unread.get(name)));
     return this.#take(name, value !== undefined, value, `one of ${choices.join(", ")}`);
@@ -72,13 +88,14 @@ export function readQueue(
   { durable, autoDelete, exclusive, arguments: table }: Method<"queue.declare">,
   name: ByteString,
   owner: ByteString,
-): { settings: QueueSettings; replicas: number | undefined } {
+): { settings: QueueSettings; replicas: number | undefined; remote: Record<string, string> } {
   const given = new Arguments(table, owner);
+  const { queue: upstream, ...remote }: Record<string, ByteString | undefined> = given.texts("x-upstream") ?? {};
   const settings: QueueSettings = {
     name,
     durable,
     autoDelete,
-    type: given.oneOf("x-queue-type", ["classic", "quorum"]) ?? "classic",
+    type: given.oneOf("x-queue-type", QUEUE_TYPES) ?? "classic",
     ttlMs: given.integer("x-message-ttl", 0, MAX_TTL_MS),
     expiresMs: given.integer("x-expires", 1, MAX_TTL_MS),
     maxLength: given.integer("x-max-length", 0),
@@ -89,17 +106,29 @@ export function readQueue(
     singleActiveConsumer: given.flag("x-single-active-consumer"),
     deadLetterExchange: given.name("x-dead-letter-exchange"),
     deadLetterKey: given.name("x-dead-letter-routing-key"),
+    deadLettersWait:
+      given.oneOf("x-dead-letter-strategy", ["at-most-once", "at-least-once"]) === "at-least-once" || undefined,
+    upstream,
+    forwardTo: given.name("x-forward-to"),
   };
   const replicas = given.integer("x-quorum-initial-group-size", 1, MAX_REPLICAS);
-  // Every queue is on disk, and moves its dead letters exactly once, which meets each of these values.
+  // Every queue is on disk, which meets both values.
   given.oneOf("x-queue-mode", ["default", "lazy"]);
-  given.oneOf("x-dead-letter-strategy", ["at-most-once", "at-least-once"]);
   given.refuseOthers();
   if (settings.deadLetterKey !== undefined && settings.deadLetterExchange === undefined)
     throw given.invalid("x-dead-letter-routing-key", "it needs x-dead-letter-exchange");
+  if (table.has("x-upstream") && (upstream === undefined || remote.url === undefined))
+    throw given.invalid("x-upstream", "it needs queue and url");
+  if (settings.forwardTo !== undefined && upstream === undefined)
+    throw given.invalid("x-forward-to", "it needs x-upstream");
+  const limitedTo =
+    settings.type === "feed" ? FEED_ARGUMENTS : settings.forwardTo === undefined ? undefined : FORWARDER_ARGUMENTS;
+  const misfit = [...table.keys()].find((each) => each.startsWith("x-") && limitedTo && !limitedTo.includes(each));
+  if (misfit) throw given.invalid(misfit, `such a queue takes only ${limitedTo?.join(", ")}`);
   const unfit = exclusive ? "exclusive-owner" : autoDelete ? "auto-delete" : durable ? undefined : "non-durable";
-  if (settings.type === "quorum" && unfit) throw preconditionFailed(`invalid property '${unfit}' for ${owner}`);
-  return { settings, replicas };
+  if (settings.type !== "classic" && unfit) throw preconditionFailed(`invalid property '${unfit}' for ${owner}`);
+  const fields = Object.entries(remote).map(([field, value]) => [field, Slice.ofByteString(value ?? "").text()]);
+  return { settings, replicas, remote: upstreamMetadata(Object.fromEntries(fields) as Record<string, string>) };
 }
 
 export function readExchange(method: Method<"exchange.declare">, name: ByteString, owner: ByteString): Exchange {
@@ -147,6 +176,9 @@ const QUEUE_TERMS: Record<string, (queue: QueueSettings) => unknown> = {
   "x-single-active-consumer": (queue) => queue.singleActiveConsumer,
   "x-dead-letter-exchange": (queue) => queue.deadLetterExchange,
   "x-dead-letter-routing-key": (queue) => queue.deadLetterKey,
+  "x-dead-letter-strategy": (queue) => (queue.deadLettersWait ? "at-least-once" : "at-most-once"),
+  "x-upstream": (queue) => queue.upstream,
+  "x-forward-to": (queue) => queue.forwardTo,
 };
 
 const EXCHANGE_TERMS: Record<string, (exchange: Exchange) => unknown> = {

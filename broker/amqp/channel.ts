@@ -64,15 +64,14 @@ export class Channel implements ChannelView {
 
   /** Carries out what it has been sent, then closes. */
   async finish(): Promise<void> {
+    this.#commands.stopDelivering();
     while (this.#running) await this.#running;
     await this.abort();
   }
 
   /** Drops what it has been sent. A method that is under way may still take something, so the release follows it. */
   abort(): Promise<void> {
-    this.#phase = "closed";
-    this.#backlog = [];
-    this.backlogBytes = 0;
+    this.#end();
     return Promise.all([this.#release(), this.#running?.then(() => this.#commands.close())]).then(() => {});
   }
 
@@ -154,7 +153,14 @@ export class Channel implements ChannelView {
   #close(confirms: boolean): undefined {
     if (this.#phase === "closed") return;
     if (confirms) this.#owner.send(this.number, { name: "channel.close-ok" });
-    this.#phase = "closed";
+    this.#end();
     this.#owner.channelClosed(this.number);
+  }
+
+  #end(): void {
+    this.#phase = "closed";
+    this.#content = undefined;
+    this.#backlog = [];
+    this.backlogBytes = 0;
   }
 }

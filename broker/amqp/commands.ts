@@ -24,6 +24,8 @@ export class Commands {
   #transaction: Transaction | undefined;
   /** This broker's catalog has all that the client can have known when it sent the frames up to this one. */
   #freshUpTo = 0;
+  /** Of the publish or the commit that the channel waits for. */
+  #waitingBytes = 0;
   #closed = false;
 
   constructor(tenant: Tenant, channel: ChannelView) {
@@ -36,7 +38,7 @@ export class Commands {
   }
 
   get heldBytes(): number {
-    return this.#transaction?.bytes ?? 0;
+    return (this.#transaction?.bytes ?? 0) + this.#waitingBytes;
   }
 
   run(method: Method): Outcome {
@@ -85,7 +87,7 @@ export class Commands {
       case "tx.select":
         return this.#selectTransactions();
       case "tx.commit":
-        return this.#commit(this.#endTransaction());
+        return this.#holding(this.heldBytes, this.#commit(this.#endTransaction()));
       case "tx.rollback":
         this.#consuming.unsettled.restore(this.#endTransaction().settlements.flatMap(({ taken }) => taken));
         return { name: "tx.rollback-ok" };
@@ -103,17 +105,26 @@ export class Commands {
   publish({ method, properties, body }: Content, frame: number): Outcome {
     const publish = readPublish(this.#tenant, method, properties, body, this.#consuming.replyAddress);
     this.#tenant.countPublish(body.length);
-    if (!this.#transaction) return this.#send(publish, frame);
+    if (!this.#transaction) return this.#holding(body.length, this.#send(publish, frame));
     this.#transaction.add(publish);
     return undefined;
+  }
+
+  stopDelivering(): void {
+    this.#consuming.stop();
   }
 
   /** Resolves when the queues have taken back what was not settled. */
   close(): Promise<void> {
     this.#closed = true;
     this.#publishing.confirms?.close();
-    this.#consuming.close();
+    this.stopDelivering();
     return this.#leases.release();
+  }
+
+  #holding(bytes: number, work: Promise<Method | undefined> | undefined): Outcome {
+    this.#waitingBytes = work ? bytes : 0;
+    return work?.finally(() => (this.#waitingBytes = 0));
   }
 
   #send(publish: Publish, frame: number): Promise<undefined> | undefined {
@@ -134,6 +145,7 @@ export class Commands {
 
   #settle(tag: number, multiple: boolean, kind: AckKind): undefined {
     const settlement = { taken: this.#consuming.unsettled.take(tag, multiple), kind };
+    if (settlement.taken.length === 0) return;
     if (this.#transaction) this.#transaction.settlements.push(settlement);
     else this.#consuming.settle(settlement);
   }
@@ -155,9 +167,10 @@ export class Commands {
   }
 
   /** The acks follow the publishes, so that a worker's input outlives any failure to store its output. */
-  async #commit({ publishes, settlements }: Transaction): Promise<Method> {
+  async #commit(transaction: Transaction): Promise<Method> {
+    const { settlements } = transaction;
     const frame = this.#channel.framesRead;
-    for (const publish of publishes) await this.#send(publish, frame);
+    for (const publish of transaction.publishes()) await this.#send(publish, frame);
     if (!(await this.#publishing.confirms?.drain())) throw preconditionFailed("partial tx completion");
     for (const settlement of settlements) this.#consuming.settle(settlement);
     const leases = new Set(settlements.flatMap(({ taken }) => taken.map(([, { lease }]) => lease)));

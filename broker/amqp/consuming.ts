@@ -4,6 +4,7 @@ import { readProperties, writeProperties } from "../model/amqp/properties.ts";
 import { Slice, type ByteString } from "../model/bytes.ts";
 import { Delivery } from "../model/outputs.ts";
 import { AckKind } from "../model/requests.ts";
+import { settingsOf } from "../service/queues.ts";
 import { readConsumer } from "./arguments.ts";
 import type { Declarations } from "./declarations.ts";
 import { openReplyAddress, REPLY_QUEUE, type ReplyAddress } from "./direct-replies.ts";
@@ -36,6 +37,7 @@ export class Consuming implements SubscriptionOwner {
   #waiting: { subscription: Subscription; delivery: Delivery }[] = [];
   /** Its client has not been told yet that it exists. */
   #starting: Subscription | undefined;
+  #stopped = false;
   #replies: (ReplyAddress & { consumerTag: ByteString }) | undefined;
 
   constructor(tenant: Tenant, channel: ChannelView, leases: Leases, declarations: Declarations) {
@@ -116,8 +118,10 @@ export class Consuming implements SubscriptionOwner {
   async get({ queue, noAck }: Method<"basic.get">): Promise<Method | undefined> {
     const lease = await this.#leaseOf(queue);
     const answer = await lease.get((delivery) => {
+      if (this.#stopped) return;
+      const { deliveries } = delivery;
       const { sequence } = delivery.message;
-      const tag = this.unsettled.add(noAck ? undefined : { lease, sequence, subscription: undefined });
+      const tag = this.unsettled.add(noAck ? undefined : { lease, sequence, deliveries, subscription: undefined });
       this.#send(delivery, lease, { name: "basic.get-ok", tag, messages: delivery.pending });
       if (noAck) lease.settleSoon(sequence);
     });
@@ -125,15 +129,17 @@ export class Consuming implements SubscriptionOwner {
   }
 
   settle({ taken, kind }: Settlement): void {
-    for (const [, { lease, sequence, subscription }] of taken) {
-      lease.settle(sequence, kind);
+    for (const [, { lease, sequence, deliveries, subscription }] of taken) {
+      lease.settle(sequence, kind, deliveries);
       subscription?.settled();
       if (subscription) this.#prefetched--;
     }
     if (this.#waiting.length > 0) this.#tenant.soon(this.#sendWaiting);
   }
 
-  close(): void {
+  /** The client gets nothing more. What still comes stays with its lease, until that is released. */
+  stop(): void {
+    this.#stopped = true;
     this.#stopReplies();
     this.#waiting = [];
   }
@@ -147,6 +153,7 @@ export class Consuming implements SubscriptionOwner {
   }
 
   deliver(subscription: Subscription, delivery: Delivery): void {
+    if (this.#stopped) return;
     const isFull = !subscription.terms.noAck && (this.#prefetched >= this.prefetch || this.#waiting.length > 0);
     if (isFull || subscription === this.#starting) this.#waiting.push({ subscription, delivery: kept(delivery) });
     else this.#deliverNow(subscription, delivery);
@@ -162,14 +169,21 @@ export class Consuming implements SubscriptionOwner {
   async #leaseOf(given: ByteString): Promise<Lease> {
     const name = this.#declarations.queueName(given);
     requireAccess(this.#tenant, "read", "queue", name);
-    return this.#leases.of(await this.#declarations.queue(name), name);
+    const line = await this.#declarations.queue(name);
+    const { type, forwardTo } = settingsOf(line);
+    const described = describe("queue", name, this.#tenant.vhost);
+    if (type === "feed") throw preconditionFailed(`${described} is a feed, which only another cluster can read`);
+    if (forwardTo !== undefined) throw preconditionFailed(`${described} forwards its messages to '${forwardTo}'`);
+    return this.#leases.of(line, name);
   }
 
   #deliverNow(subscription: Subscription, delivery: Delivery): void {
     const { lease, terms } = subscription;
+    const { deliveries } = delivery;
     const { sequence } = delivery.message;
-    const tag = this.unsettled.add(terms.noAck ? undefined : { lease, sequence, subscription });
+    const tag = this.unsettled.add(terms.noAck ? undefined : { lease, sequence, deliveries, subscription });
     this.#send(delivery, lease, { name: "basic.deliver", consumerTag: terms.consumerTag, tag });
+    subscription.sent(delivery);
     if (terms.noAck) {
       subscription.settled();
       lease.settleSoon(sequence);
@@ -186,7 +200,8 @@ export class Consuming implements SubscriptionOwner {
 
   #dropWaiting(ended: Subscription): void {
     this.#waiting = this.#waiting.filter(({ subscription, delivery }) => {
-      if (subscription === ended) subscription.lease.settle(delivery.message.sequence, AckKind.nak);
+      if (subscription === ended)
+        subscription.lease.settle(delivery.message.sequence, AckKind.nak, delivery.deliveries);
       return subscription !== ended;
     });
   }
@@ -204,6 +219,7 @@ export class Consuming implements SubscriptionOwner {
   }
 
   #awaitReplies(consumerTag: ByteString, noAck: boolean): void {
+    if (this.#stopped) return;
     if (this.#replies) throw preconditionFailed("reply consumer already set");
     if (!noAck) throw preconditionFailed("reply consumer cannot acknowledge");
     const receive = (reply: Delivery): void =>

@@ -8,7 +8,7 @@ import { checkBinding, checkSameExchange, checkSameQueue, readExchange, readQueu
 import { isReplyAddress } from "./direct-replies.ts";
 import { AmqpError, describe, notFound, preconditionFailed } from "./errors.ts";
 import type { Method } from "./methods.ts";
-import { requireAccess, requireSubscription } from "./permissions.ts";
+import { requireAccess, requireDialling, requireSubscription } from "./permissions.ts";
 import type { Tenant } from "./tenant.ts";
 
 const RESERVED_PREFIX = "amq.";
@@ -97,7 +97,8 @@ export class Declarations {
     const name = this.queueName(queue);
     const described = describe("queue", name, this.#tenant.vhost);
     requireAccess(this.#tenant, "configure", "queue", name);
-    const line = await this.#findQueue(name);
+    if (!this.#tenant.queues.find(name)) await this.#tenant.queues.refresh();
+    const line = await this.#findQueue(name, "configure");
     const status = line && (await this.#statusOf(line, false));
     if (ifEmpty && status?.ready) throw preconditionFailed(`${described} not empty`);
     if (ifUnused && status?.subscribers) throw preconditionFailed(`${described} in use`);
@@ -113,7 +114,7 @@ export class Declarations {
 
   /** Rejects unless it exists, and is no other connection's own. */
   async queue(name: ByteString): Promise<QueueLine> {
-    const line = await this.#findQueue(name);
+    const line = await this.#findQueue(name, "use");
     if (!line) throw notFound("queue", name, this.#tenant.vhost);
     return line;
   }
@@ -126,34 +127,38 @@ export class Declarations {
     return exchange;
   }
 
-  async #findQueue(name: ByteString, refreshes: boolean = true): Promise<QueueLine | undefined> {
+  /** Only a use has to make sure that it is missing, since the others go on to ask the catalog. */
+  async #findQueue(name: ByteString, purpose: "use" | "configure" | "bind"): Promise<QueueLine | undefined> {
     const { queues, owners, id } = this.#tenant;
     const isForeign = (line: QueueLine | undefined): boolean =>
       ((line && settingsOf(line).owner?.connection) ?? id) !== id;
-    if ((refreshes && !queues.find(name)) || isForeign(queues.find(name))) await queues.refresh();
+    if ((purpose === "use" && !queues.find(name)) || isForeign(queues.find(name))) await queues.refresh();
     const line = queues.find(name);
     if (!line || !isForeign(line)) return line;
-    if (!owners.isOrphan(line)) throw this.#locked(name);
-    await queues.delete(line);
+    if (purpose !== "configure" || !owners.isOrphan(line) || !(await queues.deleteOrphan(line)))
+      throw this.#locked(name);
     return undefined;
   }
 
   async #provide(method: Method<"queue.declare">, name: ByteString): Promise<QueueLine | undefined> {
     const tenant = this.#tenant;
     const described = describe("queue", name, tenant.vhost);
-    const { settings, replicas } = readQueue(method, name, described);
+    const { settings, replicas, remote } = readQueue(method, name, described);
     if (method.exclusive) settings.owner = tenant.owners.ownerFor(tenant.id);
     requireAccess(tenant, "configure", "queue", name);
-    let line = await this.#findQueue(name, false);
+    if (settings.upstream !== undefined) requireDialling(tenant);
+    if (settings.forwardTo !== undefined) this.#requireOnward("queue", name, settings.forwardTo);
+    let line = await this.#findQueue(name, "configure");
     if (!line) {
       if (method.queue !== "") refuseReserved("queue", name);
       if (settings.deadLetterExchange !== undefined) this.#requireOnward("queue", name, settings.deadLetterExchange);
-      line = await tenant.queues.create(settings, replicas);
+      line = await tenant.queues.create(settings, replicas, remote);
     }
     if (!line) return undefined;
     if (settingsOf(line).owner?.connection !== settings.owner?.connection) throw this.#locked(name);
     if (method.exclusive) tenant.owners.declared(tenant.id, line);
     checkSameQueue(settings, settingsOf(line), described);
+    if (settings.upstream !== undefined) await tenant.queues.setRemote(line, remote);
     return line;
   }
 
@@ -172,7 +177,7 @@ export class Declarations {
     requireAccess(tenant, "write", to, destination);
     requireAccess(tenant, "read", "exchange", source);
     if (source === SHARED_EXCHANGE) requireSubscription(tenant, key);
-    if (to === "queue") await this.#findQueue(destination, false);
+    if (to === "queue") await this.#findQueue(destination, "bind");
     if (kind === "bind") checkBinding(await this.exchange(source), table, describe("exchange", source, tenant.vhost));
     if (Buffer.byteLength(binding.arguments, "base64") > MAX_ARGUMENT_BYTES)
       throw preconditionFailed(`the arguments of a binding may have at most ${MAX_ARGUMENT_BYTES} bytes`);

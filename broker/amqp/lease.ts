@@ -113,13 +113,15 @@ export class Lease implements Mailbox {
     await this.#ask(() => ({ step: "ping" }));
   }
 
-  settle(sequence: number, kind: AckKind): void {
+  /** A nak must say which delivery it answers. */
+  settle(sequence: number, kind: AckKind, deliveries: number = 0): void {
     const count = this.#held.get(sequence) ?? 0;
     if (count > 1) this.#held.set(sequence, count - 1);
     else this.#held.delete(sequence);
     if (this.#phase !== "used") return;
     ACK.kind = kind;
     ACK.streamSequence = sequence;
+    ACK.deliveries = deliveries;
     this.line.acknowledge(ACK, this.#tenant);
   }
 

@@ -1,4 +1,4 @@
-import { readTable, writeTable, type FieldTable } from "../model/amqp/field-table.ts";
+import { MAX_FIELDS, readTable, writeTable, type FieldTable } from "../model/amqp/field-table.ts";
 import { WireReader, type WireWriter } from "../model/amqp/wire.ts";
 import type { ByteString } from "../model/bytes.ts";
 
@@ -184,7 +184,7 @@ export function readMethod(payload: Buffer): Method | undefined {
     bitCount = 0;
     if (kind === "short") method[field] = reader.shortString();
     else if (kind === "long") method[field] = reader.longString();
-    else method[field] = kind === "table" ? readTable(reader) : reader[kind]();
+    else method[field] = kind === "table" ? readTable(reader, MAX_FIELDS) : reader[kind]();
   }
   return method as Method;
 }

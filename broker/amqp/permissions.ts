@@ -1,3 +1,4 @@
+import { UPSTREAM_API } from "../model/amqp/queue-stream.ts";
 import { percentEncoded } from "../model/amqp/queue.ts";
 import { Slice, type ByteString } from "../model/bytes.ts";
 import { isValidFilter } from "../model/subjects.ts";
@@ -33,6 +34,12 @@ export function requireSubscription(tenant: Tenant, pattern: ByteString): void {
 export function requirePublishing(tenant: Tenant, subject: Slice): void {
   if (tenant.identity.policy?.mayPublish(subject) === false)
     throw refusal(tenant, `write access to topic '${subject.byteString()}'`);
+}
+
+/** As for a stream that copies from another cluster. */
+export function requireDialling(tenant: Tenant): void {
+  if (tenant.identity.policy?.mayPublishAll(`${UPSTREAM_API}.>`) === false)
+    throw refusal(tenant, "access to other clusters");
 }
 
 function refusal({ identity }: Tenant, what: ByteString): AmqpError {

@@ -1,11 +1,18 @@
-import { headerBlockOf, MAX_PROPERTY_BYTES, QUEUED_SUBJECT, type Envelope } from "../model/amqp/envelope.ts";
+import {
+  headerBlockOf,
+  isExpiration,
+  MAX_PROPERTY_BYTES,
+  MAX_TTL_MS,
+  QUEUED_SUBJECT,
+  type Envelope,
+} from "../model/amqp/envelope.ts";
+import { MAX_FIELDS } from "../model/amqp/field-table.ts";
 import { readProperties, writeProperties, type Properties } from "../model/amqp/properties.ts";
 import { SHARED_EXCHANGE } from "../model/amqp/topology.ts";
 import { MAX_SHORT_STRING } from "../model/amqp/wire.ts";
 import { keysOf } from "../model/amqp/x-death.ts";
 import { Region, Slice, type ByteString } from "../model/bytes.ts";
 import { Message } from "../model/message.ts";
-import { MAX_TTL_MS } from "./arguments.ts";
 import type { Confirms } from "./confirms.ts";
 import { isReplyAddress, REPLY_QUEUE, sendReply } from "./direct-replies.ts";
 import { AmqpError, describe, notFound, preconditionFailed } from "./errors.ts";
@@ -44,7 +51,7 @@ export function readPublish(
   if (subject) requirePublishing(tenant, subject);
   if (given.length > MAX_PROPERTY_BYTES)
     throw preconditionFailed(`the properties and headers of a message may have at most ${MAX_PROPERTY_BYTES} bytes`);
-  const properties = readProperties(given);
+  const properties = readProperties(given, MAX_FIELDS);
   checkProperties(tenant, properties);
   const keys = [key, ...copiedKeys(properties, "CC"), ...copiedKeys(properties, "BCC")];
   if (keys.length > MAX_COPIED_KEYS + 1)
@@ -62,7 +69,7 @@ export function readPublish(
 }
 
 function checkProperties({ identity: { user } }: Tenant, { expiration, userId }: Properties): void {
-  if (expiration !== undefined && !(/^\d+$/.test(expiration) && Number(expiration) <= MAX_TTL_MS))
+  if (expiration !== undefined && !isExpiration(expiration))
     throw preconditionFailed(
       `invalid expiration '${expiration}': it must be a number of milliseconds up to ${MAX_TTL_MS}`,
     );

@@ -61,7 +61,7 @@ export class QueueOwners {
 
   async #delete(queue: QueueLine): Promise<void> {
     try {
-      await this.#service.account(queue.record.account).delete(queue);
+      await this.#service.account(queue.record.account).deleteOrphan(queue);
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
     }

@@ -45,6 +45,7 @@ export class Session implements ChannelOwner {
   readonly #busy = new Set<Channel>();
   readonly #tasks = new Set<() => void>();
   #unblocked: Promise<void> | undefined;
+  #unblock: (() => void) | undefined;
   /** Once it is closing, the client is told nothing more of its channels. */
   #silent = false;
 
@@ -113,6 +114,7 @@ export class Session implements ChannelOwner {
   /** With `orderly`, what the channels have been sent is carried out first. */
   async close(orderly: boolean): Promise<void> {
     this.#silent = true;
+    this.#unblock?.();
     await Promise.all([...this.#channels.values()].map((channel) => (orderly ? channel.finish() : channel.abort())));
     await this.owners.closed(this.id);
   }
@@ -139,9 +141,11 @@ export class Session implements ChannelOwner {
 
   whenUnblocked(): Promise<void> | undefined {
     const { room } = this.#context;
-    if (!room.closed) return undefined;
+    // What a client that has gone still holds must not wait for the disk.
+    if (!room.closed || this.#silent) return undefined;
     const tell = (method: Method): void => (this.#terms.introduction.takesBlocks ? this.send(0, method) : undefined);
     return (this.#unblocked ??= new Promise((resolve) => {
+      this.#unblock = resolve;
       tell({ name: "connection.blocked", reason: "low on disk" });
       room.whenOpen(() => {
         this.#unblocked = undefined;

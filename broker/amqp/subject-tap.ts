@@ -1,12 +1,13 @@
 import type { Logger } from "pino";
 import { MAX_PROPERTY_BYTES } from "../model/amqp/envelope.ts";
+import { propertiesOf } from "../model/amqp/nats-headers.ts";
 import { writeProperties } from "../model/amqp/properties.ts";
 import { SHARED_EXCHANGE } from "../model/amqp/topology.ts";
 import type { AccountSpace } from "../routing/account-space.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import type { AccountQueues } from "../service/queues.ts";
 import { queuedMessage } from "./publishing.ts";
-import { propertiesOf, sharedSubjectOf } from "./shared-subjects.ts";
+import { sharedSubjectOf } from "./shared-subjects.ts";
 
 /** Routes what an account's NATS clients publish through `amq.topic`. What came from there has been routed already. */
 export function tapSubjects(

@@ -33,7 +33,9 @@ export class Subscription implements Reader {
   readonly #owner: SubscriptionOwner;
   #unsettled = 0;
   #received = 0;
-  #receivedBytes = 0;
+  /** What has gone on to the socket, of all that the leader counts. */
+  #sentBytes = 0;
+  #waitingBytes = 0;
   #grant: Grant = { tag: 0, messages: 0, bytes: 0 };
 
   constructor(terms: SubscriptionTerms, lease: Lease, owner: SubscriptionOwner) {
@@ -44,8 +46,13 @@ export class Subscription implements Reader {
 
   begin(tag: number): Subscriber {
     const { priority, exclusive } = this.terms;
-    this.#received = this.#receivedBytes = 0;
-    this.#grant = { tag, messages: this.#allowedMessages, bytes: this.#owner.isCongested(this) ? 0 : WINDOW_BYTES };
+    this.#received = 0;
+    this.#sentBytes = -this.#waitingBytes;
+    this.#grant = {
+      tag,
+      messages: this.#allowedMessages,
+      bytes: this.#owner.isCongested(this) ? 0 : this.#sentBytes + WINDOW_BYTES,
+    };
     return { ...this.#grant, priority, exclusive };
   }
 
@@ -57,15 +64,20 @@ export class Subscription implements Reader {
     return (this.#grant = {
       tag: before.tag,
       messages,
-      bytes: refills ? this.#receivedBytes + WINDOW_BYTES : before.bytes,
+      bytes: refills ? this.#sentBytes + WINDOW_BYTES : before.bytes,
     });
   }
 
   delivered(delivery: Delivery): void {
     this.#received++;
-    this.#receivedBytes += delivery.message.payload.length;
+    this.#waitingBytes += delivery.message.payload.length;
     this.#unsettled++;
     this.#owner.deliver(this, delivery);
+  }
+
+  sent({ message }: Delivery): void {
+    this.#waitingBytes -= message.payload.length;
+    this.#sentBytes += message.payload.length;
     if (this.#isWindowLow) this.lease.granted();
   }
 
@@ -79,7 +91,7 @@ export class Subscription implements Reader {
   }
 
   get #isWindowLow(): boolean {
-    return this.#grant.bytes - this.#receivedBytes <= WINDOW_BYTES / 2;
+    return this.#grant.bytes - this.#sentBytes <= WINDOW_BYTES / 2;
   }
 
   get #allowedMessages(): number {

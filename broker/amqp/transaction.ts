@@ -1,3 +1,4 @@
+import { readProperties } from "../model/amqp/properties.ts";
 import { preconditionFailed } from "./errors.ts";
 import type { Publish } from "./publishing.ts";
 import type { Settlement } from "./unsettled.ts";
@@ -8,19 +9,20 @@ const PUBLISH_BYTES = 512;
 
 /** What a channel has asked for since its last commit or rollback. */
 export class Transaction {
-  readonly publishes: Publish[] = [];
+  readonly #publishes: Omit<Publish, "properties">[] = [];
   readonly settlements: Settlement[] = [];
   bytes = 0;
 
-  /** It is copied, since it would keep its whole read in memory. */
-  add(publish: Publish): void {
-    const { envelope, body } = publish;
-    this.bytes += PUBLISH_BYTES + envelope.properties.length + body.length;
+  /** It keeps a copy of the bytes, since they would keep their whole read in memory, and parsed headers take far more. */
+  add({ envelope, body, mandatory }: Publish): void {
+    this.bytes += PUBLISH_BYTES + envelope.properties.length + envelope.keys.join().length + body.length;
     if (this.bytes > MAX_BYTES) throw preconditionFailed(`a transaction may hold at most ${MAX_BYTES} bytes`);
-    this.publishes.push({
-      ...publish,
-      body: Buffer.from(body),
-      envelope: { ...envelope, properties: Buffer.from(envelope.properties) },
-    });
+    const properties = Buffer.from(envelope.properties);
+    this.#publishes.push({ mandatory, body: Buffer.from(body), envelope: { ...envelope, properties } });
+  }
+
+  *publishes(): Iterable<Publish> {
+    for (const publish of this.#publishes)
+      yield { ...publish, properties: readProperties(publish.envelope.properties) };
   }
 }

@@ -6,17 +6,21 @@ import type { Subscription } from "./subscription.ts";
 export interface Outstanding {
   lease: Lease;
   sequence: number;
+  deliveries: number;
   /** Undefined after a get. */
   subscription: Subscription | undefined;
 }
 
 /** The deliveries that a channel's client has yet to answer, by their tags. */
 export class Unsettled {
-  #byTag = new Map<number, Outstanding>();
+  readonly #byTag = new Map<number, Outstanding>();
   #lastTag = 0;
+  /** None below it is outstanding. */
+  #lowestTag = 1;
 
   /** Returns the next tag. A delivery that needs no answer only uses one up. */
   add(delivery: Outstanding | undefined): number {
+    if (this.#byTag.size === 0) this.#lowestTag = this.#lastTag + 1;
     if (delivery) this.#byTag.set(this.#lastTag + 1, delivery);
     return ++this.#lastTag;
   }
@@ -30,17 +34,19 @@ export class Unsettled {
       return [[tag, named]];
     }
     const taken: [number, Outstanding][] = [];
-    for (const entry of this.#byTag) {
-      if (tag > 0 && entry[0] > tag) break;
-      taken.push(entry);
-      this.#byTag.delete(entry[0]);
+    for (; this.#lowestTag <= (tag || this.#lastTag); this.#lowestTag++) {
+      const delivery = this.#byTag.get(this.#lowestTag);
+      if (delivery && this.#byTag.delete(this.#lowestTag)) taken.push([this.#lowestTag, delivery]);
     }
     return taken;
   }
 
   /** Undoes `take`. */
   restore(taken: readonly [number, Outstanding][]): void {
-    if (taken.length > 0) this.#byTag = new Map([...taken, ...this.#byTag].sort(([left], [right]) => left - right));
+    for (const [tag, delivery] of taken) {
+      this.#byTag.set(tag, delivery);
+      this.#lowestTag = Math.min(this.#lowestTag, tag);
+    }
   }
 }
 

@@ -37,7 +37,9 @@ export class Acks {
         return dies ? this.#reject(consumer, sequence, settling) : settling;
       }
     } else if (sender.queue) {
-      if (kind === AckKind.nak && sender.queue.isOut(sequence)) sender.queue.giveBack(sequence);
+      // One who lost it with a connection must not take it from whoever has it now.
+      const isCurrent = sender.queue.isOut(sequence) && consumer.unacked.deliveries(row) === ack.deliveries;
+      if (kind === AckKind.nak && isCurrent) sender.queue.giveBack(sequence);
       sender.wake();
     } else if (kind !== AckKind.none && row >= 0) {
       const naked = kind === AckKind.nak;

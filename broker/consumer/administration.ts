@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { workQueueOf } from "../model/amqp/queue.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
 import { checkAmongSiblings, checkConsumerUpdate, settleConsumer } from "../model/consumer-rules.ts";
 import { BrokerError } from "../model/errors.ts";
@@ -220,7 +221,7 @@ export class Administration {
   }
 
   #refuseOnQueue(): void {
-    if (this.#context.contents.config.queue)
+    if (workQueueOf(this.#context.contents.config))
       throw new BrokerError("consumerInvalid", "the stream is an AMQP queue, which only AMQP clients can consume");
   }
 

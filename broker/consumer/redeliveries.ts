@@ -28,10 +28,10 @@ export class Redeliveries {
     return this.next() === 0 ? 0 : Math.min(this.#due.size, this.#consumer.unacked.size);
   }
 
-  /** The sequence that became due first, or 0. */
+  /** The sequence that became due first, or 0. In an AMQP queue, messages go back to their places. */
   next(): number {
     while (this.#due.size > 0) {
-      const sequence = this.#due.first;
+      const sequence = this.#context.contents.config.queue ? this.#due.lowest : this.#due.first;
       if (this.#consumer.unacked.find(sequence) >= 0) return sequence;
       this.cancel(sequence);
     }

@@ -1,4 +1,4 @@
-import { QUEUE_CONSUMER } from "../model/amqp/queue.ts";
+import { QUEUE_CONSUMER, workQueueOf } from "../model/amqp/queue.ts";
 import { nanosToMicros } from "../model/nanos.ts";
 import type { Delivery } from "../model/outputs.ts";
 import { RecordType, type MessageRecord } from "../model/records.ts";
@@ -65,7 +65,7 @@ export class Sender {
     this.#scheduler = scheduler;
     this.consumer = consumer;
     const wake = (): void => this.wake();
-    const { queue } = context.contents.config;
+    const queue = workQueueOf(context.contents.config);
     this.redeliveries = new Redeliveries(context, consumer);
     this.queue =
       queue && consumer.config.name === QUEUE_CONSUMER

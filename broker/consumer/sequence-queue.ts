@@ -19,6 +19,10 @@ export class SequenceQueue {
     return this.#order[this.#head];
   }
 
+  get lowest(): number {
+    return this.#members.next(0);
+  }
+
   has(sequence: number): boolean {
     return this.#members.has(sequence);
   }

@@ -32,8 +32,8 @@ const REPORT_LIFE_TICKS = 15;
 export type CatalogRequest =
   | ({ kind: "create" } & Creation)
   | ({ kind: "update" } & StreamRequest)
-  /** With an id, only if the stream of that name still has it. */
-  | { kind: "delete"; account: string; name: string; id?: string }
+  /** With an id, only if the stream of that name still has it. It is refused while the broker `ifAway` is heard. */
+  | { kind: "delete"; account: string; name: string; id?: string; ifAway?: string }
   | { kind: "restored"; id: string }
   | { kind: "topology"; request: TopologyRequest }
   | { kind: "removePeer"; account: string; name: string; peer: string }
@@ -130,6 +130,7 @@ export class CatalogLeader implements Leadership {
       case "update":
         return this.#putAll(decideUpdates(catalog, request, this.#view()));
       case "delete": {
+        if (request.ifAway !== undefined && this.#view().isOnline(request.ifAway)) throw new BrokerError("queueLocked");
         const streams = decideDeletions(catalog, request.account, request.name, request.id);
         const { queue } = streams[0].definition.config;
         if (queue) this.#writeAll(catalog.topologyOf(request.account).decideQueueRemoval(queue.name));

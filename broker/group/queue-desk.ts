@@ -1,7 +1,7 @@
 import type { Administration } from "../consumer/administration.ts";
 import type { Dispatcher } from "../consumer/dispatcher.ts";
 import { queueConsumerOf, type Queue } from "../consumer/queue/queue.ts";
-import type { LeaseCommand } from "../model/amqp/lease.ts";
+import { addressOf, type LeaseCommand } from "../model/amqp/lease.ts";
 import { QUEUE_CONSUMER, type QueueStatus } from "../model/amqp/queue.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { PurgeRequest } from "../model/requests.ts";
@@ -21,10 +21,13 @@ export class QueueDesk {
   }
 
   *take(command: LeaseCommand): Work {
-    (yield* this.#open()).leases.take(command);
+    if (!this.#isFeed) return (yield* this.#open()).leases.take(command);
+    // Its channels only publish, and ask to learn which publishes are lost.
+    this.#context.outputs.notice(addressOf(command, command.tag), { kind: "lease", answer: "done" });
   }
 
   *status(counts: boolean): Work<QueueStatus> {
+    if (this.#isFeed) return { ready: this.#context.contents.live.size, subscribers: 0 };
     const queue = yield* this.#open();
     if (counts) queue.leases.markUsed();
     return yield* queue.status();
@@ -40,6 +43,10 @@ export class QueueDesk {
   *drop(broker: string): Work<null> {
     (yield* this.#open()).leases.drop(broker);
     return null;
+  }
+
+  get #isFeed(): boolean {
+    return this.#context.contents.config.queue?.type === "feed";
   }
 
   /** The consumer is made at the first use and not with the stream, because a restore brings its own. */

@@ -3,6 +3,8 @@ import { Dispatcher, type Driver } from "../consumer/dispatcher.ts";
 import { Holders } from "../consumer/holders.ts";
 import { Pulls } from "../consumer/pulls.ts";
 import { Standby } from "../consumer/standby.ts";
+import { received } from "../model/amqp/federation.ts";
+import { workQueueOf } from "../model/amqp/queue.ts";
 import { Slice } from "../model/bytes.ts";
 import type { StreamInfo } from "../model/info.ts";
 import { reportOrigins } from "../model/origin-status.ts";
@@ -69,7 +71,11 @@ export class StreamDeciders {
     const mirrored = new MirroredSchedules(context, changes);
     const copies = new Copies(context, this.admission, new Counters(context, lookups), mirrored);
     this.#intake = new Intake(context, {
-      copy: (message, batch, taken) => copies.admit(message, batch, taken),
+      copy: (message, batch, taken) => {
+        const feed = contents.config.queue?.upstream;
+        if (feed === undefined) return copies.admit(message, batch, taken);
+        return this.admission.admitJudged(received(message, feed), batch, taken);
+      },
       deadLetter: (...letter) => this.admission.admitJudged(...letter),
       redrive: (...letter) => this.admission.admitJudged(...letter),
     });
@@ -132,7 +138,7 @@ export class StreamDeciders {
       queueStatus: ({ counts }) => queueDesk.status(counts),
       dropLeases: ({ broker }) => queueDesk.drop(broker),
       *purge(request) {
-        if (contents.config.queue) return yield* queueDesk.purge(request);
+        if (workQueueOf(contents.config)) return yield* queueDesk.purge(request);
         const purged = yield* retention.purge(request);
         consumers.passPurged();
         return { purged };

@@ -110,13 +110,15 @@ class Courier {
   async #hand(route: string, gateway: Gateway, share: Share): Promise<{ number: number; problem: string } | undefined> {
     const { stream, leader } = this.#lead;
     const { name } = gateway.record.definition.config;
+    const { config, outbox } = leader.context.contents;
     const receipt = await gateway
       .call("takeLinked", {
         kind: isReturnRoute(route) ? "redrive" : "deadLetter",
         link: [LINK_PREFIX, stream.id, stream.replica.address.epoch, route].join("/"),
         origin: stream.id,
         records: share.records.take().toString("base64"),
-        outboxLoad: leader.context.contents.outbox.load,
+        outboxLoad: outbox.load,
+        dropsIfFull: config.queue?.deadLetterExchange !== undefined && !config.queue.deadLettersWait,
       })
       .catch((error: unknown) => ({ number: 0, refusal: describe(error) }));
     const number = share.numbers.find((each) => each > receipt.number);

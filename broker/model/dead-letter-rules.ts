@@ -13,7 +13,7 @@ export function deadLetterSubjectOf({
   metadata,
   queue,
 }: Partial<Pick<StreamConfig, "metadata" | "queue">>): string | undefined {
-  return queue?.deadLetterExchange === undefined ? metadata?.[KEY] : BY_EXCHANGE;
+  return (queue?.deadLetterExchange ?? queue?.forwardTo) === undefined ? metadata?.[KEY] : BY_EXCHANGE;
 }
 
 export function checkStreamDeadLetters(config: StreamConfig): void {

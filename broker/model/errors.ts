@@ -10,6 +10,7 @@ const FAILURES = {
   forbidden: [403, 10003, "permissions violation: {}"],
   badRequest: [400, 10003, "bad request"],
   exchangeNotFound: [404, 10003, "no exchange {}"],
+  queueLocked: [400, 10003, "the broker of the queue's owner is still there"],
   exchangeInUse: [400, 10003, "the exchange has bindings"],
   topologyFull: [400, 10003, "an account may have at most {}"],
   partitioned: [400, 10003, "{}"],

@@ -22,6 +22,8 @@ export interface LinkedBatch {
   upTo?: number;
   /** How full the outbox is that dead letters come from. */
   outboxLoad?: number;
+  /** Whether a queue at its maximum length passes them over, as RabbitMQ's default has it, rather than make them wait. */
+  dropsIfFull?: boolean;
 }
 
 export interface LinkReceipt {

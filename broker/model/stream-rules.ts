@@ -18,6 +18,7 @@ import { checkOriginsUpdate, settleOrigins } from "./origin-rules.ts";
 import { originsOf } from "./origins.ts";
 import { checkPartitions, checkPartitionsKept } from "./partitions.ts";
 import { checkRemotes } from "./remote-rules.ts";
+import { REMOTE_KEY } from "./remotes.ts";
 import { settleSchedules } from "./schedule-rules.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
@@ -119,9 +120,10 @@ function checkQueueUpdate(current: StreamConfig, next: StreamConfig): void {
     placement: 0,
     description: 0,
     compression: 0,
+    metadata: Object.entries(config.metadata).filter(([key]) => !config.sources || !REMOTE_KEY.test(key)),
   });
   const reason =
-    "the stream is an AMQP queue, of which only replicas, placement, description and compression can change";
+    "the stream is an AMQP queue, of which only replicas, placement, description, compression and its remote can change";
   refuseIf(!isDeepStrictEqual(fixed(current), fixed(next)), reason);
 }
 

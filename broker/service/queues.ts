@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Gateway } from "../cluster/gateway.ts";
 import type { Mail } from "../cluster/mail.ts";
-import { streamNameOf, type QueueSettings } from "../model/amqp/queue.ts";
+import { streamOf } from "../model/amqp/queue-stream.ts";
+import type { QueueSettings } from "../model/amqp/queue.ts";
 import type { TopologyRequest } from "../model/amqp/topology.ts";
 import type { ByteString } from "../model/bytes.ts";
 import { isFailure } from "../model/errors.ts";
@@ -51,16 +53,18 @@ export class AccountQueues {
   }
 
   /** Resolves to the queue of that name, which may be one that somebody else has declared otherwise. */
-  async create(queue: QueueSettings, replicas: number | undefined): Promise<QueueLine | undefined> {
+  async create(
+    queue: QueueSettings,
+    replicas: number | undefined,
+    metadata: Record<string, string> = {},
+  ): Promise<QueueLine | undefined> {
     const { seat, parts } = this.#cluster;
     // In a cluster's first moments, brokers are connected that have yet to join.
     const brokers = Math.max(seat.catalog.brokers.size, parts.peers.connected.size + 1);
     const draft = {
-      name: streamNameOf(queue.name),
-      retention: "workqueue" as const,
+      ...streamOf(queue),
       replicas: Math.min(replicas ?? (brokers < DEFAULT_REPLICAS ? 1 : DEFAULT_REPLICAS), brokers),
-      denyDelete: true,
-      queue,
+      metadata,
     };
     try {
       await this.#streams.createStream(draft, false);
@@ -72,11 +76,32 @@ export class AccountQueues {
     return this.find(queue.name);
   }
 
+  /** Of a queue that is fed: where the other cluster is, and the login there. */
+  async setRemote({ record }: QueueLine, metadata: Record<string, string>): Promise<void> {
+    const { config } = record.definition;
+    if (!isDeepStrictEqual(config.metadata, metadata)) await this.#streams.updateStream({ ...config, metadata }, false);
+  }
+
   /** With its bindings. One that has gone already is no error. */
   async delete({ record }: QueueLine): Promise<void> {
     await this.#streams.deleteStream(record.definition.config.name, record.id).catch((error: unknown) => {
       if (!isFailure(error, "streamNotFound")) throw error;
     });
+  }
+
+  /** Of an exclusive queue whose owner seems gone from here, which the catalog's leader may know better. */
+  async deleteOrphan(line: QueueLine): Promise<boolean> {
+    const { seat, parts } = this.#cluster;
+    const { id, definition } = line.record;
+    const broker = settingsOf(line).owner?.broker;
+    const ifAway = broker === parts.identity.id ? undefined : broker;
+    try {
+      await seat.request({ kind: "delete", account: this.#name, name: definition.config.name, id, ifAway });
+    } catch (error) {
+      if (isFailure(error, "queueLocked")) return false;
+      if (!isFailure(error, "streamNotFound")) throw error;
+    }
+    return true;
   }
 
   async change(request: WithoutAccount<TopologyRequest>): Promise<void> {

@@ -94,8 +94,7 @@ export class Admission {
     // It may fit after all, which only the subject's oldest message can tell.
     if (refusal && overflows && replacedBytes === 0) return this.#decide(new Candidate(subject, message), verdicts);
     if (refusal) {
-      const { queue } = this.#context;
-      if (queue?.buries(refusal) && this.#store(record, row)) queue.bury(record);
+      this.#buryRefused(record, row, refusal);
       verdicts.refused(reply, refusal);
       return undefined;
     }
@@ -111,10 +110,11 @@ export class Admission {
   }
 
   /** Stores a message that another stream has judged already, so only this one's limits apply. Throws the refusal. */
-  *admitJudged(record: MessageRecord, { kind, outboxLoad }: LinkedBatch, taken: () => void): Work {
+  *admitJudged(record: MessageRecord, { kind, outboxLoad, dropsIfFull }: LinkedBatch, taken: () => void): Work {
     const { subjects, config } = this.#contents;
     if (config.allowCounters) throw new BrokerError("incrementMissing");
     if (config.mirror) throw new BrokerError("storeRefused", "a mirror takes messages only from its origin");
+    if (config.queue && kind === "redrive") throw new BrokerError("storeRefused", "the stream is now an AMQP queue");
     // A message that comes back has been through the transform.
     const subject = (kind === "redrive" ? undefined : this.#transform?.(record.subject)) ?? record.subject;
     record.subject.set(subject.region, subject.start, subject.end);
@@ -131,6 +131,10 @@ export class Admission {
       timeMicros: 0,
     };
     const refusal = refusalOf(this.#context, sized, row, NOTHING_STAGED, displacedBytes, false, outboxLoad);
+    if (refusal && dropsIfFull && this.#context.queue?.isFull(refusal)) {
+      this.#buryRefused(record, row, refusal);
+      return taken();
+    }
     if (refusal) throw refusal;
     this.#store(record, row);
     taken();
@@ -240,6 +244,11 @@ export class Admission {
       records.push(record);
     }
     return records;
+  }
+
+  #buryRefused(record: MessageRecord, row: number, refusal: BrokerError): void {
+    const { queue } = this.#context;
+    if (queue?.buries(refusal) && this.#store(record, row)) queue.bury(record);
   }
 
   #isFull(row: number): boolean {

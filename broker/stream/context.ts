@@ -14,6 +14,7 @@ export type Work<Result = void> = Generator<number, Result, void>;
 /** What a stream that is a queue adds to admission. */
 export interface QueueLimits {
   refusalOf(message: StoredMessage): BrokerError | undefined;
+  isFull(refusal: BrokerError): boolean;
   /** Whether a publish that meets this refusal is stored all the same, for `bury` to make it a dead letter. */
   buries(refusal: BrokerError): boolean;
   bury(message: MessageRecord): void;

@@ -2,11 +2,13 @@ import { once } from "node:events";
 import { connect as dial } from "node:net";
 import { credentials } from "amqplib";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { FrameReader, PROTOCOL_HEADER } from "../../broker/amqp/frames.ts";
+import { systemDisk } from "../../broker/host/system-disk.ts";
 import { plainAccount, UNLIMITED_STREAMS } from "../../broker/model/account.ts";
 import type { Permissions, User } from "../../broker/model/permissions.ts";
 import { eventually, startTestBroker } from "../support/brokers.ts";
+import { TestAuthority } from "../support/certificates.ts";
 import { publishFrames, RawClient, rawFrame } from "./raw-client.ts";
 import { channelAt, channelOn, collect, drain, open, publish, queueOn, refusal, send } from "./rig.ts";
 
@@ -203,4 +205,53 @@ test("permissions say what a user may configure, write and read, and a reload re
   const closed = once(connection, "close");
   broker.broker.reload({ ...broker.config, clients: { ...broker.config.clients, users: [user("root")] } });
   expect((await closed)[0]).toMatchObject({ code: 320 });
+});
+
+test("a password that a client has announced takes over when a reload ends the old one", async () => {
+  const broker = await startTestBroker({ amqp: {}, clients: { credentials: { user: "ann", password: "secret" } } });
+  const [told, untold] = [await open(urlFor(broker.amqpUrl, "ann")), await open(urlFor(broker.amqpUrl, "ann"))];
+  await told.updateSecret(Buffer.from("next"), "rotation");
+  const closed = once(untold, "close");
+  broker.broker.reload({
+    ...broker.config,
+    clients: { ...broker.config.clients, credentials: { user: "ann", password: "next" } },
+  });
+  await closed;
+  expect(await queueOn(await channelOn(told))).toMatch(/^queue/);
+});
+
+test("the port has the clients' TLS, and a certificate can be the login", async () => {
+  const authority = await TestAuthority.create();
+  const tls = await authority.tlsConfig({ verify: true, mapsUser: true }, { hosts: ["127.0.0.1"] });
+  const users = [{ name: "ann@example.com", account: "$G", proof: { kind: "none" } } as const];
+  const { amqpUrl } = await startTestBroker({
+    amqp: {},
+    clients: { tls: { ...tls, required: true, firstWaitMs: 0 }, users },
+  });
+  const options = {
+    ca: authority.ca,
+    credentials: credentials.external(),
+    ...(await authority.issue({ emails: [users[0].name] })),
+  };
+  const channel = await channelOn(await open(amqpUrl.replace("amqp:", "amqps:"), options));
+  expect(await send(channel, await queueOn(channel), ["a"], { userId: users[0].name })).toEqual([true]);
+  await expect(open(amqpUrl)).rejects.toThrow(/Socket closed|ECONNRESET/);
+});
+
+test("a full disk blocks a publisher until there is room, and consumers go on", async () => {
+  const broker = await startTestBroker({ amqp: {} });
+  const connection = await open(broker.amqpUrl);
+  const [sender, reader] = [await channelOn(connection), await channelAt(broker.amqpUrl)];
+  const queue = await queueOn(sender);
+  await send(sender, queue, ["before"]);
+  const space = vi.spyOn(systemDisk, "space").mockResolvedValue({ freeBytes: 2 ** 20, totalBytes: 2 ** 40 });
+  onTestFinished(() => space.mockRestore());
+  const blocked = once(connection, "blocked").then(() => undefined);
+  let last: Promise<boolean[]>;
+  while (await Promise.race([(last = send(sender, queue, ["meanwhile"])), blocked]));
+  expect((await drain(reader, queue))[0]).toBe("before");
+  const unblocked = once(connection, "unblocked");
+  space.mockRestore();
+  await unblocked;
+  expect([await last, await drain(reader, queue)]).toEqual([[true], ["meanwhile"]]);
 });

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { GetMessage } from "amqplib";
 import { expect, test } from "vitest";
 import { eventually } from "../support/brokers.ts";
 import { channelOn, collect, drain, next, numbered, queueOn, refusal, send, sharedCluster, unique } from "./rig.ts";
@@ -164,4 +165,12 @@ test("a queue expires once it is unused", async () => {
     await send(channel, queue, ["probe"], { mandatory: true });
     expect(returned).toContain("probe");
   });
+});
+
+test("returned messages go back to their places, in whatever order they are returned", async () => {
+  const { channel, queue } = await filled(4);
+  const held: GetMessage[] = [];
+  while (held.length < 3) held.unshift(await next(channel, queue, { noAck: false }));
+  for (const message of held) channel.nack(message);
+  expect(await drain(channel, queue)).toEqual(numbered(4));
 });

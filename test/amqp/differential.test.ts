@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { Dice } from "../differential/dice.ts";
 import { startTestBroker, type TestBroker } from "../support/brokers.ts";
 import { Rabbits } from "../support/rabbitmq.ts";
-import { channelOn, collect, open, publish } from "./rig.ts";
+import { channelOn, collect, numbered, open, publish, send } from "./rig.ts";
 
 const STEPS = 250;
 const [FIRST_SEED, LAST_SEED] = (process.env.SEEDS ?? "1-4").split("-").map(Number);
@@ -12,7 +12,7 @@ const SEEDS = Array.from({ length: (LAST_SEED ?? FIRST_SEED) - FIRST_SEED + 1 },
 let rabbit: Rabbits;
 let millrace: TestBroker;
 beforeAll(async () => {
-  rabbit = await Rabbits.start(1);
+  rabbit = await Rabbits.start(1, { plugins: ["rabbitmq_shovel"] });
   millrace = await startTestBroker({ shared: true, amqp: {} });
 });
 afterAll(() => Promise.all([rabbit?.remove(), millrace?.close()]));
@@ -163,4 +163,18 @@ test.each(SEEDS)("seed %i makes RabbitMQ's dead letters", async (seed) => {
   const dice = new Dice(seed);
   const outcomes = await expectAgreement(Array.from({ length: 8 }, (_, at) => dyingStep(dice, `d${seed}.${at}.`)));
   expect(outcomes.split('"doomed"')).toHaveLength(9);
+});
+
+test("RabbitMQ's Shovel moves the messages of a live queue in", async () => {
+  const [theirs, ours] = [await channelOn(await open(rabbit.urls[0])), await channelOn(await open(millrace.amqpUrl))];
+  const bodies = numbered(2000);
+  await theirs.assertQueue("moving");
+  await send(theirs, "moving", bodies.slice(0, 1000), { headers: { shop: 7 } });
+  const shovel = { "src-uri": "amqp://", "src-queue": "moving", "dest-uri": millrace.amqpUrl, "dest-queue": "moving" };
+  await rabbit.control("set_parameter", "shovel", "moving", JSON.stringify(shovel));
+  await send(theirs, "moving", bodies.slice(1000));
+  await ours.assertQueue("moving");
+  const inbox = await collect(ours, "moving", { noAck: true });
+  expect((await inbox.has(bodies.length))[0].properties.headers).toMatchObject({ shop: 7 });
+  expect(inbox.bodies().join()).toBe(bodies.join());
 });

@@ -145,3 +145,16 @@ test("higher priorities go first, and one above the queue's counts as its highes
     await send(channel, queue, [body], { priority });
   expect(await drain(channel, queue)).toEqual(["five", "nine", "one", "none", "zero"]);
 });
+
+test("a full queue misses dead letters, and the others that are bound get them", async () => {
+  const channel = await brokers.channel();
+  const { exchange } = await channel.assertExchange(unique("dead"), "fanout");
+  const [full, other] = [
+    await queueOn(channel, { "x-max-length": 1, "x-overflow": "reject-publish" }),
+    await queueOn(channel),
+  ];
+  for (const queue of [full, other]) await channel.bindQueue(queue, exchange, "");
+  await send(channel, await queueOn(channel, { "x-dead-letter-exchange": exchange, "x-message-ttl": 0 }), numbered(3));
+  await (await collect(channel, other)).has(3);
+  await eventually(async () => expect((await channel.checkQueue(full)).messageCount).toBe(1));
+});

@@ -80,3 +80,27 @@ test("a delayed exchange holds each message for its x-delay, and none behind it"
   expect(Date.now() - startMs).toBeGreaterThanOrEqual(300);
   expect([inbox.bodies().sort(), (await channel.checkQueue(queue)).messageCount]).toEqual([["0", "300"], 0]);
 });
+
+test("a returned message that is acked late frees its bytes", async () => {
+  const broker = await startTestBroker({ amqp: {} });
+  const channel = await channelAt(broker.amqpUrl);
+  await channel.assertQueue("q", { arguments: { "x-max-length-bytes": 10 } });
+  await send(channel, "q", ["0123456789"]);
+  channel.nack(await next(channel, "q", { noAck: false }));
+  await channel.checkQueue("q");
+  await (await broker.connect()).request("$JS.ACK.AMQP_q.queue.1.1.1.1.0", "+ACK");
+  await send(channel, "q", ["abc"]);
+  expect(await drain(channel, "q")).toEqual(["abc"]);
+});
+
+test("with the strategy at-least-once, dead letters wait for a full queue", async () => {
+  const channel = await channelAt((await startTestBroker({ amqp: {} })).amqpUrl);
+  const full = await queueOn(channel, { "x-max-length": 1, "x-overflow": "reject-publish" });
+  const onward = {
+    "x-dead-letter-exchange": "",
+    "x-dead-letter-routing-key": full,
+    "x-dead-letter-strategy": "at-least-once",
+  };
+  await send(channel, await queueOn(channel, { ...onward, "x-message-ttl": 0 }), numbered(3));
+  for (const body of numbered(3)) expect(String((await next(channel, full)).content)).toBe(body);
+});

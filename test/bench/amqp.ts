@@ -46,7 +46,7 @@ async function measure({ url, leaderOf }: Side, nodes: number, warmUpMs: number)
 }
 
 async function compare(nodes: number): Promise<string[][]> {
-  const rabbits = await Rabbits.start(nodes, DIRECTORY);
+  const rabbits = await Rabbits.start(nodes, { parentDirectory: DIRECTORY });
   const servers = await Servers.start(SERVE, nodes, { amqp: true, parentDirectory: DIRECTORY });
   const nats = await connectNats({ servers: servers.urls });
   try {

@@ -13,21 +13,28 @@ export class Rabbits {
   readonly nodes: Child[] = [];
   readonly #directory: string;
   #portMapper: Child | undefined;
+  #firstEnv: NodeJS.ProcessEnv | undefined;
 
   private constructor(directory: string) {
     this.#directory = directory;
   }
 
   /** `RABBITMQ_BIN` names the directory of another `rabbitmq-server` than Debian's, with its Erlang. */
-  static async start(count: number, parentDirectory = tmpdir()): Promise<Rabbits> {
+  static async start(count: number, { parentDirectory = tmpdir(), plugins = [] as string[] } = {}): Promise<Rabbits> {
     const rabbits = new Rabbits(await mkdtemp(join(parentDirectory, "millrace-rabbits-")));
     try {
+      await writeFile(join(rabbits.#directory, "plugins"), `[${plugins.join()}].\n`);
       await rabbits.#start(count);
     } catch (error) {
       await rabbits.remove();
       throw error;
     }
     return rabbits;
+  }
+
+  async control(...args: string[]): Promise<void> {
+    const { code, stdout, stderr } = await new Child(["rabbitmqctl", ...args], { env: this.#firstEnv }).finish();
+    if (code !== 0) throw new Error(`rabbitmqctl failed:\n${stdout}${stderr}`);
   }
 
   async remove(): Promise<void> {
@@ -60,6 +67,7 @@ export class Rabbits {
     for (const [position, name] of names.entries()) {
       const [port, clusterPort] = ports.slice(2 * position).map(String);
       const env = { ...shared, RABBITMQ_NODENAME: name, RABBITMQ_NODE_PORT: port, RABBITMQ_DIST_PORT: clusterPort };
+      this.#firstEnv ??= env;
       this.nodes.push(new Child(["rabbitmq-server"], { env, cwd: home }));
       this.urls.push(`amqp://${LOOPBACK}:${port}`);
       await this.nodes[position].printed(/Server startup complete/);

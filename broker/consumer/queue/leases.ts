@@ -29,6 +29,7 @@ export interface Stock {
 interface Lease {
   broker: string;
   takers: Map<number, Taker>;
+  held: Set<number>;
 }
 
 /** The channels that use a queue, and which of them has each message. */
@@ -40,7 +41,7 @@ export class Leases implements Audience {
   readonly #stock: Stock;
   /** From its first subscriber or get until its release. */
   readonly #leases = new Map<string, Lease>();
-  readonly #holders = new Map<number, string>();
+  readonly #holders = new Map<number, Lease>();
   #gets: { lease: string; address: Slice }[] = [];
   /** 0 once every message that is out has a holder. */
   #restateUntilMicros: number;
@@ -118,6 +119,7 @@ export class Leases implements Audience {
 
   /** The message was settled, removed or returned. */
   forget(sequence: number): void {
+    this.#holders.get(sequence)?.held.delete(sequence);
     this.#holders.delete(sequence);
   }
 
@@ -141,7 +143,7 @@ export class Leases implements Audience {
   }
 
   sent(delivery: Delivery): void {
-    this.#holders.set(delivery.message.sequence, this.#chosen.lease);
+    this.#hold(delivery.message.sequence, this.#leases.get(this.#chosen.lease) as Lease);
     this.#stock.taken(delivery);
     if (this.takers.next) this.takers.sent(delivery.message.payload.length);
     else this.#gets.shift();
@@ -149,8 +151,7 @@ export class Leases implements Audience {
 
   tend(drained: boolean): number {
     if (!drained) return this.#restateUntilMicros || Infinity;
-    for (const { address } of this.#gets.splice(0))
-      this.#context.outputs.notice(address, { kind: "lease", answer: "empty" });
+    if (this.#gets.length > 0) this.#refuseGets(() => true);
     return Infinity;
   }
 
@@ -172,7 +173,7 @@ export class Leases implements Audience {
   }
 
   #open(key: string, { broker }: LeaseCommand): Lease {
-    const lease = this.#leases.get(key) ?? { broker, takers: new Map() };
+    const lease = this.#leases.get(key) ?? { broker, takers: new Map(), held: new Set() };
     this.#leases.set(key, lease);
     return lease;
   }
@@ -206,9 +207,8 @@ export class Leases implements Audience {
   #restate(key: string, command: Extract<LeaseCommand, { step: "restate" }>): void {
     const { subscribers, held } = command;
     this.#release(key, new Set(held));
-    if (held.length > 0) this.#open(key, command);
     for (const sequence of held)
-      if (this.#stock.isOut(sequence) && !this.#holders.has(sequence)) this.#holders.set(sequence, key);
+      if (this.#stock.isOut(sequence) && !this.#holders.has(sequence)) this.#hold(sequence, this.#open(key, command));
     for (const [position, subscriber] of subscribers.entries())
       this.#subscribe(key, command, subscriber, position === 0 && held.length > 0);
   }
@@ -218,10 +218,22 @@ export class Leases implements Audience {
     if (!lease) return;
     for (const taker of lease.takers.values()) this.#unsubscribe(taker);
     this.#leases.delete(key);
-    this.#gets = this.#gets.filter((get) => get.lease !== key);
-    const returned: number[] = [];
-    for (const [sequence, holder] of this.#holders) if (holder === key && !kept.has(sequence)) returned.push(sequence);
-    for (const sequence of returned.sort((left, right) => left - right)) this.#stock.giveBack(sequence);
+    this.#refuseGets((get) => get.lease === key);
+    for (const sequence of [...lease.held].sort((left, right) => left - right)) {
+      if (kept.has(sequence)) this.forget(sequence);
+      else this.#stock.giveBack(sequence);
+    }
+  }
+
+  #hold(sequence: number, lease: Lease): void {
+    this.#holders.set(sequence, lease);
+    lease.held.add(sequence);
+  }
+
+  #refuseGets(concerns: (get: { lease: string }) => boolean): void {
+    for (const { address } of this.#gets.filter(concerns))
+      this.#context.outputs.notice(address, { kind: "lease", answer: "empty" });
+    this.#gets = this.#gets.filter((get) => !concerns(get));
   }
 
   #answerLeaving(command: LeaseCommand): void {

@@ -43,9 +43,10 @@ export class Queue implements Stock, QueueLimits {
   readonly #returned: Redeliveries;
   readonly #changes: Changes;
   readonly #message = new MessageRecord();
-  /** These two are right only under a limit on bytes. */
+  /** These are right only under a limit on bytes. */
   #readyBytes = 0;
-  readonly #outBytes = new Map<number, number>();
+  /** Of each message that has been delivered, and is out or was returned. */
+  readonly #sizes = new Map<number, { bytes: number; isOut: boolean }>();
 
   constructor(context: ConsumerContext, consumer: Consumer, settings: QueueSettings, returned: Redeliveries) {
     this.#context = context;
@@ -72,8 +73,9 @@ export class Queue implements Stock, QueueLimits {
     if (this.#settings.maxBytes === undefined) return;
     for (let sequence = live.next(0); sequence !== 0; sequence = live.next(sequence + 1)) {
       const message = yield* load(this.#context, sequence, this.#message);
-      if (this.isOut(sequence)) this.#outBytes.set(sequence, bodyBytesOf(message));
-      else if (this.#isWaiting(sequence)) this.#readyBytes += bodyBytesOf(message);
+      const bytes = bodyBytesOf(message);
+      if (this.#consumer.unacked.find(sequence) >= 0) this.#sizes.set(sequence, { bytes, isOut: this.isOut(sequence) });
+      if (this.#isWaiting(sequence)) this.#readyBytes += bytes;
     }
   }
 
@@ -102,6 +104,10 @@ export class Queue implements Stock, QueueLimits {
     return overflow !== "drop-head" && this.#exceeds(1, bodyBytesOf(message)) ? QUEUE_FULL : undefined;
   }
 
+  isFull(refusal: BrokerError): boolean {
+    return refusal === QUEUE_FULL;
+  }
+
   buries(refusal: BrokerError): boolean {
     return refusal === QUEUE_FULL && this.#settings.overflow === "reject-publish-dlx";
   }
@@ -123,23 +129,25 @@ export class Queue implements Stock, QueueLimits {
   taken({ message }: Delivery): void {
     if (this.#settings.maxBytes === undefined) return;
     this.#readyBytes -= bodyBytesOf(message);
-    this.#outBytes.set(message.sequence, bodyBytesOf(message));
+    this.#sizes.set(message.sequence, { bytes: bodyBytesOf(message), isOut: true });
   }
 
   giveBack(sequence: number): void {
     const { journal, nowMicros } = this.#context;
     writeStep(journal, RecordType.postponed, 1, this.#consumer.id, 0, sequence, nowMicros);
-    this.#returned.postponed(this.#consumer.unacked.find(sequence));
-    // One that is out of deliveries has ended, and is counted no more.
-    this.#readyBytes += this.#outBytes.get(sequence) ?? 0;
-    this.#outBytes.delete(sequence);
+    const size = this.#sizes.get(sequence);
+    if (size) size.isOut = false;
+    this.#readyBytes += size?.bytes ?? 0;
     this.leases.forget(sequence);
+    this.#returned.postponed(this.#consumer.unacked.find(sequence));
   }
 
-  /** The message was settled or removed. */
+  /** The message was settled or removed, or is out of deliveries. */
   ended(sequence: number): void {
+    const size = this.#sizes.get(sequence);
+    if (size && !size.isOut) this.#readyBytes -= size.bytes;
+    this.#sizes.delete(sequence);
     this.#returned.cancel(sequence);
-    this.#outBytes.delete(sequence);
     this.leases.forget(sequence);
   }
 
@@ -170,6 +178,8 @@ export class Queue implements Stock, QueueLimits {
   }
 
   #deadlineOf(message: MessageRecord): number {
+    // It leaves by the way of dead letters.
+    if (this.#settings.forwardTo !== undefined) return 0;
     const ttlMs = Math.min(this.#settings.ttlMs ?? Infinity, expirationOf(message));
     const arrivedMicros = Math.max(message.timeMicros, message.dueMicros);
     if (ttlMs > 0) return arrivedMicros + ttlMs * 1000;
@@ -192,7 +202,7 @@ export class Queue implements Stock, QueueLimits {
   }
 
   #remove(message: MessageRecord, reason: RemovalReason): void {
-    this.#readyBytes -= bodyBytesOf(message);
+    if (!this.#sizes.has(message.sequence)) this.#readyBytes -= bodyBytesOf(message);
     this.#changes.remove(message, reason);
   }
 

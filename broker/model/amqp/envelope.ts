@@ -1,7 +1,7 @@
 import { sameBytes, Slice, type ByteString } from "../bytes.ts";
 import type { Message } from "../message.ts";
 import type { Properties } from "./properties.ts";
-import { WireReader, WireWriter } from "./wire.ts";
+import { Malformed, WireReader, WireWriter } from "./wire.ts";
 
 // A queue's message is an ordinary one, whose header block has what AMQP knows of it. The lines that a queue acts on come
 // first, so that its leader decodes nothing.
@@ -10,6 +10,9 @@ import { WireReader, WireWriter } from "./wire.ts";
 export const QUEUED_SUBJECT: Slice = Slice.ofText("amqp");
 /** In base64 and with the keys, they must fit a header block. */
 export const MAX_PROPERTY_BYTES: number = 32 * 1024;
+
+/** Ten years, as in RabbitMQ. */
+export const MAX_TTL_MS = 315_360_000_000;
 
 const STATUS_LINE = "NATS/1.0\r\n";
 const EXPIRATION = "Amqp-Expiration: ";
@@ -30,7 +33,11 @@ export interface Envelope {
 
 type Stored = Pick<Message, "payload" | "headerLength">;
 
-/** The expiration must be digits. */
+export function isExpiration(text: ByteString): boolean {
+  return /^\d+$/.test(text) && Number(text) <= MAX_TTL_MS;
+}
+
+/** The expiration must be one. */
 export function headerBlockOf(envelope: Envelope, { expiration, priority }: Properties, delayMs: number): ByteString {
   const writer = new WireWriter();
   writer.shortString(envelope.exchange);
@@ -46,14 +53,19 @@ export function headerBlockOf(envelope: Envelope, { expiration, priority }: Prop
   );
 }
 
+/** Throws `Malformed` only for a message that no queue has stored. */
 export function envelopeOf(message: Stored): Envelope {
   const { payload, headerLength } = message;
-  const end = payload.start + headerLength - BLOCK_END.length;
-  const packed = payload.region.bytes.toString("latin1", valueAt(message, ENVELOPE_NAME), end);
+  const { bytes } = payload.region;
+  const start = valueAt(message, ENVELOPE_NAME);
+  if (start < 0) throw new Malformed("it has no envelope");
+  const end = Math.min(bytes.indexOf(CARRIAGE_RETURN, start), payload.start + headerLength);
+  const packed = bytes.toString("latin1", start, end);
   const reader = new WireReader(Buffer.from(packed, "base64"));
   const exchange = reader.shortString();
   const keys: ByteString[] = [];
   for (let left = reader.u16(); left > 0; left--) keys.push(reader.shortString());
+  if (keys.length === 0) throw new Malformed("it has no routing key");
   return { exchange, keys, properties: reader.rest() };
 }
 

@@ -16,23 +16,32 @@ export type Field =
 
 export type FieldTable = Map<ByteString, Field>;
 
-export function readTable(reader: WireReader, depth: number = 0): FieldTable {
+/** Of what a client sends in one frame, since a field in memory takes a hundred times its bytes. */
+export const MAX_FIELDS = 2048;
+
+export function readTable(reader: WireReader, maxFields: number = Infinity): FieldTable {
+  return readNested(reader, { fieldsLeft: maxFields }, 0);
+}
+
+function readNested(reader: WireReader, budget: { fieldsLeft: number }, depth: number): FieldTable {
   const table: FieldTable = new Map();
   for (const entries = new WireReader(reader.take(reader.u32())); !entries.done;) {
-    table.set(entries.shortString(), readField(entries, depth));
+    table.set(entries.shortString(), readField(entries, budget, depth));
   }
   return table;
 }
 
-function readField(reader: WireReader, depth: number): Field {
+function readField(reader: WireReader, budget: { fieldsLeft: number }, depth: number): Field {
+  if (budget.fieldsLeft-- === 0) throw new Malformed(`a table may have ${MAX_FIELDS} fields in all`);
   const type = String.fromCharCode(reader.u8());
   if (type === "S" || type === "x") return { type, text: reader.longString() };
   if (type in FIXED_BYTES) return { type: type as FixedType, bytes: reader.take(FIXED_BYTES[type as FixedType]) };
   if (type !== "A" && type !== "F") throw new Malformed(`a field has the unknown type ${JSON.stringify(type)}`);
   if (depth === MAX_DEPTH) throw new Malformed(`tables and arrays may be nested ${MAX_DEPTH} deep`);
-  if (type === "F") return { type, table: readTable(reader, depth + 1) };
+  if (type === "F") return { type, table: readNested(reader, budget, depth + 1) };
   const items: Field[] = [];
-  for (const array = new WireReader(reader.take(reader.u32())); !array.done;) items.push(readField(array, depth + 1));
+  for (const array = new WireReader(reader.take(reader.u32())); !array.done;)
+    items.push(readField(array, budget, depth + 1));
   return { type, items };
 }
 

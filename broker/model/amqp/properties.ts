@@ -33,7 +33,7 @@ interface Values {
 export type Properties = { [Entry in (typeof PROPERTIES)[number] as Entry[0]]?: Values[Entry[1]] };
 
 /** From the flags on, as a content header has them. */
-export function readProperties(bytes: Buffer): Properties {
+export function readProperties(bytes: Buffer, maxFields?: number): Properties {
   const reader = new WireReader(bytes);
   const flags = reader.u16();
   if (flags & UNUSED_FLAGS) throw new Malformed("it flags a property that does not exist");
@@ -42,7 +42,7 @@ export function readProperties(bytes: Buffer): Properties {
     if ((flags & (FIRST_FLAG >> position)) === 0) continue;
     const [name, kind] = PROPERTIES[position];
     if (kind === "text") properties[name] = reader.shortString();
-    else if (kind === "table") properties[name] = readTable(reader);
+    else if (kind === "table") properties[name] = readTable(reader, maxFields);
     else properties[name] = kind === "octet" ? reader.u8() : reader.take(8);
   }
   if (!reader.done) throw new Malformed("bytes follow its last property");

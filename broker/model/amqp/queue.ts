@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { MAX_NAME_BYTES } from "../asset-rules.ts";
 import type { ByteString } from "../bytes.ts";
 
+export const QUEUE_TYPES = ["classic", "quorum", "feed"] as const;
 export const OVERFLOWS = ["drop-head", "reject-publish", "reject-publish-dlx"] as const;
 
 /** What a client declared. It is part of the config of the queue's stream, and never changes. */
@@ -11,8 +12,8 @@ export interface QueueSettings {
   autoDelete: boolean;
   /** Of an exclusive queue. */
   owner?: { broker: string; connection: string };
-  /** Only decides which defaults and headers a client meets. */
-  type: "classic" | "quorum";
+  /** The first two differ only in the defaults and headers that a client meets. A feed is read by other clusters alone. */
+  type: (typeof QUEUE_TYPES)[number];
   ttlMs?: number;
   expiresMs?: number;
   /** These two count what is ready, and bodies alone. */
@@ -25,6 +26,17 @@ export interface QueueSettings {
   singleActiveConsumer?: boolean;
   deadLetterExchange?: ByteString;
   deadLetterKey?: ByteString;
+  /** For a target that is full. */
+  deadLettersWait?: boolean;
+  /** The feed that it gets messages from, in the cluster that its stream's metadata describes. */
+  upstream?: ByteString;
+  /** The exchange that it passes every message on to. */
+  forwardTo?: ByteString;
+}
+
+/** Undefined unless the stream is a queue that keeps each message until it is consumed. */
+export function workQueueOf({ queue }: { queue?: QueueSettings }): QueueSettings | undefined {
+  return queue?.type === "feed" ? undefined : queue;
 }
 
 export interface QueueStatus {

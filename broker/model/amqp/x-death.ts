@@ -6,9 +6,14 @@ import { integerOf, long, tableOf, text, textOf, timestamp, type Field, type Fie
 import { readProperties, writeProperties } from "./properties.ts";
 import type { QueueSettings } from "./queue.ts";
 
-/** A queue's message as its dead-letter exchange gets it, with the history that RabbitMQ would write. */
+/** A queue's message as its dead-letter exchange gets it, with the history that RabbitMQ would write. One that is only forwarded gains none. */
 export function deadLettered(message: MessageRecord, letter: DeadLetter, queue: QueueSettings): MessageRecord {
   const { exchange, keys, properties: given } = envelopeOf(message);
+  const body = message.payload.buffer().subarray(message.headerLength);
+  if (queue.forwardTo !== undefined) {
+    const block = headerBlockOf({ exchange: queue.forwardTo, keys, properties: given }, readProperties(given), 0);
+    return MessageRecord.of(QUEUED_SUBJECT, block, body);
+  }
   const { expiration, ...properties } = readProperties(given);
   const headers = (properties.headers ??= new Map());
   const copied = headers.get("CC");
@@ -37,7 +42,6 @@ export function deadLettered(message: MessageRecord, letter: DeadLetter, queue: 
     keys: queue.deadLetterKey === undefined ? keys : [queue.deadLetterKey],
     properties: writeProperties(properties),
   };
-  const body = message.payload.buffer().subarray(message.headerLength);
   return MessageRecord.of(QUEUED_SUBJECT, headerBlockOf(envelope, properties, 0), body);
 }
 

@@ -1,0 +1,34 @@
+import { apiOfRemote, remoteKey } from "../remotes.ts";
+import type { StreamDraft } from "../stream-config.ts";
+import { streamNameOf, type QueueSettings } from "./queue.ts";
+
+/** What a fed queue's stream calls the other cluster. */
+const REMOTE = "upstream";
+export const UPSTREAM_API: string = apiOfRemote(REMOTE);
+const DEFAULT_FEED_AGE_MS = 24 * 60 * 60 * 1000;
+
+/** The fields of a remote, such as `url`, as the metadata of a fed queue's stream. */
+export function upstreamMetadata(fields: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(fields).map(([field, value]) => [remoteKey(REMOTE, field), value]));
+}
+
+/** A feed is an ordinary stream within limits, and a queue that is fed has it as a source. */
+export function streamOf(queue: QueueSettings): StreamDraft {
+  const common = { name: streamNameOf(queue.name), denyDelete: true, queue };
+  if (queue.type === "feed") {
+    const maxAgeNs = BigInt(queue.ttlMs ?? DEFAULT_FEED_AGE_MS) * 1_000_000n;
+    const limits = { maxMessages: queue.maxLength, maxBytes: queue.maxBytes };
+    return { ...common, ...limits, maxAgeNs: maxAgeNs <= Number.MAX_SAFE_INTEGER ? Number(maxAgeNs) : maxAgeNs };
+  }
+  if (queue.upstream === undefined) return { ...common, retention: "workqueue" };
+  const external = { apiPrefix: UPSTREAM_API, deliverPrefix: "" };
+  const source = {
+    name: streamNameOf(queue.upstream),
+    startSequence: 0,
+    startTime: "",
+    filter: "",
+    transforms: [],
+    external,
+  };
+  return { ...common, retention: "workqueue", sources: [source] };
+}
