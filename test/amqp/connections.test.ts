@@ -235,7 +235,8 @@ test("the port has the clients' TLS, and a certificate can be the login", async 
   };
   const channel = await channelOn(await open(amqpUrl.replace("amqp:", "amqps:"), options));
   expect(await send(channel, await queueOn(channel), ["a"], { userId: users[0].name })).toEqual([true]);
-  await expect(open(amqpUrl)).rejects.toThrow(/Socket closed|ECONNRESET/);
+  // A client without TLS reads the alert as a frame.
+  await expect(open(amqpUrl)).rejects.toThrow(/Frame size/);
 });
 
 test("a full disk blocks a publisher until there is room, and consumers go on", async () => {
