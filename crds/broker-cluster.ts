@@ -26,19 +26,21 @@ const amounts = z.strictObject({
 /** What a broker would refuse to reload is refused here, since a broker that restarted would not start with it. */
 const MAX_PAYLOAD = "64Mi";
 
+const messageSize = field.size
+  .refine((size) => sizeBytes(size) <= sizeBytes(MAX_PAYLOAD), `must be at most ${MAX_PAYLOAD}`)
+  .meta({
+    "x-kubernetes-validations": [
+      {
+        rule: `!quantity(string(self)).isGreaterThan(quantity("${MAX_PAYLOAD}"))`,
+        message: `must be at most ${MAX_PAYLOAD}`,
+      },
+    ],
+  });
+
 const HOST_RULE_PATTERN = /^(\*|(\*\.)?[-\w]+(\.[-\w]+)*|\[[0-9a-fA-F:]+\])(:[1-9][0-9]{0,4})?$/;
 
 const config = z.strictObject({
-  maxPayload: field.size
-    .refine((size) => sizeBytes(size) <= sizeBytes(MAX_PAYLOAD), `must be at most ${MAX_PAYLOAD}`)
-    .meta({
-      "x-kubernetes-validations": [
-        {
-          rule: `!quantity(string(self)).isGreaterThan(quantity("${MAX_PAYLOAD}"))`,
-          message: `must be at most ${MAX_PAYLOAD}`,
-        },
-      ],
-    })
+  maxPayload: messageSize
     .optional()
     .describe(`The largest message that a client may publish. 1Mi by default, and at most ${MAX_PAYLOAD}.`),
   logLevel: z.enum(["trace", "debug", "info", "warn", "error"]).optional().describe("info by default."),
@@ -59,6 +61,13 @@ const config = z.strictObject({
   cacheSize: field.size
     .optional()
     .describe("Memory for messages read from disk. A sixteenth of the memory limit by default. Restarts."),
+});
+
+const amqp = z.strictObject({
+  enabled: field.flag("Open the port 5672, with the clients' TLS and logins. An edit restarts the brokers."),
+  maxMessageSize: messageSize
+    .optional()
+    .describe(`The largest message that an AMQP client may publish. 16Mi by default, and at most ${MAX_PAYLOAD}.`),
 });
 
 /** The fields that the chart's values give defaults to. */
@@ -90,6 +99,7 @@ export const clusterSettings = z.strictObject({
       "How long a broker may be away before its replicas are rebuilt elsewhere, and its pod, if stuck, is replaced. 5m by default, 0 for never. An edit restarts the brokers.",
     ),
   tls: tlsSettings.optional().describe("How clients connect. An edit needs no restart."),
+  amqp: amqp.optional().describe("AMQP 0-9-1. Off by default."),
   pod: podOverrides.optional().describe("Added to the brokers' pods. An edit restarts them."),
   service: serviceOverrides.optional().describe("The clients' Service."),
 });

@@ -50,7 +50,7 @@ async function filesAt(path: string): Promise<string[]> {
   return manifests.sort().map((name) => join(path, name));
 }
 
-async function readText(file: string): Promise<string> {
+export async function readText(file: string): Promise<string> {
   const bytes = await orUnreadable(file, readFile(file));
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);

@@ -1,22 +1,25 @@
-import { nameOf, type Desired, type DesiredSet } from "../broker/apply/desired.ts";
+import { APPLY_ORDER, nameOf, type Desired, type DesiredSet } from "../broker/apply/desired.ts";
 import { settleConsumer } from "../broker/model/consumer-rules.ts";
 import { BrokerError } from "../broker/model/errors.ts";
 import type { StreamConfig, StreamDraft } from "../broker/model/stream-config.ts";
 import { settleStream } from "../broker/model/stream-rules.ts";
 import { ACCOUNT } from "./account.ts";
+import { bindingSetOf } from "./amqp-fields.ts";
 import { BROKER_CLUSTER } from "./broker-cluster.ts";
 import { CONSUMER, consumerCaveat, consumerDraft } from "./consumer.ts";
 import { isMapping, itemsOf, ManifestError, readDocuments, type SourceDocument } from "./documents.ts";
+import { EXCHANGE, exchangeOf } from "./exchange.ts";
 import { API_GROUP, API_VERSION, type Kind } from "./kind.ts";
 import { KINDS, STORED_KINDS } from "./kinds.ts";
 import { NACK_GROUP } from "./nack.ts";
 import type { RemoteSpec } from "./origins.ts";
+import { QUEUE, queueDraft } from "./queue.ts";
 import { REMOTE_LABEL, secretNamesOf, secretSchema, UnfitSecret, withLogins } from "./remote-secret.ts";
 import { checkResource, describeProblem, type Problem } from "./resource-check.ts";
 
 export { ManifestError };
 
-type Reading = { desired?: Desired; notice?: string; problems?: Problem[] };
+type Reading = { desired?: Desired[]; notice?: string; problems?: Problem[] };
 
 /** What the manifests in the given files and directories ask of a broker. Throws a `ManifestError` if any is wrong. */
 export async function readManifests(paths: readonly string[]): Promise<DesiredSet> {
@@ -27,12 +30,12 @@ export async function readManifests(paths: readonly string[]): Promise<DesiredSe
   const secrets = documents.flatMap(({ value }) => (isRemoteSecret(value) ? [value] : []));
   for (const document of documents) {
     const reading = readResource(document, secrets);
-    if (reading.desired) specOrigins.set(reading.desired, document.locate(["spec"]));
+    for (const item of reading.desired ?? []) specOrigins.set(item, document.locate(["spec"]));
     if (reading.notice) notices.push(`${document.locate([])}: ${reading.notice}.`);
     for (const one of reading.problems ?? []) problems.push(`${document.locate(one.path)}: ${describeProblem(one)}`);
   }
   const found = [...specOrigins.keys()];
-  const desired = [...found.filter(({ kind }) => kind === "stream"), ...found.filter(({ kind }) => kind !== "stream")];
+  const desired = APPLY_ORDER.flatMap((kind) => found.filter((item) => item.kind === kind));
   problems.push(...repetitions(desired), ...brokenRules(desired, specOrigins));
   if (problems.length > 0) throw new ManifestError(problems.join("\n"));
   if (paths.length > 0 && desired.length === 0) notices.push(`There is nothing to apply in ${paths.join(", ")}.`);
@@ -86,8 +89,34 @@ function readOfKind(kind: Kind, resource: object, origin: string, secrets: reado
     if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
     const draft = consumerDraft(checked.spec, checked.name);
     return {
-      desired: { kind: "consumer", origin, stream: checked.spec.streamName, draft },
+      desired: [{ kind: "consumer", origin, stream: checked.spec.streamName, draft }],
       notice: consumerCaveat(checked.spec),
+    };
+  }
+  if (kind === QUEUE) {
+    const checked = checkResource(QUEUE, resource);
+    if (!checked.ok) return checked;
+    if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
+    const draft = queueDraft(checked.spec, checked.name);
+    const bindings = bindingSetOf("queue", draft.queue.name, checked.spec.bindings);
+    return {
+      desired: [
+        { kind: "queue", origin, draft },
+        { kind: "bindings", origin, draft: bindings },
+      ],
+    };
+  }
+  if (kind === EXCHANGE) {
+    const checked = checkResource(EXCHANGE, resource);
+    if (!checked.ok) return checked;
+    if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
+    const draft = exchangeOf(checked.spec, checked.name);
+    const bindings = bindingSetOf("exchange", draft.name, checked.spec.bindings);
+    return {
+      desired: [
+        { kind: "exchange", origin, draft },
+        { kind: "bindings", origin, draft: bindings },
+      ],
     };
   }
   const checked = checkResource(BROKER_CLUSTER, resource);
@@ -110,7 +139,7 @@ function readLogins(origin: string, draft: StreamDraft, remotes: RemoteSpec[], s
       if (found.length === 1) return found[0];
       throw new UnfitSecret(`The files must hold one Secret ${name} with the label ${REMOTE_LABEL}: "true".`);
     });
-    return { desired: { kind: "stream", origin, draft: withLogins(draft, remotes, named) } };
+    return { desired: [{ kind: "stream", origin, draft: withLogins(draft, remotes, named) }] };
   } catch (error) {
     if (!(error instanceof UnfitSecret)) throw error;
     return { problems: [{ path: ["spec", draft.mirror ? "mirror" : "sources"], message: error.message }] };
@@ -126,6 +155,7 @@ function onlyForOperator(path: string[], what: string): Reading {
 function repetitions(desired: readonly Desired[]): string[] {
   const firstOrigins = new Map<string, string>();
   return desired.flatMap((item) => {
+    if (item.kind === "bindings") return [];
     const first = firstOrigins.get(nameOf(item));
     if (first === undefined) firstOrigins.set(nameOf(item), item.origin);
     return first === undefined
@@ -139,8 +169,10 @@ function brokenRules(desired: readonly Desired[], specOrigins: ReadonlyMap<Desir
   const streams = new Map<string, StreamConfig>();
   return desired.flatMap((item) => {
     try {
-      if (item.kind === "stream") streams.set(item.draft.name, settleStream(item.draft, false));
-      else if (streams.has(item.stream)) settleConsumer(item.draft, streams.get(item.stream)!, false);
+      if (item.kind === "stream" || item.kind === "queue")
+        streams.set(item.draft.name, settleStream(item.draft, false));
+      else if (item.kind === "consumer" && streams.has(item.stream))
+        settleConsumer(item.draft, streams.get(item.stream)!, false);
       return [];
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;

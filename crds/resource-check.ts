@@ -9,13 +9,11 @@ export interface Problem {
 
 export type Checked<Spec> = { ok: true; name: string; spec: Spec } | { ok: false; problems: Problem[] };
 
+export const RESOURCE_NAME_PATTERN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const NAME_RULE = "must be lower-case letters, digits, hyphens and dots, as Kubernetes requires";
 
 const metadata = z.looseObject({
-  name: z
-    .string()
-    .max(253)
-    .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/, NAME_RULE),
+  name: z.string().max(253).regex(RESOURCE_NAME_PATTERN, NAME_RULE),
 });
 
 const envelope = z.strictObject({

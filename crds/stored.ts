@@ -55,8 +55,12 @@ export function storedDraft(spec: StoredSpec): Partial<StreamDraft> {
     storage: spec.storage,
     replicas: spec.replicas,
     maxBytes: bytesIfSet(spec.maxBytes),
-    placement: spec.placement && { cluster: spec.placement.cluster ?? "", tags: spec.placement.tags ?? [] },
+    placement: placementDraft(spec.placement),
   };
+}
+
+export function placementDraft(placement: StoredSpec["placement"]): StreamDraft["placement"] {
+  return placement && { cluster: placement.cluster ?? "", tags: placement.tags ?? [] };
 }
 
 const status = assetStatus.extend({
@@ -119,6 +123,8 @@ const COLUMNS: Column[] = [
 type Parts = Pick<Kind, "status" | "columns">;
 
 export const storedKindParts: Parts = { status, columns: columnsWith(COLUMNS) };
+
+export const queueKindParts: Parts = { ...storedKindParts, status: status.omit({ consumers: true }) };
 
 /** For a kind that may have a mirror or sources. */
 export const copyingKindParts: Parts = {

@@ -10,7 +10,7 @@ installCRDs: true
 # The namespaces to serve, which must exist. The operator gets a Role in each. Empty for all.
 namespaces: []
 
-# Whether a Stream, KeyValue or ObjectStore in a namespace without brokers brings up the BrokerCluster "default".
+# Whether a Stream, bucket, Queue or Exchange in a namespace without brokers brings up the BrokerCluster "default".
 createDefaultCluster: true
 
 # A BrokerCluster, as namespace/name, that such a resource uses instead, if an Account there admits its namespace.
@@ -20,7 +20,7 @@ networkPolicies:
   # Gives the operator and each cluster a NetworkPolicy. Only a cluster's brokers then reach its peer port, and only
   # the operator and its backup jobs its admin API.
   enabled: false
-  # Who may reach the client port, and who the metrics ports, each as the "from" of a NetworkPolicy. Empty for everyone.
+  # Who may reach the client ports, and who the metrics ports, each as the "from" of a NetworkPolicy. Empty for everyone.
   clients: []
   metrics: []
 
@@ -34,6 +34,9 @@ clusterDefaults:
   resources:
     requests: { cpu: 100m, memory: 256Mi }
     limits: { memory: 1Gi }
+  # Opens the AMQP port, 5672. An edit restarts the brokers.
+  amqp:
+    enabled: false
   # Where mirrors and sources may connect. Nowhere unless set.
   # config:
   #   remotes: ["nats.example.com:4222", "*.eu.example.com"]

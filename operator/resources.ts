@@ -42,5 +42,5 @@ export interface AssetSpec {
   deletionPolicy: "Retain" | "Delete";
 }
 
-/** A resource that stands for something on the brokers: a stream, a bucket or a consumer. */
+/** A resource that stands for something on the brokers: a stream, a bucket, a consumer, a queue or an exchange. */
 export type Asset<Spec extends AssetSpec = AssetSpec> = Resource<Spec, AssetStatus>;

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { BROKER_CLUSTER } from "../crds/broker-cluster.ts";
+import { EXCHANGE } from "../crds/exchange.ts";
 import { DEFAULT_CLUSTER } from "../crds/kind.ts";
 import type { Caches } from "./caches.ts";
 import type { WorkQueue } from "./kube/work-queue.ts";
 import { CLUSTER_LABEL } from "./objects/child.ts";
 import { OVER_LIMIT } from "./plan/account-limits.ts";
+import { AMQP_OFF, WAITING_FOR_EXCHANGE } from "./plan/amqp-verdict.ts";
 import { NO_ROOM, whyOffLimits } from "./plan/asset-verdict.ts";
 import { isSuspended } from "./plan/ownership.ts";
 import { observePod } from "./plan/pods.ts";
@@ -21,7 +23,14 @@ import { keyOf } from "./steps.ts";
  */
 const DEFAULT_CLUSTER_DELAY_MS = 1500;
 
-const WAITS_FOR_CLUSTER = ["WaitingForCluster", "WaitingForBrokers", "TooFewBrokers", NO_ROOM, REMOTE_NOT_ALLOWED];
+const WAITS_FOR_CLUSTER = [
+  "WaitingForCluster",
+  "WaitingForBrokers",
+  "TooFewBrokers",
+  NO_ROOM,
+  REMOTE_NOT_ALLOWED,
+  AMQP_OFF,
+];
 
 /** What a person has asked of a resource. */
 function intentOf(resource: Resource): unknown {
@@ -156,6 +165,11 @@ export function wakeOnChanges(caches: Caches, queue: WorkQueue): void {
         wakeCluster(place.namespace, place.cluster);
       if (changed((asset) => [asset.status?.appliedGeneration, reasonOf(asset)])) {
         for (const { asset } of claims.toConsumersOf(place, nameInAccount)) wake(asset);
+      }
+      if (handler.kind === EXCHANGE && changed((asset) => asset.status?.appliedGeneration)) {
+        for (const { asset } of claims.on(place.namespace, place.cluster)) {
+          if (reasonOf(asset) === WAITING_FOR_EXCHANGE) wake(asset);
+        }
       }
     });
   }

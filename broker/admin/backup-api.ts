@@ -5,8 +5,9 @@ import { BACKUP_PATHS, type CatalogList } from "../model/backup-contract.ts";
 import { BrokerError } from "../model/errors.ts";
 import { withDigests } from "../model/remote-secrets.ts";
 import type { Restore, StreamService } from "../service/streams.ts";
-import { parseStreamDraft } from "./drafts.ts";
+import { parseBody, parseStreamDraft } from "./drafts.ts";
 import { jsonReply, NO_CONTENT, RequestError, type Route, type RouteRequest } from "./route.ts";
+import { topologyBody } from "./topology-bodies.ts";
 
 /** Past this, the restore that was idle longest is forgotten. Its stream waits for the next attempt to replace it. */
 const MAX_OPEN_RESTORES = 16;
@@ -28,7 +29,10 @@ export function backupRoutes(streams: StreamService): Route[] {
     {
       method: "GET",
       path: BACKUP_PATHS.catalog,
-      answer: async () => jsonReply({ streams: (await streams.listStreams()).map(withDigests) } satisfies CatalogList),
+      async answer() {
+        const listed = (await streams.listStreams()).map(withDigests);
+        return jsonReply({ streams: listed, topology: streams.topology() } satisfies CatalogList);
+      },
     },
 
     post(BACKUP_PATHS.beginSnapshot, ({ account, stream }) =>
@@ -60,6 +64,9 @@ export function backupRoutes(streams: StreamService): Route[] {
       restores.set(token, restore);
     }),
     post(BACKUP_PATHS.endRestore, async ({ token }) => withDigests(await takeRestore(token).finish())),
+    post(BACKUP_PATHS.restoreTopology, async (_, request) =>
+      streams.restoreTopology(parseBody(topologyBody, await request.json())),
+    ),
   ];
 }
 

@@ -128,16 +128,21 @@ export function parseConsumerDraft(body: unknown, name: string): ConsumerDraft {
   return parseDraft(consumerDraft, body, name);
 }
 
-function parseDraft<Draft extends { name?: string }>(
+export function parseDraft<Draft extends { name?: string }>(
   schema: z.ZodType<Draft>,
   body: unknown,
   name: string,
 ): Draft & { name: string } {
+  const draft = parseBody(schema, body);
+  if ((draft.name ?? name) !== name) throw new RequestError(400, "name: the body and the path disagree");
+  return { ...draft, name };
+}
+
+export function parseBody<Body>(schema: z.ZodType<Body>, body: unknown): Body {
   const result = schema.safeParse(body);
   if (!result.success) {
     const problems = result.error.issues.map((issue) => `${z.core.toDotPath(issue.path) || "body"}: ${issue.message}`);
     throw new RequestError(400, problems.join("; "));
   }
-  if ((result.data.name ?? name) !== name) throw new RequestError(400, "name: the body and the path disagree");
-  return { ...result.data, name };
+  return result.data;
 }

@@ -1,10 +1,12 @@
-import { ADMIN_PATHS, type NameList } from "../model/admin-contract.ts";
-import { BrokerError } from "../model/errors.ts";
+import { ADMIN_PATHS, type BindingList, type NameList } from "../model/admin-contract.ts";
+import { BUILT_IN_EXCHANGES } from "../model/amqp/topology.ts";
+import { BrokerError, type Failure } from "../model/errors.ts";
 import { withDigests } from "../model/remote-secrets.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
 import type { StreamService } from "../service/streams.ts";
-import { parseConsumerDraft, parseStreamDraft } from "./drafts.ts";
-import { jsonReply, NO_CONTENT, type Route, type RouteRequest } from "./route.ts";
+import { parseBody, parseConsumerDraft, parseDraft, parseStreamDraft } from "./drafts.ts";
+import { jsonReply, NO_CONTENT, RequestError, type Route, type RouteRequest } from "./route.ts";
+import { bindingBody, destinationKind, exchangeBody } from "./topology-bodies.ts";
 import { upkeepRoutes } from "./upkeep-api.ts";
 
 /** Resolves to the reply's body, or to undefined for none. */
@@ -49,10 +51,30 @@ export function operatorRoutes(streams: StreamService): Route[] {
     inAccount("DELETE", ADMIN_PATHS.consumer, (manager, { stream, consumer }) =>
       manager.deleteConsumer(stream, consumer),
     ),
+
+    inAccount("GET", ADMIN_PATHS.exchange, async (manager, { exchange }) =>
+      found(await manager.findExchange(exchange), "exchangeNotFound", exchange),
+    ),
+    inAccount("PUT", ADMIN_PATHS.exchange, async (manager, { exchange }, request) =>
+      manager.declareExchange(parseDraft(exchangeBody, await request.json(), exchange)),
+    ),
+    inAccount("DELETE", ADMIN_PATHS.exchange, (manager, { exchange }) => {
+      if (BUILT_IN_EXCHANGES.has(exchange)) throw new RequestError(400, `the exchange ${exchange} is built in`);
+      return manager.deleteExchange(exchange);
+    }),
+    inAccount("GET", ADMIN_PATHS.bindings, async (manager, { to, destination }): Promise<BindingList> => ({
+      bindings: await manager.bindingsTo(parseBody(destinationKind, to), destination),
+    })),
+    inAccount("POST", ADMIN_PATHS.bind, async (manager, _, request) =>
+      manager.bind(parseBody(bindingBody, await request.json())),
+    ),
+    inAccount("POST", ADMIN_PATHS.unbind, async (manager, _, request) =>
+      manager.unbind(parseBody(bindingBody, await request.json())),
+    ),
   ];
 }
 
-function found<Info>(info: Info | undefined, otherwise: "streamNotFound" | "consumerNotFound"): Info {
-  if (info === undefined) throw new BrokerError(otherwise);
+function found<Info>(info: Info | undefined, otherwise: Failure, detail?: string): Info {
+  if (info === undefined) throw new BrokerError(otherwise, detail);
   return info;
 }

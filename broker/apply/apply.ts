@@ -5,7 +5,6 @@ import type { ConsumerInfo, StreamInfo } from "../model/info.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
 import { settleStream, settleStreamUpdate } from "../model/stream-rules.ts";
-import { nameOf, type Desired } from "./desired.ts";
 import { differingFields } from "./difference.ts";
 
 export type Change = { kind: "none" } | { kind: "created" } | { kind: "updated"; fields: string[] };
@@ -61,17 +60,6 @@ export async function applyConsumer(
   const info = await manager.putConsumer(streamName, draft);
   refuseIfKept("consumerInvalid", differingFields(wanted, info.config));
   return { change, info, stream };
-}
-
-export async function applyDesired(
-  manager: StreamManager,
-  desired: Desired,
-): Promise<{ change: Change; summary: string }> {
-  const { change } =
-    desired.kind === "stream"
-      ? await applyStream(manager, desired.draft)
-      : await applyConsumer(manager, desired.stream, desired.draft);
-  return { change, summary: describeChange(change, nameOf(desired)) };
 }
 
 export function describeChange(change: Change, subject: string): string {

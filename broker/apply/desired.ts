@@ -1,32 +1,56 @@
+import type { QueueDraft } from "../model/amqp/queue-draft.ts";
+import type { Binding, Exchange } from "../model/amqp/topology.ts";
+import { textOfBytes } from "../model/bytes.ts";
 import type { ConsumerDraft } from "../model/consumer-config.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
+
+/** All the bindings that a manifest lists for one queue or exchange. */
+export interface BindingSet extends Pick<Binding, "to" | "destination"> {
+  bindings: Binding[];
+}
 
 /** Something that a manifest asks for. `origin` says where, as "file:line". */
 export type Desired =
   | { kind: "stream"; origin: string; draft: StreamDraft }
-  | { kind: "consumer"; origin: string; stream: string; draft: ConsumerDraft };
+  | { kind: "consumer"; origin: string; stream: string; draft: ConsumerDraft }
+  | { kind: "queue"; origin: string; draft: QueueDraft }
+  | { kind: "exchange"; origin: string; draft: Exchange }
+  | { kind: "bindings"; origin: string; draft: BindingSet };
+
+/** Each kind comes after those that it needs. */
+export const APPLY_ORDER: readonly Desired["kind"][] = ["stream", "consumer", "exchange", "queue", "bindings"];
 
 export interface DesiredSet {
-  /** Streams come before consumers. */
+  /** In `APPLY_ORDER`. */
   desired: Desired[];
   /** Sentences for the user, on what will not be done as it is written. */
   notices: string[];
 }
 
 export function nameOf(desired: Desired): string {
-  return desired.kind === "stream"
-    ? `stream ${desired.draft.name}`
-    : `consumer ${desired.draft.name} of stream ${desired.stream}`;
+  switch (desired.kind) {
+    case "stream":
+      return `stream ${desired.draft.name}`;
+    case "consumer":
+      return `consumer ${desired.draft.name} of stream ${desired.stream}`;
+    case "queue":
+      return `queue ${textOfBytes(desired.draft.queue.name)}`;
+    case "exchange":
+      return `exchange ${textOfBytes(desired.draft.name)}`;
+    case "bindings":
+      return `routing to ${desired.draft.to} ${textOfBytes(desired.draft.destination)}`;
+  }
 }
 
 /** Lets manifests that were written for a cluster run on fewer brokers. */
 export function capReplicas(desired: readonly Desired[], limit: number): DesiredSet {
-  const exceeds = (item: Desired): boolean => (item.draft.replicas ?? 0) > limit;
+  const replicasOf = ({ draft }: Desired): number => ("replicas" in draft ? (draft.replicas ?? 0) : 0);
+  const exceeds = (item: Desired): boolean => replicasOf(item) > limit;
   const capped = <Item extends Desired>(item: Item): Item => ({ ...item, draft: { ...item.draft, replicas: limit } });
   return {
     desired: desired.map((item) => (exceeds(item) ? capped(item) : item)),
     notices: desired
       .filter(exceeds)
-      .map((item) => `The ${nameOf(item)} asks for ${item.draft.replicas} replicas and gets ${limit}, one per broker.`),
+      .map((item) => `The ${nameOf(item)} asks for ${replicasOf(item)} replicas and gets ${limit}, one per broker.`),
   };
 }

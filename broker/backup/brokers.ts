@@ -43,8 +43,12 @@ export class Brokers {
     return this.call("GET", ADMIN_PATHS.cluster);
   }
 
+  catalog(): Promise<CatalogList> {
+    return this.call("GET", BACKUP_PATHS.catalog);
+  }
+
   async streams(): Promise<ListedStream[]> {
-    return (await this.call<CatalogList>("GET", BACKUP_PATHS.catalog)).streams;
+    return (await this.catalog()).streams;
   }
 
   /** Succeeds when it is gone already. */

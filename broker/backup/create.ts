@@ -4,6 +4,7 @@ import { BackupError } from "./failures.ts";
 import { encodeManifest, MANIFEST_FILE, sizeOf, type SavedStream } from "./manifest.ts";
 import { saveStream } from "./save-stream.ts";
 import type { Surroundings } from "./surroundings.ts";
+import { topologyAround } from "./topology.ts";
 
 export interface CreateOptions {
   keep: number;
@@ -16,7 +17,7 @@ export async function createBackup(
   { keep, succeeds }: CreateOptions,
 ): Promise<BackupReport & { outcome: "created" }> {
   const { brokers, store, retry, note } = around;
-  const streams = await retry(() => brokers.streams());
+  const { streams, topology: listed } = await retry(() => brokers.catalog());
   const { clusterId } = await retry(() => brokers.cluster());
   if (streams.some(isRestoreMarker)) {
     throw new BackupError("The cluster's restore is unfinished. Run it again, or `millrace backup abandon-restore`.");
@@ -40,7 +41,13 @@ export async function createBackup(
   let saved: SavedStream[];
   try {
     saved = await saveStreams(around, name, streams);
-    await store.write(name, MANIFEST_FILE, encodeManifest({ clusterId, streams: saved }));
+    const topology = listed && topologyAround(saved, listed);
+    if (topology) note(`Saved ${topology.exchanges.length} exchanges and ${topology.bindings.length} bindings.`);
+    await store.write(
+      name,
+      MANIFEST_FILE,
+      encodeManifest({ clusterId, streams: saved, ...(topology && { topology }) }),
+    );
   } catch (error) {
     await removeBackup(store, name).catch(({ message }: Error) => note(message));
     throw error;

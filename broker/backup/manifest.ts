@@ -4,7 +4,9 @@ import { parseJson, writeJson } from "../model/json.ts";
 import { BackupError } from "./failures.ts";
 
 export const MANIFEST_FILE = "manifest.json";
-const FORMAT = 1;
+const FORMAT = 2;
+/** Earlier releases read this one, and would pass over exchanges and bindings without a word. */
+const FORMAT_WITHOUT_TOPOLOGY = 1;
 
 const savedStream = z.object({
   account: z.string(),
@@ -16,7 +18,10 @@ const savedStream = z.object({
   files: z.array(z.object({ name: z.string().regex(/^\d+-\d+$/), bytes: z.int(), sha256: z.string() })),
 });
 
-const manifest = z.object({ clusterId: z.string(), streams: z.array(savedStream) });
+/** The brokers check each of them. */
+const topology = z.object({ exchanges: z.array(z.unknown()), bindings: z.array(z.unknown()) });
+
+const manifest = z.object({ clusterId: z.string(), streams: z.array(savedStream), topology: topology.optional() });
 
 const envelope = z
   .object({ format: z.int(), sha256: z.unknown(), backup: z.unknown() })
@@ -41,7 +46,8 @@ export function sizeOf(streams: readonly SavedStream[]): number {
 }
 
 export function encodeManifest(backup: Manifest): Buffer {
-  return Buffer.from(`${writeJson({ format: FORMAT, sha256: sha256(writeJson(backup)), backup })}\n`);
+  const format = backup.topology ? FORMAT : FORMAT_WITHOUT_TOPOLOGY;
+  return Buffer.from(`${writeJson({ format, sha256: sha256(writeJson(backup)), backup })}\n`);
 }
 
 export function decodeManifest(name: string, bytes: Buffer): Manifest {

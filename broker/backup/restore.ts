@@ -7,6 +7,7 @@ import { BackupError, TooFewBrokers, type Retry } from "./failures.ts";
 import { DamagedBackup, sha256, type SavedStream } from "./manifest.ts";
 import { clearMarker, markedBackup, setMarker } from "./marker.ts";
 import type { Surroundings } from "./surroundings.ts";
+import { restoreTopology } from "./topology.ts";
 
 /** Fits a request in base64. */
 const CHUNK_BYTES = MAX_ADMIN_BODY_BYTES / 2;
@@ -66,6 +67,7 @@ export async function restoreBackup(
   const whole = wholeAmong(await list());
   const undone = streams.find((stream) => !whole.has(keyOf(stream)));
   if (undone) throw new BackupError(`Stream ${undone.config.name} was deleted during the restore. Run it again.`);
+  if (manifest.topology) await restoreTopology(around, manifest.topology);
   if (!options.leaveUnfinished) await retry(() => clearMarker(brokers));
   return { outcome: "restored", name, streams: streams.length, succeeds };
 }

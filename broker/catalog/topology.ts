@@ -37,6 +37,15 @@ export class Topology {
     ];
   }
 
+  /** Not one that is built in. */
+  find(name: ByteString): Exchange | undefined {
+    return this.#exchanges.get(name);
+  }
+
+  bindingsTo(to: Binding["to"], destination: ByteString): Binding[] {
+    return this.#at(to, destination);
+  }
+
   apply(change: TopologyChange): void {
     if (change.kind === "exchange") return void this.#exchanges.set(change.exchange.name, change.exchange);
     if (change.kind === "exchangeDeleted") return void this.#exchanges.delete(change.name);
@@ -68,7 +77,12 @@ export class Topology {
     const { binding } = request;
     const known = this.#bindings.get(bindingId(binding));
     if (request.kind === "unbind") return yield* this.#remove(known ? [known] : [], []);
-    if (known) return;
+    if (known && (known.managed || !binding.managed)) return;
+    if (known) {
+      // A manifest takes over a client's binding. Not by `#remove`, which could take the source along.
+      yield { kind: "unbound", account, binding: known };
+      return yield { kind: "bound", account, binding };
+    }
     const { source, to, destination } = binding;
     if (!this.#has(source)) throw new BrokerError("exchangeNotFound", source);
     if (to === "exchange" && !this.#has(destination)) throw new BrokerError("exchangeNotFound", destination);

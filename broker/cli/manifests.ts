@@ -13,6 +13,8 @@ export async function loadManifests(paths: readonly string[], config: Config): P
   if (!config.streams) throw new StartupError("-f needs JetStream, which is off; add -js.");
   const { readManifests } = await import("../../crds/manifests.ts");
   const read = await readManifests(paths);
+  if (!config.amqp && read.desired.some(({ kind }) => kind === "queue" || kind === "exchange"))
+    read.notices.push("The manifests have queues or exchanges, and the broker has no AMQP port; add --amqp_port 5672.");
   if (config.cluster) return read;
   const capped = capReplicas(read.desired, 1);
   return { desired: capped.desired, notices: [...read.notices, ...capped.notices] };
@@ -25,7 +27,8 @@ export async function applyManifests(
   logger: Logger,
   stopping: AbortSignal,
 ): Promise<void> {
-  const { applyDesired, isTransient } = await import("../apply/apply.ts");
+  const { applyDesired } = await import("../apply/apply-desired.ts");
+  const { isTransient } = await import("../apply/apply.ts");
   for (const item of desired) {
     const reasons = new Set<string>();
     while (!stopping.aborted) {

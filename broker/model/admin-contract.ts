@@ -1,3 +1,4 @@
+import type { Binding } from "./amqp/topology.ts";
 import type { Failure } from "./errors.ts";
 
 /**
@@ -12,6 +13,11 @@ import type { Failure } from "./errors.ts";
  * | /accounts/:account/streams/:stream             | GET, PUT, DELETE | StreamDraft    | `StreamInfo`    |
  * | /accounts/:account/streams/:stream/consumers   | GET              |                | `NameList`      |
  * | …/streams/:stream/consumers/:consumer          | GET, PUT, DELETE | ConsumerDraft  | `ConsumerInfo`  |
+ * | /accounts/:account/exchanges/:exchange         | GET, PUT, DELETE | Exchange       | `Exchange`      |
+ * | /accounts/:account/bindings/:to/:destination   | GET              |                | `BindingList`   |
+ * | /accounts/:account/bind, …/unbind              | POST             | Binding        |                 |
+ *
+ * A queue is a stream whose draft has `queue`. AMQP's names have one character for each byte, in paths too.
  */
 export const ADMIN_PREFIX = "/admin/v1";
 
@@ -22,6 +28,10 @@ export const ADMIN_PATHS = {
   stream: `${ADMIN_PREFIX}/accounts/:account/streams/:stream`,
   consumers: `${ADMIN_PREFIX}/accounts/:account/streams/:stream/consumers`,
   consumer: `${ADMIN_PREFIX}/accounts/:account/streams/:stream/consumers/:consumer`,
+  exchange: `${ADMIN_PREFIX}/accounts/:account/exchanges/:exchange`,
+  bindings: `${ADMIN_PREFIX}/accounts/:account/bindings/:to/:destination`,
+  bind: `${ADMIN_PREFIX}/accounts/:account/bind`,
+  unbind: `${ADMIN_PREFIX}/accounts/:account/unbind`,
 } as const;
 
 export const LIVENESS_PATH = "/healthz";
@@ -39,6 +49,10 @@ export interface ConfigStatus {
   revision?: string;
   /** Why the last reload changed nothing, if so. */
   reloadFailure?: string;
+}
+
+export interface BindingList {
+  bindings: Binding[];
 }
 
 export interface NameList {

@@ -1,4 +1,5 @@
 import { ADMIN_PATHS, ADMIN_PREFIX } from "./admin-contract.ts";
+import type { Binding, Exchange } from "./amqp/topology.ts";
 import type { StreamInfo } from "./info.ts";
 import type { StreamConfig } from "./stream-config.ts";
 
@@ -34,6 +35,8 @@ const SNAPSHOTS = `${ADMIN_PATHS.stream}/snapshots`;
  * | beginRestore  | StreamDraft  | `{ token }`     | Replaces a half-restored stream, and never another       |
  * | writeRestore  | `{ base64 }` |                 | Only on the broker that began it, like the next          |
  * | endRestore    |              | `StreamInfo`    |                                                          |
+ *
+ * `restoreTopology` takes a `SavedTopology`, adds what is missing of it, and may be repeated.
  */
 export const BACKUP_PATHS = {
   catalog: `${ADMIN_PREFIX}/streams`,
@@ -43,6 +46,7 @@ export const BACKUP_PATHS = {
   beginRestore: `${ADMIN_PATHS.stream}/restores`,
   writeRestore: `${ADMIN_PREFIX}/restores/:token/write`,
   endRestore: `${ADMIN_PREFIX}/restores/:token/end`,
+  restoreTopology: `${ADMIN_PREFIX}/topology`,
 } as const;
 
 export interface ListedStream {
@@ -52,8 +56,16 @@ export interface ListedStream {
   restoring: boolean;
 }
 
+/** The exchanges and bindings of all accounts. */
+export interface SavedTopology {
+  exchanges: { account: string; exchange: Exchange }[];
+  bindings: { account: string; binding: Binding }[];
+}
+
 export interface CatalogList {
   streams: ListedStream[];
+  /** Brokers from before AMQP leave it out. */
+  topology?: SavedTopology;
 }
 
 export interface SnapshotStart {

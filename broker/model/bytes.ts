@@ -149,3 +149,11 @@ function mix(value: number): number {
   hash = Math.imul(hash ^ (hash >>> 15), 0xc2b2ae35);
   return hash ^ (hash >>> 13);
 }
+
+export function bytesOfText(text: string): ByteString {
+  return Buffer.from(text).toString("latin1");
+}
+
+export function textOfBytes(bytes: ByteString): string {
+  return Buffer.from(bytes, "latin1").toString();
+}

@@ -11,6 +11,7 @@ const FAILURES = {
   badRequest: [400, 10003, "bad request"],
   exchangeNotFound: [404, 10003, "no exchange {}"],
   exchangeInUse: [400, 10003, "the exchange has bindings"],
+  declaredOtherwise: [400, 10003, "{}"],
   topologyFull: [400, 10003, "an account may have at most {}"],
   partitioned: [400, 10003, "{}"],
   noPlacement: [400, 10005, "{}"],

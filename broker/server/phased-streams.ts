@@ -1,4 +1,4 @@
-import type { ListedStream } from "../model/backup-contract.ts";
+import type { ListedStream, SavedTopology } from "../model/backup-contract.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
 import type { AccountStreams, ClusterUpkeep, StreamService } from "../service/streams.ts";
@@ -39,6 +39,16 @@ export class PhasedStreams implements StreamService {
   async listStreams(): Promise<ListedStream[]> {
     if (!this.opened) throw new BrokerError("unavailable");
     return this.opened.listStreams();
+  }
+
+  topology(): SavedTopology {
+    if (!this.opened) throw new BrokerError("unavailable");
+    return this.opened.topology();
+  }
+
+  async restoreTopology(topology: SavedTopology): Promise<void> {
+    if (!this.opened) throw new BrokerError("unavailable");
+    return this.opened.restoreTopology(topology);
   }
 
   localReplicas(): ReplicaStatus[] {

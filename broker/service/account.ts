@@ -23,13 +23,14 @@ import { recoverStream } from "./recovery.ts";
 import { StreamRestore } from "./restore.ts";
 import { StandIns } from "./stand-ins.ts";
 import type { AccountStreams, Restore, RestoreCheck } from "./streams.ts";
+import { topologyManagerOf } from "./topology.ts";
 import { usageOf } from "./usage.ts";
 
 const MISSING = new BrokerError("streamNotFound");
 
 /** One account's view of the cluster. The catalog says what exists, and each stream's leader all else. */
 export class Account implements AccountStreams {
-  readonly manager: StreamManager = managerOf(this);
+  readonly manager: StreamManager;
   readonly #name: string;
   readonly #cluster: Cluster;
   readonly #consumers: ConsumerQuota;
@@ -38,6 +39,10 @@ export class Account implements AccountStreams {
   #recent: { name: Slice; version: number; gateway: Gateway | undefined } | undefined;
 
   constructor(name: string, cluster: Cluster) {
+    this.manager = managerOf(
+      this,
+      topologyManagerOf(cluster, name, () => this.allowance()),
+    );
     this.#name = name;
     this.#cluster = cluster;
     this.#consumers = new ConsumerQuota(cluster, name);

@@ -14,13 +14,14 @@ import { serveLinks } from "../links/links.ts";
 import { BlockCache } from "../log/block-cache.ts";
 import { DiskSpace } from "../log/disk-space.ts";
 import { Marks } from "../log/marks.ts";
-import type { ListedStream } from "../model/backup-contract.ts";
+import type { ListedStream, SavedTopology } from "../model/backup-contract.ts";
 import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
 import { Account } from "./account.ts";
 import type { Cluster } from "./cluster.ts";
 import type { EngineOptions } from "./engine-options.ts";
 import { QueueService } from "./queues.ts";
 import type { AccountStreams, ClusterUpkeep, StreamService } from "./streams.ts";
+import { restoreTopology, savedTopologyOf } from "./topology.ts";
 import { Upkeep } from "./upkeep.ts";
 
 /** A group without a leader holds readiness up only this long, since it may be waiting for another broker. */
@@ -151,6 +152,14 @@ export class Engine implements StreamService {
       config: definition.config,
       restoring: restoring !== undefined,
     }));
+  }
+
+  topology(): SavedTopology {
+    return savedTopologyOf(this.#cluster);
+  }
+
+  restoreTopology(topology: SavedTopology): Promise<void> {
+    return restoreTopology(this.#cluster, topology);
   }
 
   localReplicas(): ReplicaStatus[] {

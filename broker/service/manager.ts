@@ -1,9 +1,10 @@
 import { isFailure, type Failure } from "../model/errors.ts";
-import type { StreamManager } from "../model/stream-manager.ts";
+import type { StreamManager, TopologyManager } from "../model/stream-manager.ts";
 import type { AccountStreams } from "./streams.ts";
 
-export function managerOf(streams: Omit<AccountStreams, "manager">): StreamManager {
+export function managerOf(streams: Omit<AccountStreams, "manager">, topology: TopologyManager): StreamManager {
   return {
+    ...topology,
     streamNames: () => streams.streamNames(),
     findStream: (name) => unless("streamNotFound", streams.call(name, "info", {})),
     putStream: async (draft) =>

@@ -1,6 +1,7 @@
 import type { Gateway } from "../cluster/gateway.ts";
 import type { Mail } from "../cluster/mail.ts";
-import { streamNameOf, type QueueSettings } from "../model/amqp/queue.ts";
+import { streamDraftOf } from "../model/amqp/queue-draft.ts";
+import type { QueueSettings } from "../model/amqp/queue.ts";
 import type { TopologyRequest } from "../model/amqp/topology.ts";
 import type { ByteString } from "../model/bytes.ts";
 import { isFailure } from "../model/errors.ts";
@@ -55,13 +56,10 @@ export class AccountQueues {
     const { seat, parts } = this.#cluster;
     // In a cluster's first moments, brokers are connected that have yet to join.
     const brokers = Math.max(seat.catalog.brokers.size, parts.peers.connected.size + 1);
-    const draft = {
-      name: streamNameOf(queue.name),
-      retention: "workqueue" as const,
-      replicas: Math.min(replicas ?? (brokers < DEFAULT_REPLICAS ? 1 : DEFAULT_REPLICAS), brokers),
-      denyDelete: true,
+    const draft = streamDraftOf(
       queue,
-    };
+      Math.min(replicas ?? (brokers < DEFAULT_REPLICAS ? 1 : DEFAULT_REPLICAS), brokers),
+    );
     try {
       await this.#streams.createStream(draft, false);
     } catch (error) {

@@ -1,5 +1,5 @@
 import type { AccountUsage, StreamAllowance } from "../model/account.ts";
-import type { ListedStream } from "../model/backup-contract.ts";
+import type { ListedStream, SavedTopology } from "../model/backup-contract.ts";
 import type { Slice } from "../model/bytes.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
 import type { ClusterStatus, ReplicaStatus, StreamInfo } from "../model/info.ts";
@@ -82,6 +82,10 @@ export interface StreamService {
   upkeep(): ClusterUpkeep;
   /** Of every account, and not older than the call. Exclusive queues are left out, since they end with a connection. */
   listStreams(): Promise<ListedStream[]>;
+  /** Of every account, and as new as the last `listStreams`. */
+  topology(): SavedTopology;
+  /** Adds what is missing, also to accounts that this broker does not know. */
+  restoreTopology(topology: SavedTopology): Promise<void>;
   /** Why this broker should get no traffic yet; undefined once it is a member and its replicas have caught up. */
   notReadyReason(): string | undefined;
   localReplicas(): ReplicaStatus[];

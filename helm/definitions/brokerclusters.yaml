@@ -270,6 +270,24 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 253
+                amqp:
+                  description: AMQP 0-9-1. Off by default.
+                  type: object
+                  properties:
+                    enabled:
+                      description: Open the port 5672, with the clients' TLS and logins. An edit restarts the brokers.
+                      type: boolean
+                    maxMessageSize:
+                      description: The largest message that an AMQP client may publish. 16Mi by default, and at most 64Mi.
+                      anyOf:
+                        - type: integer
+                        - type: string
+                      x-kubernetes-int-or-string: true
+                      pattern: ^[0-9]+(\.[0-9]+)?([kMGT]|[KMGT]i)?$
+                      minimum: 0
+                      x-kubernetes-validations:
+                        - rule: '!quantity(string(self)).isGreaterThan(quantity("64Mi"))'
+                          message: must be at most 64Mi
                 pod:
                   description: Added to the brokers' pods. An edit restarts them.
                   type: object

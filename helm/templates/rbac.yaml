@@ -1,7 +1,7 @@
 {{- define "millrace.clusterRules" -}}
 # Not left to a Role, which a namespace that is being deleted may lose before the finalizers are released.
 - apiGroups: [millrace.dev]
-  resources: [streams, consumers, keyvalues, objectstores, brokerclusters]
+  resources: [streams, consumers, keyvalues, objectstores, exchanges, queues, brokerclusters]
   verbs: [list, watch, patch]
 - apiGroups: [millrace.dev]
   resources: [accounts]
@@ -20,7 +20,7 @@
 
 {{- define "millrace.namespaceRules" -}}
 - apiGroups: [millrace.dev]
-  resources: [streams/status, consumers/status, keyvalues/status, objectstores/status, accounts/status, brokerclusters/status]
+  resources: [streams/status, consumers/status, keyvalues/status, objectstores/status, exchanges/status, queues/status, accounts/status, brokerclusters/status]
   verbs: [update]
 {{- if and .Values.createDefaultCluster (not .Values.sharedCluster) }}
 - apiGroups: [millrace.dev]

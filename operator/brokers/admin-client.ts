@@ -6,9 +6,12 @@ import {
   adminPath,
   READINESS_PATH,
   type AdminErrorBody,
+  type BindingList,
   type NameList,
 } from "../../broker/model/admin-contract.ts";
 import { DEFAULT_ACCOUNT } from "../../broker/model/account.ts";
+import type { Binding, Exchange } from "../../broker/model/amqp/topology.ts";
+import type { ByteString } from "../../broker/model/bytes.ts";
 import type { ConsumerDraft } from "../../broker/model/consumer-config.ts";
 import { BrokerError, isFailure } from "../../broker/model/errors.ts";
 import type { ClusterStatus, ConsumerInfo, StreamInfo } from "../../broker/model/info.ts";
@@ -19,6 +22,7 @@ import { responseTo } from "../http.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 const READINESS_TIMEOUT_MS = 2000;
+const MISSING = ["streamNotFound", "consumerNotFound", "exchangeNotFound"] as const;
 
 /** No broker answered, or one did with something other than a `BrokerError`. */
 export class AdminError extends Error {}
@@ -83,6 +87,30 @@ export class AdminClient implements StreamManager {
     await unlessMissing(this.call("DELETE", ADMIN_PATHS.consumer, { stream, consumer }));
   }
 
+  findExchange(exchange: ByteString): Promise<Exchange | undefined> {
+    return unlessMissing(this.call("GET", ADMIN_PATHS.exchange, { exchange }));
+  }
+
+  declareExchange(exchange: Exchange): Promise<Exchange> {
+    return this.call("PUT", ADMIN_PATHS.exchange, { exchange: exchange.name }, exchange);
+  }
+
+  deleteExchange(exchange: ByteString): Promise<void> {
+    return this.call("DELETE", ADMIN_PATHS.exchange, { exchange });
+  }
+
+  async bindingsTo(to: Binding["to"], destination: ByteString): Promise<Binding[]> {
+    return (await this.call<BindingList>("GET", ADMIN_PATHS.bindings, { to, destination })).bindings;
+  }
+
+  bind(binding: Binding): Promise<void> {
+    return this.call("POST", ADMIN_PATHS.bind, {}, binding);
+  }
+
+  unbind(binding: Binding): Promise<void> {
+    return this.call("POST", ADMIN_PATHS.unbind, {}, binding);
+  }
+
   /** Any route of the admin API. `names` fills in the pattern, and a refusal is thrown as a `BrokerError`. */
   async call<Reply>(method: string, pattern: string, names: object = {}, body?: object): Promise<Reply> {
     const { status, text } = await this.#send(method, adminPath(pattern, { account: this.#account, ...names }), body);
@@ -119,7 +147,7 @@ async function unlessMissing<Reply>(call: Promise<Reply>): Promise<Reply | undef
   try {
     return await call;
   } catch (error) {
-    if (isFailure(error, "streamNotFound") || isFailure(error, "consumerNotFound")) return undefined;
+    if (MISSING.some((failure) => isFailure(error, failure))) return undefined;
     throw error;
   }
 }

@@ -93,6 +93,7 @@ function optionsOf(
     jetstream: { max_file_store: maxFileStoreBytes, remotes: settings.remotes },
     tls: settings.tls.mode === "Off" ? undefined : forClients,
     allow_non_tls: settings.tls.mode === "Optional" || undefined,
+    amqp: settings.amqp?.maxMessageBytes ? { max_message_size: settings.amqp.maxMessageBytes } : undefined,
     admin_tls: own,
     admin_token: current.adminToken,
     accepted_admin_tokens: accepted.map(({ adminToken }) => adminToken),

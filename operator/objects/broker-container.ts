@@ -34,9 +34,13 @@ export function buildBrokerContainer(cluster: BrokerCluster, settings: BrokerSet
       "--cluster": `nats://0.0.0.0:${PORTS.peers}`,
       "--cluster_name": cluster.metadata.name,
       "--cluster_advertise": peerAddress(cluster, "$(POD_NAME)"),
+      // Not in the config file, since a reload cannot open a port.
+      ...(settings.amqp && { "--amqp_port": String(PORTS.amqp) }),
     }).flat(),
     env: [...references(cluster), ...values(settings)],
-    ports: Object.entries(PORTS).map(([name, containerPort]) => ({ name, containerPort })),
+    ports: Object.entries(PORTS)
+      .filter(([name]) => name !== "amqp" || settings.amqp)
+      .map(([name, containerPort]) => ({ name, containerPort })),
     resources: settings.resources,
     volumeMounts: [
       { name: VOLUMES.data, mountPath: DATA_PATH },

@@ -2,7 +2,7 @@ import type { ServiceOverrides } from "../../crds/overrides.ts";
 import type { TlsSettings } from "../../crds/tls.ts";
 import type { BrokerCluster } from "../resources.ts";
 
-export const PORTS = { nats: 4222, peers: 6222, monitor: 8222, admin: 8443 } as const;
+export const PORTS = { nats: 4222, peers: 6222, monitor: 8222, admin: 8443, amqp: 5672 } as const;
 export const CONTAINER = "broker";
 export const VOLUMES = { data: "data", config: "config" } as const;
 
@@ -44,6 +44,22 @@ export function peerAddress(cluster: BrokerCluster, pod: string): string {
 
 export function clientUrl(cluster: BrokerCluster, { tls }: { tls: TlsSettings }): string {
   return `${tls.mode === "Off" ? "nats" : "tls"}://${baseName(cluster)}.${cluster.metadata.namespace}.svc:${PORTS.nats}`;
+}
+
+/** Without a login or a virtual host. Undefined while the port is closed. */
+export function amqpOrigin(
+  cluster: BrokerCluster,
+  { tls, amqp }: { tls: TlsSettings; amqp?: object },
+): string | undefined {
+  const scheme = tls.mode === "Off" ? "amqp" : "amqps";
+  return amqp && `${scheme}://${baseName(cluster)}.${cluster.metadata.namespace}.svc:${PORTS.amqp}`;
+}
+
+/** AMQP clients take all from the one URL. Without a path, they ask for the default account's virtual host. */
+export function amqpUrl(origin: string, user: string, password: string, account?: string): string {
+  const login = [user, password].map(encodeURIComponent).join(":");
+  const [scheme, address] = origin.split("://");
+  return `${scheme}://${login}@${address}${account === undefined ? "" : `/${account}`}`;
 }
 
 /** Every name under which a broker is reached, `kubectl port-forward` included. */

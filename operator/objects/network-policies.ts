@@ -46,6 +46,7 @@ type NetworkPolicy = Child & { spec: { podSelector: object; policyTypes: string[
 export function networkPoliciesFor(
   { settings }: { settings: { networkSources?: NetworkSources } },
   cluster: BrokerCluster,
+  amqp: boolean = false,
 ): NetworkPolicy[] {
   if (!settings.networkSources) return [];
   const { operator, clients, metrics } = settings.networkSources;
@@ -56,6 +57,7 @@ export function networkPoliciesFor(
     allow(PORTS.peers, [{ podSelector: brokers }]),
     allow(PORTS.admin, [...operator, { podSelector: jobs }]),
     allow(PORTS.nats, clients),
+    ...(amqp ? [allow(PORTS.amqp, clients)] : []),
     // The operator asks there why a broker is not ready.
     allow(PORTS.monitor, metrics.length === 0 ? [] : [...metrics, ...operator]),
   ];

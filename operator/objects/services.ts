@@ -11,13 +11,13 @@ function port(name: keyof typeof PORTS, nodePort?: number): V1ServicePort {
   return { name, port: PORTS[name], nodePort, targetPort: name, appProtocol: name === "monitor" ? "http" : "tcp" };
 }
 
-export function buildClientService(cluster: BrokerCluster, overrides: ServiceOverrides): Service {
+export function buildClientService(cluster: BrokerCluster, overrides: ServiceOverrides, amqp: boolean): Service {
   const { type = "ClusterIP", nodePort, annotations } = overrides;
   const child = childOf(cluster, "Service", baseName(cluster));
   return {
     ...child,
     metadata: { ...child.metadata, annotations },
-    spec: { type, selector: selectorOf(cluster), ports: [port("nats", nodePort)] },
+    spec: { type, selector: selectorOf(cluster), ports: [port("nats", nodePort), ...(amqp ? [port("amqp")] : [])] },
   };
 }
 

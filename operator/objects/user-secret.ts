@@ -1,12 +1,14 @@
 import { API_GROUP } from "../../crds/kind.ts";
 import type { Login } from "../plan/logins.ts";
 import type { Account, Live } from "../resources.ts";
+import { amqpUrl } from "./names.ts";
 
 const ACCOUNT_ANNOTATION = `${API_GROUP}/account`;
 
 /** How a client reaches a cluster. */
 export interface Access {
   url: string;
+  amqpOrigin?: string;
   ca: string | undefined;
 }
 
@@ -25,8 +27,19 @@ export function bearsMark({ metadata }: Live, mark: string): boolean {
   return metadata.annotations?.[ACCOUNT_ANNOTATION] === mark;
 }
 
-export function buildUserSecret(account: Account, login: Login, password: string, { url, ca }: Access): UserSecret {
-  const values = { NATS_URL: url, NATS_USER: login.name, NATS_PASSWORD: password, ...(ca && { "ca.crt": ca }) };
+export function buildUserSecret(
+  account: Account,
+  login: Login,
+  password: string,
+  { url, amqpOrigin, ca }: Access,
+): UserSecret {
+  const values = {
+    NATS_URL: url,
+    NATS_USER: login.name,
+    NATS_PASSWORD: password,
+    ...(amqpOrigin && { AMQP_URL: amqpUrl(amqpOrigin, login.name, password, account.metadata.name) }),
+    ...(ca && { "ca.crt": ca }),
+  };
   return {
     metadata: {
       ...login.secret,

@@ -1,5 +1,6 @@
 import type { Change } from "../../broker/apply/apply.ts";
 import type { Asset, Resource } from "../resources.ts";
+import { AMQP_OFF, WAITING_FOR_EXCHANGE } from "./amqp-verdict.ts";
 import { FILTER_MATCHES_NOTHING } from "./asset-verdict.ts";
 import { DEAD_LETTERS_WAITING, ORIGIN_FAILING } from "./stream-report.ts";
 import { readyCondition } from "./verdict.ts";
@@ -23,7 +24,7 @@ export interface Application {
 }
 
 /** Ready, and yet not doing what it is there for. */
-const TROUBLES = [FILTER_MATCHES_NOTHING, ORIGIN_FAILING, DEAD_LETTERS_WAITING];
+const TROUBLES = [FILTER_MATCHES_NOTHING, ORIGIN_FAILING, DEAD_LETTERS_WAITING, AMQP_OFF];
 
 /** What it means that a step made this change to `subject`. */
 export function newsOf(
@@ -43,7 +44,8 @@ export function newsOf(
   }
   if (change.kind === "none") return undefined;
   if (change.kind === "created") return repaired(`The ${subject} was gone, and has been created afresh.`);
-  if (applied !== generation) return normal("Updated", `Updated ${subject}: ${fields}.`);
+  const wasWaiting = readyCondition(asset.status)?.reason === WAITING_FOR_EXCHANGE;
+  if (applied !== generation || wasWaiting) return normal("Updated", `Updated ${subject}: ${fields}.`);
   if (rotated && fields === "metadata") return normal("Updated", `Updated ${subject} from a remote's Secret.`);
   return repaired(`The ${subject} differed from its spec, and has been put back: ${fields}.`);
 }

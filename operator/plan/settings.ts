@@ -34,6 +34,8 @@ export interface BrokerSettings {
   pod: PodOverrides;
   service: ServiceOverrides;
   tls: TlsSettings;
+  /** Set when the port is open. */
+  amqp?: { maxMessageBytes?: number };
   logLevel?: string;
   maxPayloadBytes?: number;
   maxConnections?: number;
@@ -59,6 +61,7 @@ const MEMORY_SHARE_OF_HEAP = 1 / 2;
 export function resolveSettings(spec: ClusterSettings, defaults: ClusterDefaults): BrokerSettings {
   const resources = spec.resources ?? defaults.resources ?? {};
   const config = { ...defaults.config, ...spec.config };
+  const amqp = { ...defaults.amqp, ...spec.amqp };
   const limitBytes = bytesIfSet(resources.limits?.memory);
   const memoryBytes = limitBytes ?? bytesIfSet(resources.requests?.memory);
   // A bound in the spec wins over a default that contradicts it.
@@ -75,6 +78,7 @@ export function resolveSettings(spec: ClusterSettings, defaults: ClusterDefaults
     pod: { ...defaults.pod, ...spec.pod },
     service: { ...defaults.service, ...spec.service },
     tls: { ...defaults.tls, ...spec.tls },
+    amqp: amqp.enabled ? { maxMessageBytes: bytesIfSet(amqp.maxMessageSize) } : undefined,
     logLevel: config.logLevel,
     maxPayloadBytes: bytesIfSet(config.maxPayload),
     maxConnections: config.maxConnections,

@@ -12,7 +12,7 @@ import { resolveSettings } from "../plan/settings.ts";
 import { CONNECTING } from "../plan/stream-report.ts";
 import { Blocked, readyCondition, reconciling, stalled, type Verdict } from "../plan/verdict.ts";
 import type { Asset, BrokerCluster } from "../resources.ts";
-import { reservedBytes, type AssetHandler, type AssetOutcome } from "./asset-handlers.ts";
+import { reservedBytes, type AssetHandler, type AssetOutcome } from "./asset-handler.ts";
 import type { Context } from "./context.ts";
 import { insistOnKnownSpec, verdictOn } from "./failures.ts";
 
@@ -25,7 +25,7 @@ const ENDED_BY_A_WAKE = ["WaitingForCluster", "WaitingForStream", "WaitingForAcc
 /** Ready, in a state that is worth another look before the next resync. */
 const SOON_OVER = ["Degraded", CONNECTING];
 
-/** One step for a Stream, a bucket or a Consumer. */
+/** One step for a Stream, a bucket, a Consumer, a Queue or an Exchange. */
 export async function reconcileAsset(context: Context, handler: AssetHandler, cached: Asset): Promise<Progress> {
   const { place, refusal } = context.claims.placementOf(cached);
   if (!place) return turnAway(context, handler, cached, refusal);
@@ -39,7 +39,7 @@ export async function reconcileAsset(context: Context, handler: AssetHandler, ca
   const progress = progressOf(verdict);
   // It says so at a later step, if it still waits then.
   if (isNewWait(cached, verdict) && !context.waitReports.take()) return progress;
-  const news = applied && newsOf(cached, subjectOf(handler, cached), applied);
+  const news = applied && newsOf(cached, handler.subject(cached), applied);
   // What was changed is told at once. That nothing was is news only if the status is not stale, which writing it shows.
   if (news && applied.change.kind !== "none") tell(context, cached, news);
   // A resource that has never been in effect must not take another's stream of the same name along when it goes.
@@ -73,7 +73,7 @@ function progressOf(verdict: Verdict): Progress {
 async function turnAway(context: Context, handler: AssetHandler, asset: Asset, refusal: Verdict): Promise<Progress> {
   if (asset.metadata.deletionTimestamp) {
     if (!hasFinalizer(asset)) return "gone";
-    context.events.record(asset, "Warning", "Kept", `Kept ${subjectOf(handler, asset)}. ${refusal.message}`);
+    context.events.record(asset, "Warning", "Kept", `Kept ${handler.subject(asset)}. ${refusal.message}`);
     await setFinalizer(context.api, handler.kind, asset, false);
     return "gone";
   }
@@ -86,10 +86,6 @@ async function turnAway(context: Context, handler: AssetHandler, asset: Asset, r
 /** As it is known to the readers of `asset`. */
 function titleOf({ kind, metadata }: Asset, asset: Asset): string {
   return `${kind} ${metadata.namespace === asset.metadata.namespace ? "" : `${metadata.namespace}/`}${metadata.name}`;
-}
-
-function subjectOf(handler: AssetHandler, asset: Asset): string {
-  return `${handler.needs ? "consumer" : "stream"} ${handler.claim(asset)}`;
 }
 
 function tell({ events }: Context, asset: Asset, { type, reason, message }: News): void {
@@ -128,10 +124,20 @@ async function converge(
     return { verdict: reconciling("WaitingForAccount", `${lack} Account ${place.account}.`) };
   }
   const readyPods = context.brokers.podsOf(cluster).flatMap(({ name, ready }) => (ready ? [name] : []));
-  const { maxBrokers, remotes: allowedHosts = [] } = resolveSettings(cluster.spec, context.settings.clusterDefaults);
+  const {
+    maxBrokers,
+    remotes: allowedHosts = [],
+    amqp,
+  } = resolveSettings(cluster.spec, context.settings.clusterDefaults);
   try {
     const manager = await connect(context, cluster, place);
-    return await handler.apply(asset, { manager, readyPods, api: context.api, allowedHosts });
+    return await handler.apply(asset, {
+      manager,
+      readyPods,
+      api: context.api,
+      allowedHosts,
+      amqpEnabled: amqp !== undefined,
+    });
   } catch (error) {
     const overLimit =
       error instanceof BrokerError &&
@@ -165,7 +171,7 @@ async function finalize(
   place: Place,
 ): Promise<Progress> {
   if (!hasFinalizer(asset)) return "gone";
-  const subject = subjectOf(handler, asset);
+  const subject = handler.subject(asset);
   const cluster = context.clusters.get(place.namespace, place.cluster);
   if (cluster && deletesData(asset, heir, cluster)) {
     if (awaitsHeir(asset, new Date())) return "retry";

@@ -3,11 +3,11 @@ import { byteLimitOf, OVER_LIMIT, type AccountLimits } from "../plan/account-lim
 import type { Place, Placement } from "../plan/placement.ts";
 import { readyCondition } from "../plan/verdict.ts";
 import type { Asset } from "../resources.ts";
-import { reservedBytes, type AssetHandler, type Reservation } from "./asset-handlers.ts";
+import { reservedBytes, type AssetHandler, type Reservation } from "./asset-handler.ts";
 
 /** An admitted resource's claim to a name on its cluster. */
 export interface Claim {
-  /** STREAM, or STREAM/CONSUMER. */
+  /** STREAM, STREAM/CONSUMER or "exchange NAME". */
   nameInAccount: string;
   /** Unique on the cluster. */
   name: string;
@@ -15,7 +15,7 @@ export interface Claim {
   asset: Asset;
   /** Undefined for a consumer, and for a stream that its account has no room for, which must add no broker. */
   replicas: number | undefined;
-  /** Undefined for a consumer. */
+  /** Undefined for a consumer or an exchange. */
   reservation: Reservation | undefined;
 }
 

@@ -51,14 +51,15 @@ export async function keepObjects(
   const config = { settings, credentials, accounts, brokers, maxFileStoreBytes, nowMs: survey.nowMs };
   const { files, revision } = buildConfigFiles(cluster, config);
   const idle = maintenance.filter((name) => names.includes(name));
+  const amqp = settings.amqp !== undefined;
   const others = [
-    ...networkPoliciesFor(context, cluster),
+    ...networkPoliciesFor(context, cluster, amqp),
     buildSecret(cluster, "config", files),
     buildConfigMap(cluster, idle, clientsCaOf(credentials, settings)),
     buildHeadlessService(cluster),
     buildDisruptionBudget(cluster, allowedEvictions(survey)),
     // Clients that create their own streams would get ahead of the restore.
-    ...(awaitsRestore(cluster) ? [] : [buildClientService(cluster, settings.service)]),
+    ...(awaitsRestore(cluster) ? [] : [buildClientService(cluster, settings.service, amqp)]),
   ];
   for (const child of others) await context.children.keep(child, await findChild(context, cluster, child));
 

@@ -8,7 +8,7 @@ import { hasFinalizer, reportStatus, setFinalizer } from "../kube/resource-write
 import type { Progress } from "../kube/work-queue.ts";
 import { clientsCaOf } from "../objects/broker-config.ts";
 import { childOf, CLUSTER_LABEL } from "../objects/child.ts";
-import { baseName, clientUrl } from "../objects/names.ts";
+import { amqpOrigin, baseName, clientUrl } from "../objects/names.ts";
 import { secretName } from "../objects/secrets.ts";
 import { gravest, planCluster, type Intent } from "../plan/cluster.ts";
 import { isRotating, type Keyring } from "../plan/keyring.ts";
@@ -84,7 +84,11 @@ async function converge(context: Context, cluster: BrokerCluster, status: Broker
   const live = await findChild<V1StatefulSet>(context, cluster, childOf(cluster, "StatefulSet", baseName(cluster)));
   const asked = resolveSettings(cluster.spec, context.settings.clusterDefaults);
   const credentials = await keepCredentials(context, cluster, asked);
-  const access = { url: clientUrl(cluster, asked), ca: clientsCaOf(credentials, asked) };
+  const access = {
+    url: clientUrl(cluster, asked),
+    amqpOrigin: amqpOrigin(cluster, asked),
+    ca: clientsCaOf(credentials, asked),
+  };
   const tenancy = await gatherAccounts(context, cluster, access);
   const before = await surveyCluster(context, cluster, live);
   const { intent, statefulSet } = await keepObjects(context, cluster, {

@@ -5,7 +5,7 @@ import { secretValue } from "../brokers/directory.ts";
 import { advanceKeyring, makeKeyring, randomSecret } from "../keys/keyrings.ts";
 import { BUILT_IN } from "../kube/object-types.ts";
 import { clientsCaOf, type Credentials } from "../objects/broker-config.ts";
-import { certifiedNames, clientUrl } from "../objects/names.ts";
+import { amqpOrigin, amqpUrl, certifiedNames, clientUrl } from "../objects/names.ts";
 import { buildSecret, CA_FILE, secretName } from "../objects/secrets.ts";
 import { authoritiesOf, isRotating, planKeyring, type Keyring, type KeyringInput } from "../plan/keyring.ts";
 import { objectionTo } from "../plan/ownership.ts";
@@ -110,7 +110,13 @@ async function keepLogin(
     ? { user: lineOf(live, "NATS_USER"), password: lineOf(live, "NATS_PASSWORD") }
     : { user: DEFAULT_USER, password: randomSecret() };
   if (live && objectionTo("Secret", live, cluster)) return login;
-  const values = { NATS_URL: clientUrl(cluster, settings), NATS_USER: login.user, NATS_PASSWORD: login.password };
+  const origin = amqpOrigin(cluster, settings);
+  const values = {
+    NATS_URL: clientUrl(cluster, settings),
+    NATS_USER: login.user,
+    NATS_PASSWORD: login.password,
+    AMQP_URL: origin && amqpUrl(origin, login.user, login.password),
+  };
   await context.children.keep(buildSecret(cluster, "client", { ...values, [CA_FILE]: ca }), live);
   return login;
 }

@@ -3,6 +3,7 @@ import { Kvm } from "@nats-io/kv";
 import { Objm } from "@nats-io/obj";
 import { nanos } from "@nats-io/transport-node";
 import { beforeAll, describe, expect, test } from "vitest";
+import { testAmqp } from "./features/amqp.ts";
 import { testDeadLetters } from "./features/dead-letters.ts";
 import { testMigration } from "./features/migration.ts";
 import { testPartitions } from "./features/partitions.ts";
@@ -281,6 +282,10 @@ describe("partitions", () => {
 
 describe.runIf(NODE_ADDRESS)("a migration from nats-server", () => {
   testMigration(namespace);
+});
+
+describe("AMQP", () => {
+  testAmqp(namespace);
 });
 
 test("while nothing happens, the operator writes nothing", async () => {

@@ -11,6 +11,7 @@ const DRY_RUN = "--dry-run=server";
 // On a cluster that does not exist, so that no broker starts.
 const STREAM = { cluster: "absent", denyPurge: true };
 const CONSUMER = { cluster: "absent", streamName: "S" };
+const QUEUE = { cluster: "absent", maxLengthBytes: "1Mi" };
 
 test("the examples are accepted", async () => {
   expect(await namespace.kubectl("apply", "-f", "examples", DRY_RUN)).toContain("stream.millrace.dev/courses created");
@@ -38,6 +39,7 @@ test.each(WRONG_RESOURCES)("a %s with %j is refused, naming %s", async (kind, sp
 test("a name that the brokers cannot take is refused, unless the spec gives another", async () => {
   await expect(namespace.apply(resource("Stream", "a.b"), DRY_RUN)).rejects.toThrow("set spec.name");
   await expect(namespace.apply(resource("BrokerCluster", "x".repeat(44)), DRY_RUN)).rejects.toThrow("at most 43");
+  await expect(namespace.apply(resource("Queue", "amq.a"), DRY_RUN)).rejects.toThrow("cannot begin with amq.");
   expect(await namespace.apply(resource("Stream", "a.b", { name: "AB" }), DRY_RUN)).toContain("created");
 });
 
@@ -46,6 +48,8 @@ test("a resource whose cluster does not exist says so", async () => {
     resource("Stream", "edited", STREAM),
     resource("Consumer", "edited", CONSUMER),
     resource("KeyValue", "edited", { cluster: "absent" }),
+    resource("Exchange", "edited", { cluster: "absent" }),
+    resource("Queue", "edited", QUEUE),
   ]);
   await expectReason(namespace, "stream/edited", "WaitingForCluster", "no BrokerCluster absent");
   expect(await namespace.condition("stream/edited", "Reconciling")).toMatchObject({ status: "True" });
@@ -65,6 +69,10 @@ test.each([
   ["Consumer", { ...CONSUMER, ackPolicy: "all" }, "spec.ackPolicy", "cannot be changed"],
   ["Consumer", { ...CONSUMER, deliverSubject: "out" }, "spec.deliverSubject", "stays push or pull"],
   ["KeyValue", { cluster: "absent", bucket: "other" }, "spec.bucket", "cannot be changed"],
+  ["Exchange", { cluster: "absent", type: "topic" }, "spec.type", "cannot be changed"],
+  ["Exchange", { cluster: "absent", delayed: true }, "spec.delayed", "cannot be changed"],
+  ["Queue", { ...QUEUE, messageTtl: "1m" }, "spec.messageTtl", "cannot be changed"],
+  ["Queue", { ...QUEUE, maxLengthBytes: 5 }, "spec.maxLengthBytes", "cannot be changed"],
 ])("the edit of a %s to %j is refused", async (kind, spec, field, reason) => {
   const refusal = new RegExp(`${field}: .*${reason}`);
   await expect(namespace.apply(resource(kind, "edited", spec), DRY_RUN)).rejects.toThrow(refusal);
@@ -74,6 +82,7 @@ test.each([
   ["Stream", { ...STREAM, name: "edited", storage: "file", persistMode: "default", allowMsgCounter: false }],
   ["Stream", { ...STREAM, retention: "interest", denyDelete: true, replicas: 1 }],
   ["Consumer", { ...CONSUMER, durableName: "edited", maxWaiting: 512, ackWait: "1m" }],
+  ["Queue", { ...QUEUE, replicas: 1, bindings: [{ source: "amq.match", arguments: { "x-match": "any", tier: 2 } }] }],
 ])("the edit of a %s to %j is accepted", async (kind, spec) => {
   expect(await namespace.apply(resource(kind, "edited", spec), DRY_RUN)).toContain("configured");
 });

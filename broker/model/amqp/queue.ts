@@ -35,7 +35,7 @@ export interface QueueStatus {
 /** The one consumer of a queue's stream. */
 export const QUEUE_CONSUMER = "queue";
 
-const STREAM_PREFIX = "AMQP_";
+export const STREAM_PREFIX = "AMQP_";
 const HASH_LENGTH = 32;
 
 /** Frozen, since it finds stored queues. No two queues share one. */

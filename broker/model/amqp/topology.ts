@@ -3,6 +3,9 @@ import type { ByteString } from "../bytes.ts";
 export const EXCHANGE_TYPES = ["direct", "fanout", "topic", "headers"] as const;
 export type ExchangeType = (typeof EXCHANGE_TYPES)[number];
 
+/** The values of `x-match` in a headers exchange's binding. */
+export const MATCH_MODES: readonly string[] = ["all", "any", "all-with-x", "any-with-x"];
+
 export interface Exchange {
   name: ByteString;
   type: ExchangeType;
@@ -21,6 +24,8 @@ export interface Binding {
   key: ByteString;
   /** By `packTable`. */
   arguments: string;
+  /** A manifest lists it, and so takes it away again. It is no part of what makes two bindings the same. */
+  managed?: true;
 }
 
 /** A binding is removed before its source or its destination is. */

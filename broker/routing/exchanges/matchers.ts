@@ -11,7 +11,7 @@ export interface Matcher {
   match(key: ByteString, headers: FieldTable | undefined, visit: (binding: Binding) => void): void;
 }
 
-export const MATCH_MODES: readonly string[] = ["all", "any", "all-with-x", "any-with-x"];
+export { MATCH_MODES } from "../../model/amqp/topology.ts";
 
 export function matcherFor(type: ExchangeType): Matcher {
   if (type === "topic") return new TopicMatcher();

@@ -3,7 +3,7 @@ import { Kvm } from "@nats-io/kv";
 import { Agent } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { applyDesired } from "../../../broker/apply/apply.ts";
+import { applyDesired } from "../../../broker/apply/apply-desired.ts";
 import { capReplicas } from "../../../broker/apply/desired.ts";
 import { readManifests } from "../../../crds/manifests.ts";
 import { AdminClient } from "../../../operator/brokers/admin-client.ts";

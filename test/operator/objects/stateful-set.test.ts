@@ -98,3 +98,15 @@ test("the claims' size and class can be read back", () => {
   const storage = { size: "50Gi", storageClassName: "fast" };
   expect(storageOf({ ...build({ storage }).statefulSet, metadata: metadataOf("millrace-events") })).toEqual(storage);
 });
+
+test("only opening the AMQP port restarts the brokers", () => {
+  const [closed, open] = [build({}), build({ amqp: { enabled: true } })];
+  const sized = build({ amqp: { enabled: true, maxMessageSize: "1Ki" } });
+  expect(JSON.stringify([closed.template, closed.files[CONFIG_FILES.options]])).not.toMatch(/"(--)?amqp/);
+  expect(build({ amqp: { enabled: false, maxMessageSize: "1Ki" } })).toEqual(closed);
+  const [{ args, ports }] = open.template.spec!.containers;
+  expect(args?.slice(-2)).toEqual(["--amqp_port", "5672"]);
+  expect(ports).toContainEqual({ name: "amqp", containerPort: 5672 });
+  expect(sized.template).toEqual(open.template);
+  expect(JSON.parse(sized.files[CONFIG_FILES.options]!).amqp).toEqual({ max_message_size: 1024 });
+});
