@@ -4,6 +4,7 @@ import { benchCommand } from "./bench.ts";
 import { consumerCommand } from "./consumer.ts";
 import { convertCommand } from "./convert.ts";
 import { deadLettersCommand } from "./dead-letters.ts";
+import { importCommand } from "./import.ts";
 import { migrateCommand } from "./migrate.ts";
 import { MILLRACE } from "./persona.ts";
 import { pubCommand } from "./pub.ts";
@@ -27,5 +28,6 @@ export function millraceProgram(): Command {
     .addCommand(storeCommand())
     .addCommand(backupCommand())
     .addCommand(migrateCommand())
-    .addCommand(convertCommand());
+    .addCommand(convertCommand())
+    .addCommand(importCommand());
 }
