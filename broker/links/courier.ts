@@ -1,4 +1,5 @@
 import type { Gateway } from "../cluster/gateway.ts";
+import { RESTORE_MARKER } from "../model/backup-contract.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import { Region } from "../model/bytes.ts";
 import { isReturnRoute, type Parcel } from "../model/dead-letter.ts";
@@ -70,6 +71,9 @@ class Courier {
     const { seat } = lead.around;
     // A restore may yet be refused.
     if (seat.catalog.streams.get(lead.stream.id)?.restoring) return "the stream is being restored";
+    // Its exchange and the queues behind that come back later, and a letter without a route would be dropped.
+    if (lead.leader.context.contents.config.queue && seat.catalog.has(RESTORE_MARKER.account, RESTORE_MARKER.stream))
+      return "the cluster's restore is unfinished";
     const target = lead.leader.context.deaths.presentTarget(route) as string;
     const targets = this.#targetsOf(route, target);
     if (!targets)

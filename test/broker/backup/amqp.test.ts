@@ -6,9 +6,10 @@ import { retrying } from "../../../broker/backup/failures.ts";
 import { MANIFEST_FILE } from "../../../broker/backup/manifest.ts";
 import { restoreBackup } from "../../../broker/backup/restore.ts";
 import { DEFAULT_ACCOUNT } from "../../../broker/model/account.ts";
+import { BACKUP_PATHS } from "../../../broker/model/backup-contract.ts";
 import { bindingSetOf } from "../../../crds/amqp-fields.ts";
-import { channelAt, drain, numbered, publish, send } from "../../amqp/rig.ts";
-import { ADMIN_TOKEN, startTestBroker } from "../../support/brokers.ts";
+import { channelAt, collect, drain, next, numbered, publish, send } from "../../amqp/rig.ts";
+import { ADMIN_TOKEN, eventually, startTestBroker } from "../../support/brokers.ts";
 import { scratchDirectory } from "../../support/scratch.ts";
 
 async function site(store: DirectoryStore) {
@@ -63,4 +64,29 @@ test("without exchanges and bindings a backup has the first format, which restor
   expect([format, Object.keys(backup)]).toEqual([1, ["clusterId", "streams"]]);
   await restoreBackup(fresh.around, {});
   expect(await drain(fresh.channel, "plain")).toEqual(["a"]);
+});
+
+test("a message that expires during the restore waits for its dead-letter exchange", async () => {
+  const store = new DirectoryStore(await scratchDirectory());
+  const [old, fresh] = [await site(store), await site(store)];
+  await old.channel.assertExchange("due", "fanout");
+  await old.channel.assertQueue("retry", { messageTtl: 500, deadLetterExchange: "due" });
+  await old.channel.assertQueue("work");
+  await old.channel.bindQueue("work", "due", "");
+  // It does not expire while a consumer has it.
+  const holder = await collect(old.channel, "retry");
+  await send(old.channel, "retry", ["late"]);
+  await holder.has(1);
+  await backUp(old);
+
+  const { brokers } = fresh.around;
+  const call = brokers.call.bind(brokers);
+  const untilExpired = () =>
+    eventually(async () => expect((await fresh.manager.findStream("AMQP_retry"))?.state.messages).toBe(0));
+  brokers.call = async (...request) => {
+    if (request[1] === BACKUP_PATHS.restoreTopology) await untilExpired();
+    return call<any>(...request);
+  };
+  await restoreBackup(fresh.around, {});
+  expect(String((await next(fresh.channel, "work")).content)).toBe("late");
 });
