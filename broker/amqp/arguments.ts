@@ -1,7 +1,7 @@
 import { MAX_TTL_MS } from "../model/amqp/envelope.ts";
 import { flagOf, integerOf, textOf, type FieldTable } from "../model/amqp/field-table.ts";
-import { upstreamMetadata } from "../model/amqp/queue-stream.ts";
-import { OVERFLOWS, QUEUE_TYPES, type QueueSettings } from "../model/amqp/queue.ts";
+import { upstreamMetadata } from "../model/amqp/queue-draft.ts";
+import { DEAD_LETTER_STRATEGIES, OVERFLOWS, QUEUE_TYPES, type QueueSettings } from "../model/amqp/queue.ts";
 import { EXCHANGE_TYPES, type Exchange } from "../model/amqp/topology.ts";
 import { MAX_SHORT_STRING } from "../model/amqp/wire.ts";
 import { Slice, type ByteString } from "../model/bytes.ts";
@@ -106,8 +106,7 @@ export function readQueue(
     singleActiveConsumer: given.flag("x-single-active-consumer"),
     deadLetterExchange: given.name("x-dead-letter-exchange"),
     deadLetterKey: given.name("x-dead-letter-routing-key"),
-    deadLettersWait:
-      given.oneOf("x-dead-letter-strategy", ["at-most-once", "at-least-once"]) === "at-least-once" || undefined,
+    deadLettersWait: given.oneOf("x-dead-letter-strategy", DEAD_LETTER_STRATEGIES) === "at-least-once" || undefined,
     upstream,
     forwardTo: given.name("x-forward-to"),
   };

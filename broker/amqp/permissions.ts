@@ -1,4 +1,4 @@
-import { UPSTREAM_API } from "../model/amqp/queue-stream.ts";
+import { UPSTREAM_API } from "../model/amqp/queue-draft.ts";
 import { percentEncoded } from "../model/amqp/queue.ts";
 import { Slice, type ByteString } from "../model/bytes.ts";
 import { isValidFilter } from "../model/subjects.ts";

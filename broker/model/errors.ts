@@ -12,6 +12,7 @@ const FAILURES = {
   exchangeNotFound: [404, 10003, "no exchange {}"],
   queueLocked: [400, 10003, "the broker of the queue's owner is still there"],
   exchangeInUse: [400, 10003, "the exchange has bindings"],
+  declaredOtherwise: [400, 10003, "{}"],
   topologyFull: [400, 10003, "an account may have at most {}"],
   partitioned: [400, 10003, "{}"],
   noPlacement: [400, 10005, "{}"],

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Gateway } from "../cluster/gateway.ts";
 import type { Mail } from "../cluster/mail.ts";
-import { streamOf } from "../model/amqp/queue-stream.ts";
+import { streamDraftOf } from "../model/amqp/queue-draft.ts";
 import type { QueueSettings } from "../model/amqp/queue.ts";
 import type { TopologyRequest } from "../model/amqp/topology.ts";
 import type { ByteString } from "../model/bytes.ts";
@@ -61,11 +61,8 @@ export class AccountQueues {
     const { seat, parts } = this.#cluster;
     // In a cluster's first moments, brokers are connected that have yet to join.
     const brokers = Math.max(seat.catalog.brokers.size, parts.peers.connected.size + 1);
-    const draft = {
-      ...streamOf(queue),
-      replicas: Math.min(replicas ?? (brokers < DEFAULT_REPLICAS ? 1 : DEFAULT_REPLICAS), brokers),
-      metadata,
-    };
+    const copies = Math.min(replicas ?? (brokers < DEFAULT_REPLICAS ? 1 : DEFAULT_REPLICAS), brokers);
+    const draft = { ...streamDraftOf(queue, copies), metadata };
     try {
       await this.#streams.createStream(draft, false);
     } catch (error) {

@@ -1,6 +1,5 @@
 // A load generator for AMQP that makes no promise for a message, and checks the order and the bytes of all that it gets.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { FrameReader, FrameType, FrameWriter, PROTOCOL_HEADER } from "../../broker/amqp/frames.ts";
 import { readMethod, type Method } from "../../broker/amqp/methods.ts";
@@ -116,10 +115,9 @@ export class AmqpLoad {
   }
 
   async close(): Promise<void> {
-    const closed = once(this.#socket, "close");
     await this.#ask(0, { name: "connection.close", code: 200, text: "", classId: 0, methodId: 0 });
-    this.#socket.end();
-    await closed;
+    // RabbitMQ follows its answer with a reset.
+    this.#socket.destroy();
   }
 
   #ask(channel: number, method: Method | undefined, answer = `${method?.name}-ok`): Promise<void> {

@@ -30,6 +30,8 @@ let version = "";
 
 async function measure({ url, leaderOf }: Side, nodes: number, warmUpMs: number): Promise<Rates> {
   const admin = await connect(url);
+  // Calls reject by themselves. Unheard, the servers' end after a failure would hide its cause.
+  admin.on("error", () => {});
   const { product, version: release } = admin.connection.serverProperties;
   if (product === "RabbitMQ") version = release;
   const channel = await admin.createChannel();

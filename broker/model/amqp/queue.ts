@@ -4,6 +4,7 @@ import type { ByteString } from "../bytes.ts";
 
 export const QUEUE_TYPES = ["classic", "quorum", "feed"] as const;
 export const OVERFLOWS = ["drop-head", "reject-publish", "reject-publish-dlx"] as const;
+export const DEAD_LETTER_STRATEGIES = ["at-most-once", "at-least-once"] as const;
 
 /** What a client declared. It is part of the config of the queue's stream, and never changes. */
 export interface QueueSettings {
@@ -47,7 +48,7 @@ export interface QueueStatus {
 /** The one consumer of a queue's stream. */
 export const QUEUE_CONSUMER = "queue";
 
-const STREAM_PREFIX = "AMQP_";
+export const STREAM_PREFIX = "AMQP_";
 const HASH_LENGTH = 32;
 
 /** Frozen, since it finds stored queues. No two queues share one. */

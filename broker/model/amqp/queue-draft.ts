@@ -2,6 +2,8 @@ import { apiOfRemote, remoteKey } from "../remotes.ts";
 import type { StreamDraft } from "../stream-config.ts";
 import { streamNameOf, type QueueSettings } from "./queue.ts";
 
+export type QueueDraft = StreamDraft & { queue: QueueSettings };
+
 /** What a fed queue's stream calls the other cluster. */
 const REMOTE = "upstream";
 export const UPSTREAM_API: string = apiOfRemote(REMOTE);
@@ -12,9 +14,12 @@ export function upstreamMetadata(fields: Record<string, string>): Record<string,
   return Object.fromEntries(Object.entries(fields).map(([field, value]) => [remoteKey(REMOTE, field), value]));
 }
 
-/** A feed is an ordinary stream within limits, and a queue that is fed has it as a source. */
-export function streamOf(queue: QueueSettings): StreamDraft {
-  const common = { name: streamNameOf(queue.name), denyDelete: true, queue };
+/**
+ * The same for a client and for a manifest, so that each can take the other's queue. A feed is an ordinary stream within
+ * limits, and a queue that is fed has it as a source.
+ */
+export function streamDraftOf(queue: QueueSettings, replicas: number): QueueDraft {
+  const common = { name: streamNameOf(queue.name), replicas, denyDelete: true, queue };
   if (queue.type === "feed") {
     const maxAgeNs = BigInt(queue.ttlMs ?? DEFAULT_FEED_AGE_MS) * 1_000_000n;
     const limits = { maxMessages: queue.maxLength, maxBytes: queue.maxBytes };
