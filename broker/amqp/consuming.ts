@@ -1,4 +1,4 @@
-import { envelopeOf } from "../model/amqp/envelope.ts";
+import { envelopeOf, EnvelopeView } from "../model/amqp/envelope.ts";
 import { long } from "../model/amqp/field-table.ts";
 import { readProperties, writeProperties } from "../model/amqp/properties.ts";
 import { Slice, type ByteString } from "../model/bytes.ts";
@@ -9,6 +9,7 @@ import { readConsumer } from "./arguments.ts";
 import type { Declarations } from "./declarations.ts";
 import { openReplyAddress, REPLY_QUEUE, type ReplyAddress } from "./direct-replies.ts";
 import { AmqpError, describe, preconditionFailed } from "./errors.ts";
+import type { Outgoing } from "./frames.ts";
 import type { Lease } from "./lease.ts";
 import type { Leases } from "./leases.ts";
 import type { Method } from "./methods.ts";
@@ -18,6 +19,8 @@ import type { ChannelView, Tenant } from "./tenant.ts";
 import { Unsettled, type Settlement } from "./unsettled.ts";
 
 const MAX_CONSUMERS = 1024;
+/** Filled for each delivery, of any channel. */
+const OUTGOING: Outgoing = { consumerTag: "", tag: 0, envelope: new EnvelopeView(), body: new Slice() };
 
 /** One channel's consumers, gets and acks. */
 export class Consuming implements SubscriptionOwner {
@@ -182,7 +185,8 @@ export class Consuming implements SubscriptionOwner {
     const { deliveries } = delivery;
     const { sequence } = delivery.message;
     const tag = this.unsettled.add(terms.noAck ? undefined : { lease, sequence, deliveries, subscription });
-    this.#send(delivery, lease, { name: "basic.deliver", consumerTag: terms.consumerTag, tag });
+    if (deliveries === 1) this.#sendFirst(delivery, terms.consumerTag, tag);
+    else this.#send(delivery, lease, { name: "basic.deliver", consumerTag: terms.consumerTag, tag });
     subscription.sent(delivery);
     if (terms.noAck) {
       subscription.settled();
@@ -204,6 +208,16 @@ export class Consuming implements SubscriptionOwner {
         subscription.lease.settle(delivery.message.sequence, AckKind.nak, delivery.deliveries);
       return subscription !== ended;
     });
+  }
+
+  /** A first delivery changes nothing in the envelope, and so need not parse it. */
+  #sendFirst({ message }: Delivery, consumerTag: ByteString, tag: number): void {
+    const { region, start, end } = message.payload;
+    OUTGOING.consumerTag = consumerTag;
+    OUTGOING.tag = tag;
+    OUTGOING.envelope.open(message);
+    OUTGOING.body.set(region, start + message.headerLength, end);
+    this.#tenant.sendDelivery(this.#channel.number, OUTGOING);
   }
 
   #send({ message, deliveries }: Delivery, lease: Lease | undefined, start: DeliveryStart): void {

@@ -1,8 +1,9 @@
+import type { EnvelopeView } from "../model/amqp/envelope.ts";
 import { WireWriter } from "../model/amqp/wire.ts";
 import type { ByteWriter } from "../model/byte-writer.ts";
-import type { Slice } from "../model/bytes.ts";
+import type { ByteString, Slice } from "../model/bytes.ts";
 import { AmqpError } from "./errors.ts";
-import { writeMethod, type Method } from "./methods.ts";
+import { idsOf, writeMethod, type Method } from "./methods.ts";
 
 export const FrameType = { method: 1, header: 2, body: 3, heartbeat: 8 } as const;
 export const PROTOCOL_HEADER: Buffer = Buffer.from("AMQP\x00\x00\x09\x01", "latin1");
@@ -14,6 +15,7 @@ export const BASIC_CLASS = 60;
 const HEAD_BYTES = 7;
 const FRAME_END = 0xce;
 const OVERHEAD_BYTES = HEAD_BYTES + 1;
+const DELIVER = idsOf("basic.deliver");
 const TYPES: ReadonlySet<number> = new Set(Object.values(FrameType));
 
 export interface FrameHandler {
@@ -21,6 +23,14 @@ export interface FrameHandler {
   greeted(header: Buffer): void;
   /** The payload may be kept. */
   frame(type: number, channel: number, payload: Buffer): void;
+}
+
+/** A `basic.deliver` that is no redelivery, with its content. */
+export interface Outgoing {
+  consumerTag: ByteString;
+  tag: number;
+  readonly envelope: EnvelopeView;
+  readonly body: Slice;
 }
 
 /** Cuts a client's bytes into frames. Only one that straddles reads is copied. */
@@ -105,29 +115,57 @@ export class FrameWriter {
 
   /** Follows the method that carries it. */
   content(channel: number, properties: Buffer, body: Slice): void {
-    const writer = this.#writer;
-    const header = this.#begin(FrameType.header, channel);
-    writer.u16(BASIC_CLASS);
-    writer.u16(0);
-    writer.u64(body.length);
-    writer.output.bytes(properties);
+    const header = this.#beginHeader(channel, body);
+    this.#writer.output.bytes(properties);
     this.#end(header);
-    const step = this.maxFrameBytes - OVERHEAD_BYTES;
-    for (let at = body.start; at < body.end; at += step) {
-      const start = this.#begin(FrameType.body, channel);
-      writer.output.copy(body.region, at, Math.min(at + step, body.end));
-      this.#end(start);
-    }
+    this.#body(channel, body);
+  }
+
+  /** What `method` and `content` would write, without their objects and strings. */
+  delivery(channel: number, { consumerTag, tag, envelope, body }: Outgoing): void {
+    const writer = this.#writer;
+    const start = this.#begin(FrameType.method, channel);
+    writer.u16(DELIVER.classId);
+    writer.u16(DELIVER.methodId);
+    writer.shortString(consumerTag);
+    writer.u64(tag);
+    writer.u8(0);
+    writer.output.slice(envelope.exchange);
+    writer.output.slice(envelope.key);
+    this.#end(start);
+    const header = this.#beginHeader(channel, body);
+    writer.output.slice(envelope.properties);
+    this.#end(header);
+    this.#body(channel, body);
   }
 
   heartbeat(): void {
     this.#end(this.#begin(FrameType.heartbeat, 0));
   }
 
+  #beginHeader(channel: number, body: Slice): number {
+    const start = this.#begin(FrameType.header, channel);
+    this.#writer.u16(BASIC_CLASS);
+    this.#writer.u16(0);
+    this.#writer.u64(body.length);
+    return start;
+  }
+
+  #body(channel: number, body: Slice): void {
+    const step = this.maxFrameBytes - OVERHEAD_BYTES;
+    for (let at = body.start; at < body.end; at += step) {
+      const start = this.#begin(FrameType.body, channel);
+      this.#writer.output.copy(body.region, at, Math.min(at + step, body.end));
+      this.#end(start);
+    }
+  }
+
   #begin(type: number, channel: number): number {
-    this.#writer.u8(type);
-    this.#writer.u16(channel);
-    return this.#writer.beginSized();
+    const { output } = this.#writer;
+    const at = output.claim(HEAD_BYTES);
+    output.region.view.setUint8(at, type);
+    output.region.view.setUint16(at + 1, channel);
+    return at + 3;
   }
 
   #end(start: number): void {

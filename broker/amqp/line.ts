@@ -5,7 +5,7 @@ import type { Slice } from "../model/bytes.ts";
 import { Gate } from "../routing/gate.ts";
 import { Traffic } from "../routing/traffic.ts";
 import type { AmqpContext } from "./context.ts";
-import { FrameReader, FrameWriter, type FrameHandler } from "./frames.ts";
+import { FrameReader, FrameWriter, type FrameHandler, type Outgoing } from "./frames.ts";
 import type { Method } from "./methods.ts";
 
 /** Reading is paused while this much waits behind the channels' methods. */
@@ -85,6 +85,13 @@ export class Line {
     this.#writer.method(channel, method);
     this.#writer.content(channel, properties, body);
     this.traffic.countOut(body.length);
+    this.#outbox.written();
+  }
+
+  sendDelivery(channel: number, outgoing: Outgoing): void {
+    if (this.#closed) return;
+    this.#writer.delivery(channel, outgoing);
+    this.traffic.countOut(outgoing.body.length);
     this.#outbox.written();
   }
 

@@ -172,6 +172,8 @@ export function readMethod(payload: Buffer): Method | undefined {
   const reader = new WireReader(payload);
   const entry = BY_ID.get(reader.u32());
   if (!entry) return undefined;
+  // One comes for every message, and an object of a fixed shape takes a fraction of the time.
+  if (entry.name === "basic.ack") return { name: entry.name, tag: reader.u64(), multiple: (reader.u8() & 1) !== 0 };
   const method: Record<string, unknown> = { name: entry.name };
   let bits = 0;
   let bitCount = 0;

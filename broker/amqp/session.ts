@@ -10,7 +10,7 @@ import type { AccountQueues } from "../service/queues.ts";
 import { Channel, knownMethod, type ChannelOwner } from "./channel.ts";
 import type { AmqpContext } from "./context.ts";
 import { AmqpError } from "./errors.ts";
-import { FrameType } from "./frames.ts";
+import { FrameType, type Outgoing } from "./frames.ts";
 import { vhostOf, type Introduction } from "./handshake.ts";
 import type { Line } from "./line.ts";
 import type { Method, MethodName } from "./methods.ts";
@@ -129,6 +129,10 @@ export class Session implements ChannelOwner {
 
   sendContent(channel: number, method: Method, properties: Buffer, body: Slice): void {
     if (!this.#silent) this.#line.sendContent(channel, method, properties, body);
+  }
+
+  sendDelivery(channel: number, outgoing: Outgoing): void {
+    if (!this.#silent) this.#line.sendDelivery(channel, outgoing);
   }
 
   countPublish(bytes: number): void {

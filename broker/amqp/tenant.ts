@@ -6,6 +6,7 @@ import type { AccountSpace } from "../routing/account-space.ts";
 import type { Gate } from "../routing/gate.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import type { AccountQueues } from "../service/queues.ts";
+import type { Outgoing } from "./frames.ts";
 import type { Method } from "./methods.ts";
 import type { QueueOwners } from "./queue-owners.ts";
 
@@ -30,6 +31,7 @@ export interface Tenant extends Publisher {
   newId(): string;
   send(channel: number, method: Method): void;
   sendContent(channel: number, method: Method, properties: Buffer, body: Slice): void;
+  sendDelivery(channel: number, outgoing: Outgoing): void;
   countPublish(bytes: number): void;
   /** Undefined while there is room to publish. Otherwise it tells the client, and resolves when there is. */
   whenUnblocked(): Promise<void> | undefined;

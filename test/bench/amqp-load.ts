@@ -9,6 +9,10 @@ import { Slice } from "../../broker/model/bytes.ts";
 import { SMALL } from "./rows.ts";
 
 const PERSISTENT = writeProperties({ deliveryMode: 2 });
+/** Its fields go unread: the broker refuses an ack with a wrong tag, and the body says which message it is. */
+const DELIVER_ID = 0x003c003c;
+/** Where the low half of the tag is in the frame of an ack. */
+const ACK_TAG_AT = 15;
 const FRAME_BYTES = 128 * 1024;
 
 function bodyFor(number: number, body: Buffer): Buffer {
@@ -29,7 +33,7 @@ export class AmqpLoad {
     const reader = new FrameReader({
       greeted: () => {},
       frame: (type, _, payload) => {
-        if (type === FrameType.method) this.#hear(readMethod(payload)!);
+        if (type === FrameType.method && payload.readUInt32BE() !== DELIVER_ID) this.#hear(readMethod(payload)!);
         else if (type === FrameType.body) this.#hearBody(payload);
       },
     });
@@ -78,7 +82,7 @@ export class AmqpLoad {
     };
     fill();
     await this.#until((method) => {
-      assert(method.name === "basic.ack", `a publish was answered with ${JSON.stringify(method)}`);
+      if (method.name !== "basic.ack") throw new Error(`a publish was answered with ${JSON.stringify(method)}`);
       const before = unconfirmed.size;
       assert(unconfirmed.delete(method.tag), "an ack for no open publish");
       for (const number of method.multiple ? unconfirmed : [])
@@ -98,19 +102,19 @@ export class AmqpLoad {
     const expected = Buffer.alloc(SMALL.bodyBytes, "x");
     const untimed = Math.ceil(count / 4);
     let [received, timedFromMs] = [0, 0];
+    this.#writer.method(1, { name: "basic.ack", tag: 0, multiple: false });
+    const ack = Slice.ofBytes(this.#output.take());
     this.#hearBody = (body) => {
       assert(body.equals(bodyFor(++received, expected)), "a delivery is damaged or out of turn");
-      this.#writer.method(1, { name: "basic.ack", tag: received, multiple: false });
+      ack.region.view.setUint32(ACK_TAG_AT, received);
+      this.#output.slice(ack);
       if (received === untimed) timedFromMs = performance.now();
       if (received === count)
         this.#writer.method(1, { name: "channel.close", code: 200, text: "", classId: 0, methodId: 0 });
     };
     const flags = { noLocal: false, noAck: false, exclusive: false, noWait: true };
     this.#writer.method(1, { name: "basic.consume", queue, consumerTag: "load", ...flags, arguments: new Map() });
-    await this.#until((method) => {
-      assert(["basic.deliver", "channel.close-ok"].includes(method.name), `the broker sent ${method.name}`);
-      return method.name === "channel.close-ok";
-    });
+    await this.#ask(1, undefined, "channel.close-ok");
     return ((count - untimed) * 1000) / (performance.now() - timedFromMs);
   }
 

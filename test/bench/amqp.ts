@@ -52,6 +52,7 @@ async function compare(nodes: number): Promise<string[][]> {
   const servers = await Servers.start(SERVE, nodes, { amqp: true, parentDirectory: DIRECTORY });
   const nats = await connectNats({ servers: servers.urls });
   try {
+    await rabbits.control("await_online_nodes", String(nodes), "--timeout", "10");
     const manager = await retrying(() => jetstreamManager(nats));
     const ours: Side = {
       url: servers.all[0].amqpUrl,

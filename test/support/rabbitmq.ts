@@ -48,8 +48,8 @@ export class Rabbits {
     const [mapperPort, ...ports] = await freePorts(1 + 2 * count);
     const names = Array.from({ length: count }, (_, position) => `r${position}@localhost`);
     const peers = names.map((name, position) => `cluster_formation.classic_config.nodes.${position + 1} = ${name}`);
-    const config = [`distribution.listener.interface = ${LOOPBACK}`, "log.console = true", ...(count > 1 ? peers : [])];
-    await writeFile(join(home, "rabbitmq.conf"), `${config.join("\n")}\n`);
+    const config = [`distribution.listener.interface = ${LOOPBACK}`, "log.console = true"];
+    const discovery = "cluster_formation.peer_discovery_backend = classic_config";
     const shared = {
       PATH: [process.env.RABBITMQ_BIN ?? DEBIAN_SCRIPTS, process.env.PATH].join(delimiter),
       HOME: home,
@@ -67,6 +67,9 @@ export class Rabbits {
     for (const [position, name] of names.entries()) {
       const [port, clusterPort] = ports.slice(2 * position).map(String);
       const env = { ...shared, RABBITMQ_NODENAME: name, RABBITMQ_NODE_PORT: port, RABBITMQ_DIST_PORT: clusterPort };
+      // From 4.0 a node waits for all that it is told of, so each hears only of those that have started.
+      const lines = position === 0 ? config : [...config, discovery, ...peers.slice(0, position + 1)];
+      await writeFile(shared.RABBITMQ_CONFIG_FILE, `${lines.join("\n")}\n`);
       this.#firstEnv ??= env;
       this.nodes.push(new Child(["rabbitmq-server"], { env, cwd: home }));
       this.urls.push(`amqp://${LOOPBACK}:${port}`);

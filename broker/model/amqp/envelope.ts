@@ -1,4 +1,4 @@
-import { sameBytes, Slice, type ByteString } from "../bytes.ts";
+import { EMPTY_REGION, Region, sameBytes, Slice, type ByteString } from "../bytes.ts";
 import type { Message } from "../message.ts";
 import type { Properties } from "./properties.ts";
 import { Malformed, WireReader, WireWriter } from "./wire.ts";
@@ -55,18 +55,47 @@ export function headerBlockOf(envelope: Envelope, { expiration, priority }: Prop
 
 /** Throws `Malformed` only for a message that no queue has stored. */
 export function envelopeOf(message: Stored): Envelope {
-  const { payload, headerLength } = message;
-  const { bytes } = payload.region;
-  const start = valueAt(message, ENVELOPE_NAME);
-  if (start < 0) throw new Malformed("it has no envelope");
-  const end = Math.min(bytes.indexOf(CARRIAGE_RETURN, start), payload.start + headerLength);
-  const packed = bytes.toString("latin1", start, end);
-  const reader = new WireReader(Buffer.from(packed, "base64"));
+  const reader = new WireReader(Buffer.from(packedEnvelopeOf(message), "base64"));
   const exchange = reader.shortString();
   const keys: ByteString[] = [];
   for (let left = reader.u16(); left > 0; left--) keys.push(reader.shortString());
   if (keys.length === 0) throw new Malformed("it has no routing key");
   return { exchange, keys, properties: reader.rest() };
+}
+
+/** What a delivery needs of an envelope, as bytes that stay valid until the next `open`. */
+export class EnvelopeView {
+  /** Short strings, with their lengths in front. */
+  readonly exchange: Slice = new Slice();
+  readonly key: Slice = new Slice();
+  readonly properties: Slice = new Slice();
+  #region = EMPTY_REGION;
+
+  /** Of a message that a queue has stored. */
+  open(message: Stored): this {
+    const packed = packedEnvelopeOf(message);
+    if (packed.length > this.#region.bytes.length) this.#region = Region.allocate(2 * packed.length);
+    const region = this.#region;
+    const { bytes, view } = region;
+    const end = bytes.write(packed, 0, "base64");
+    const countAt = this.exchange.set(region, 0, 1 + bytes[0]).end;
+    let at = this.key.set(region, countAt + 2, countAt + 3 + bytes[countAt + 2]).end;
+    for (let left = view.getUint16(countAt) - 1; left > 0; left--) at += 1 + bytes[at];
+    if (at > end) throw new Malformed("it ends in the middle of a field");
+    this.properties.set(region, at, end);
+    return this;
+  }
+}
+
+function packedEnvelopeOf(message: Stored): string {
+  const { payload, headerLength } = message;
+  const { bytes } = payload.region;
+  const start = valueAt(message, ENVELOPE_NAME);
+  if (start < 0) throw new Malformed("it has no envelope");
+  const blockEnd = payload.start + headerLength;
+  let end = start;
+  while (end < blockEnd && bytes[end] !== CARRIAGE_RETURN) end++;
+  return bytes.toString("latin1", start, end);
 }
 
 /** In milliseconds; Infinity if it has none. */
