@@ -1,8 +1,9 @@
 import { jetstreamManager } from "@nats-io/jetstream";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { streamNameOf } from "../../broker/model/amqp/queue.ts";
+import { QueueService } from "../../broker/service/queues.ts";
 import { eventually, startTestBroker, startTestCluster } from "../support/brokers.ts";
-import { channelAt, collect, drain, next, numbered, publish, queueOn, send } from "./rig.ts";
+import { channelAt, collect, drain, next, numbered, open, publish, queueOn, refusal, send } from "./rig.ts";
 
 test("exchanges, bindings, messages, priorities and sizes survive a restart", async () => {
   const broker = await startTestBroker({ amqp: {} });
@@ -44,4 +45,17 @@ test("a handover under load loses and repeats nothing, and a consumer keeps what
   expect(inbox.bodies().sort().join()).toBe(bodies.sort().join());
   const manager = await jetstreamManager(nats);
   await eventually(async () => expect((await manager.streams.info(streamNameOf(queue))).state.messages).toBe(0));
+});
+
+test("an exclusive queue stays with its owner while only the asking broker has lost sight of the owner's", async () => {
+  const { brokers } = await startTestCluster(3, { amqp: {} });
+  const owner = await channelAt(brokers[0].amqpUrl);
+  await owner.assertQueue("mine", { exclusive: true });
+  await send(owner, "mine", ["kept"]);
+  const sight = vi.spyOn(QueueService.prototype, "isConnected").mockReturnValue(false);
+  onTestFinished(() => sight.mockRestore());
+  const stranger = await open(brokers[1].amqpUrl);
+  expect((await refusal(stranger, (channel) => channel.assertQueue("mine", { exclusive: true }))).code).toBe(405);
+  expect(sight).toHaveBeenCalled();
+  expect(await drain(owner, "mine")).toEqual(["kept"]);
 });

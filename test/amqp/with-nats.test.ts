@@ -104,3 +104,24 @@ test("with the strategy at-least-once, dead letters wait for a full queue", asyn
   await send(channel, await queueOn(channel, { ...onward, "x-message-ttl": 0 }), numbered(3));
   for (const body of numbered(3)) expect(String((await next(channel, full)).content)).toBe(body);
 });
+
+test("a dead letter is not sent back into a queue that has taken its stream's name", async () => {
+  const broker = await startTestBroker({ amqp: {} });
+  const nats = await broker.connect();
+  const { streams } = await jetstreamManager(nats);
+  await streams.add({ name: "DEAD", subjects: ["dead"] });
+  const metadata = { "millrace.dead_letter.subject": "dead" };
+  await streams.add({ name: "AMQP_q", subjects: ["jobs"], max_msgs: 1, metadata });
+  for (const body of numbered(2)) await nats.request("jobs", body, { timeout: 30_000 });
+  await eventually(async () => expect((await streams.info("DEAD")).state.messages).toBe(1));
+  // Now it is full, so the letter waits on its way back.
+  await streams.update("AMQP_q", { discard: "new" });
+  const request = JSON.stringify({ stream: "AMQP_q", seqs: [1] });
+  const reply = await nats.request("$JS.API.STREAM.REDRIVE.DEAD", request, { timeout: 30_000 });
+  expect(reply.json()).toMatchObject({ redriven: 1 });
+  await streams.delete("AMQP_q");
+  const channel = await channelAt(broker.amqpUrl);
+  await channel.assertQueue("q");
+  await eventually(async () => expect(JSON.stringify(await streams.info("DEAD"))).toContain("now an AMQP queue"));
+  expect(await drain(channel, "q")).toEqual([]);
+});
