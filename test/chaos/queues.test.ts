@@ -110,7 +110,8 @@ test("dead letters of two queues arrive once each, though all brokers are killed
   await servers.restartAll();
   const after = await channelAt(servers.urls[1]);
   const inbox = await collect(after, dead, { noAck: true });
-  await inbox.has(2 * perQueue);
+  // In steps, so that only a stall runs out of time.
+  for (let count = 1000; count <= 2 * perQueue; count += 1000) await inbox.has(count);
   await send(after, dead, ["end"]);
   await eventually(() => expect(String(inbox.messages.at(-1)!.content)).toBe("end"));
   const letters = inbox.messages.slice(0, -1);
