@@ -4,7 +4,7 @@ import { upstreamMetadata } from "../model/amqp/queue-draft.ts";
 import { DEAD_LETTER_STRATEGIES, OVERFLOWS, QUEUE_TYPES, type QueueSettings } from "../model/amqp/queue.ts";
 import { EXCHANGE_TYPES, type Exchange } from "../model/amqp/topology.ts";
 import { MAX_SHORT_STRING } from "../model/amqp/wire.ts";
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { textOfBytes, type ByteString } from "../model/bytes.ts";
 import { MATCH_MODES } from "../routing/exchanges/matchers.ts";
 import { AmqpError, preconditionFailed } from "./errors.ts";
 import type { Method } from "./methods.ts";
@@ -126,7 +126,7 @@ export function readQueue(
   if (misfit) throw given.invalid(misfit, `such a queue takes only ${limitedTo?.join(", ")}`);
   const unfit = exclusive ? "exclusive-owner" : autoDelete ? "auto-delete" : durable ? undefined : "non-durable";
   if (settings.type !== "classic" && unfit) throw preconditionFailed(`invalid property '${unfit}' for ${owner}`);
-  const fields = Object.entries(remote).map(([field, value]) => [field, Slice.ofByteString(value ?? "").text()]);
+  const fields = Object.entries(remote).map(([field, value]) => [field, textOfBytes(value ?? "")]);
   return { settings, replicas, remote: upstreamMetadata(Object.fromEntries(fields) as Record<string, string>) };
 }
 

@@ -1,5 +1,5 @@
 import { Malformed } from "../model/amqp/wire.ts";
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { bytesOfText, textOfBytes, type ByteString } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 
 const CODES = {
@@ -38,7 +38,7 @@ export class AmqpError extends Error {
 
   /** For the log. */
   get text(): string {
-    return Slice.ofByteString(this.message).text();
+    return textOfBytes(this.message);
   }
 }
 
@@ -60,7 +60,7 @@ export function asAmqpError(error: unknown): AmqpError | undefined {
   if (error instanceof AmqpError) return error;
   if (error instanceof Malformed) return new AmqpError("FRAME_ERROR", `a frame is malformed: ${error.message}`);
   if (!(error instanceof BrokerError)) return undefined;
-  const text = Slice.ofText(error.message).byteString();
+  const text = bytesOfText(error.message);
   // Clients answer the loss of a connection by trying again, which is what helps here.
   const passes = error.failure === "unavailable" || error.failure === "streamOffline";
   return passes ? new AmqpError("INTERNAL_ERROR", `no majority of brokers answers: ${text}`) : preconditionFailed(text);

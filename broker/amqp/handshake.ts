@@ -2,7 +2,7 @@ import type { Credentials } from "../auth/authenticator.ts";
 import { DEFAULT_ACCOUNT } from "../model/account.ts";
 import { flag, flagOf, readTable, tableOf, text, textOf, type FieldTable } from "../model/amqp/field-table.ts";
 import { WireReader, WireWriter } from "../model/amqp/wire.ts";
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { bytesOfText, textOfBytes, type ByteString } from "../model/bytes.ts";
 import { AmqpError } from "./errors.ts";
 import { MIN_FRAME_BYTES } from "./frames.ts";
 import type { Method } from "./methods.ts";
@@ -41,7 +41,7 @@ export function startOf(version: string, clusterName: string, takesCertificates:
     product: text("Millrace"),
     version: text(version),
     platform: text("Node.js"),
-    cluster_name: text(Slice.ofText(clusterName).byteString()),
+    cluster_name: text(bytesOfText(clusterName)),
     capabilities: { type: "F", table: new Map(CAPABILITIES.map((name) => [name, flag(true)])) },
   });
   const mechanisms = `PLAIN AMQPLAIN${takesCertificates ? " EXTERNAL" : ""}`;
@@ -100,9 +100,9 @@ export function settleTuning({ channelMax, frameMax }: Method<"connection.tune-o
 }
 
 export function vhostOf(account: string): ByteString {
-  return account === DEFAULT_ACCOUNT ? "/" : Slice.ofText(account).byteString();
+  return account === DEFAULT_ACCOUNT ? "/" : bytesOfText(account);
 }
 
 export function asText(bytes: ByteString = ""): string {
-  return Slice.ofByteString(bytes).text();
+  return textOfBytes(bytes);
 }

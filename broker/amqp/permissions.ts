@@ -1,6 +1,6 @@
 import { UPSTREAM_API } from "../model/amqp/queue-draft.ts";
 import { percentEncoded } from "../model/amqp/queue.ts";
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { bytesOfText, Slice, textOfBytes, type ByteString } from "../model/bytes.ts";
 import { isValidFilter } from "../model/subjects.ts";
 import { AmqpError, describe } from "./errors.ts";
 import type { Tenant } from "./tenant.ts";
@@ -21,7 +21,7 @@ export function requireAccess(tenant: Tenant, access: Access, kind: "queue" | "e
 /** A binding of the shared exchange is a subscription to the subjects that it matches. */
 export function requireSubscription(tenant: Tenant, pattern: ByteString): void {
   const { policy } = tenant.identity;
-  const words = Slice.ofByteString(pattern).text().split(".");
+  const words = textOfBytes(pattern).split(".");
   const open = words.indexOf("#");
   const fixed = open < 0 ? words : words.slice(0, open);
   const filters = open < 0 ? [fixed] : [fixed, [...fixed, ">"]];
@@ -43,5 +43,5 @@ export function requireDialling(tenant: Tenant): void {
 }
 
 function refusal({ identity }: Tenant, what: ByteString): AmqpError {
-  return new AmqpError("ACCESS_REFUSED", `${what} refused for user '${Slice.ofText(identity.user).byteString()}'`);
+  return new AmqpError("ACCESS_REFUSED", `${what} refused for user '${bytesOfText(identity.user)}'`);
 }

@@ -11,7 +11,7 @@ import { readProperties, writeProperties, type Properties } from "../model/amqp/
 import { SHARED_EXCHANGE } from "../model/amqp/topology.ts";
 import { MAX_SHORT_STRING } from "../model/amqp/wire.ts";
 import { keysOf } from "../model/amqp/x-death.ts";
-import { Region, Slice, type ByteString } from "../model/bytes.ts";
+import { bytesOfText, Region, Slice, textOfBytes, type ByteString } from "../model/bytes.ts";
 import { Message } from "../model/message.ts";
 import type { Confirms } from "./confirms.ts";
 import { isReplyAddress, REPLY_QUEUE, sendReply } from "./direct-replies.ts";
@@ -74,10 +74,8 @@ function checkProperties({ identity: { user } }: Tenant, { expiration, userId }:
       `invalid expiration '${expiration}': it must be a number of milliseconds up to ${MAX_TTL_MS}`,
     );
   // Where nobody logs in, there is nobody to pass for.
-  if (userId === undefined || user === "" || Slice.ofByteString(userId).text() === user) return;
-  throw preconditionFailed(
-    `user_id property set to '${userId}' but authenticated user was '${Slice.ofText(user).byteString()}'`,
-  );
+  if (userId === undefined || user === "" || textOfBytes(userId) === user) return;
+  throw preconditionFailed(`user_id property set to '${userId}' but authenticated user was '${bytesOfText(user)}'`);
 }
 
 function copiedKeys({ headers }: Properties, name: "CC" | "BCC"): ByteString[] {

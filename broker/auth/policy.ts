@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { bytesOfText, Slice, type ByteString } from "../model/bytes.ts";
 import { ruleParts, type Permissions, type SubjectRules } from "../model/permissions.ts";
 import { SubjectTree } from "../model/subject-tree.ts";
 import { filterContains, filtersOverlap } from "../model/subjects.ts";
@@ -76,11 +76,11 @@ export class Policy {
   }
 
   mayPublishAll(filter: string): boolean {
-    return this.#publish.allowsAll(bytesOf(filter));
+    return this.#publish.allowsAll(bytesOfText(filter));
   }
 
   maySubscribe(filter: string): boolean {
-    return this.#subscribe.allowsAll(bytesOf(filter));
+    return this.#subscribe.allowsAll(bytesOfText(filter));
   }
 
   /** A user must not make others write where it may itself neither read nor write. */
@@ -119,10 +119,6 @@ function holdsIn(queue: ByteString, { queues }: Rule): boolean {
 }
 
 function ruleOf(text: string, allows: boolean): Rule {
-  const parts = ruleParts(bytesOf(text));
+  const parts = ruleParts(bytesOfText(text));
   return { allows, filter: parts[0], queues: parts.at(1) };
-}
-
-function bytesOf(text: string): ByteString {
-  return Slice.ofText(text).byteString();
 }

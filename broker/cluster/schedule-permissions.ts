@@ -1,4 +1,4 @@
-import { Slice } from "../model/bytes.ts";
+import { Slice, textOfBytes } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Message } from "../model/message.ts";
 import { ScheduleHeader } from "../model/schedule.ts";
@@ -32,7 +32,7 @@ export function scheduleRefusal(message: Message, publisher: Publisher | undefin
     if (!permissions.mayPublish(subject))
       return forbidden(`a schedule's header that names ${subject.text()} needs the permission to publish there`);
   }
-  const read = Slice.ofByteString(source).text();
+  const read = textOfBytes(source);
   if (source === "" || permissions.maySubscribe(read)) return undefined;
   return forbidden(`a schedule with the source ${read} needs the permission to subscribe to it`);
 }

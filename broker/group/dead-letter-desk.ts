@@ -1,6 +1,6 @@
 import { deadLettered } from "../model/amqp/x-death.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
-import { Slice } from "../model/bytes.ts";
+import { Slice, textOfBytes } from "../model/bytes.ts";
 import { DeadHeader, returnRoute, type DeadLetterStatus, type Parcel } from "../model/dead-letter.ts";
 import { BrokerError } from "../model/errors.ts";
 import { LINK_BATCH_BYTES } from "../model/link-contract.ts";
@@ -83,11 +83,7 @@ export class DeadLetterDesk {
       const headers = headersOf(yield* load(context, sequence, message));
       const subject = Slice.ofByteString(headers.get(DeadHeader.subject));
       const literal = isValidFilter(subject.text()) && !hasWildcard(subject.text());
-      if (
-        Slice.ofByteString(headers.get(DeadHeader.stream)).text() === stream &&
-        literal &&
-        accepted.matches(subject)
-      ) {
+      if (textOfBytes(headers.get(DeadHeader.stream)) === stream && literal && accepted.matches(subject)) {
         const [route, bytes] = [returnRoute(stream), contents.sizeOf(message)];
         deaths.write({ sequence, bytes, reason: "redriven", deliveries: 0, consumer: "", route, target: stream });
         this.#changes.remove(message, RemovalReason.deleted);

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { Slice, type ByteString } from "./bytes.ts";
+import { textOfBytes, type ByteString } from "./bytes.ts";
 import type { StreamConfig, StreamOrigin, SubjectMapping } from "./stream-config.ts";
 
 export const SOURCE_HEADER = "Nats-Stream-Source";
@@ -50,8 +50,7 @@ export function linksOf(config: Pick<StreamConfig, "mirror" | "sources">): Map<s
 }
 
 export function readSourceHeader(value: ByteString): { link: string; sequence: number } | undefined {
-  const [, stream, sequence, mappings] =
-    /^([^ ]+) (\d{1,15}) ([^ ]+ [^ ]+)/.exec(Slice.ofByteString(value).text()) ?? [];
+  const [, stream, sequence, mappings] = /^([^ ]+) (\d{1,15}) ([^ ]+ [^ ]+)/.exec(textOfBytes(value)) ?? [];
   return stream === undefined ? undefined : { link: `${LINK_PREFIX}${stream} ${mappings}`, sequence: Number(sequence) };
 }
 

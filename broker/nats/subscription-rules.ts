@@ -1,5 +1,5 @@
 import type { Policy } from "../auth/policy.ts";
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { textOfBytes, type ByteString } from "../model/bytes.ts";
 import { isValidFilter } from "../model/subjects.ts";
 import type { ClientLimits } from "./session-context.ts";
 
@@ -57,7 +57,7 @@ export function withdrawalViolation(subscription: Subscribing): string {
 }
 
 function quoted(bytes: ByteString): string {
-  return JSON.stringify(Slice.ofByteString(bytes).text());
+  return JSON.stringify(textOfBytes(bytes));
 }
 
 function tokenCount(filter: ByteString): number {

@@ -1,4 +1,4 @@
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { textOfBytes, type ByteString } from "../model/bytes.ts";
 import type { SubscriptionReport } from "../model/connections.ts";
 import type { Message } from "../model/message.ts";
 import type { Gate } from "../routing/gate.ts";
@@ -39,7 +39,7 @@ export class Subscription implements Subscriber {
   }
 
   report(): SubscriptionReport {
-    const [filter, queue, sid] = [this.filter, this.queue, this.sid].map((bytes) => Slice.ofByteString(bytes).text());
+    const [filter, queue, sid] = [this.filter, this.queue, this.sid].map((bytes) => textOfBytes(bytes));
     return { filter, queue, sid, received: this.received, limit: this.limit };
   }
 }

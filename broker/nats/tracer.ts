@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { textOfBytes, type ByteString } from "../model/bytes.ts";
 import type { Message } from "../model/message.ts";
 import type { Operations } from "./parser.ts";
 import type { Violation } from "./violations.ts";
@@ -28,12 +28,12 @@ export class Tracer implements Operations {
   }
 
   subscribe(filter: ByteString, queue: ByteString, sid: ByteString): void {
-    this.#log("<<-", ["SUB", ...[filter, queue, sid].map(textOf)]);
+    this.#log("<<-", ["SUB", ...[filter, queue, sid].map(textOfBytes)]);
     this.#next.subscribe(filter, queue, sid);
   }
 
   unsubscribe(sid: ByteString, afterMessages: number): void {
-    this.#log("<<-", ["UNSUB", textOf(sid), afterMessages || ""]);
+    this.#log("<<-", ["UNSUB", textOfBytes(sid), afterMessages || ""]);
     this.#next.unsubscribe(sid, afterMessages);
   }
 
@@ -57,7 +57,7 @@ export class Tracer implements Operations {
 
   sentMessage(sid: ByteString, message: Message): void {
     const verb = message.headerLength > 0 ? "HMSG" : "MSG";
-    this.#log("->>", [verb, message.subject.text(), textOf(sid), message.reply.text(), ...sizesOf(message)]);
+    this.#log("->>", [verb, message.subject.text(), textOfBytes(sid), message.reply.text(), ...sizesOf(message)]);
   }
 
   #log(direction: string, words: (string | number)[]): void {
@@ -72,8 +72,4 @@ export class Tracer implements Operations {
 
 function sizesOf({ headerLength, payload }: Message): (string | number)[] {
   return [headerLength || "", payload.length];
-}
-
-function textOf(bytes: ByteString): string {
-  return Slice.ofByteString(bytes).text();
 }

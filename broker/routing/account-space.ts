@@ -1,4 +1,4 @@
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { bytesOfText, Slice, textOfBytes, type ByteString } from "../model/bytes.ts";
 import type { Message } from "../model/message.ts";
 import { hasWildcard } from "../model/subjects.ts";
 import { isForeignReply } from "./authority.ts";
@@ -59,7 +59,7 @@ export class AccountSpace implements SubjectSpace {
 
   serve(filter: string, handler: ServiceHandler): () => void {
     const service: Service = { handler, active: true };
-    const interest = this.#interests.findOrAdd(byteStringOf(filter), "");
+    const interest = this.#interests.findOrAdd(bytesOfText(filter), "");
     const announce = (served: boolean): void => {
       this.#observer.serviceChanged({ account: this.account, filter, served });
       this.tellWatchers(interest.filter);
@@ -100,7 +100,7 @@ export class AccountSpace implements SubjectSpace {
   }
 
   hasExactService(subject: string): boolean {
-    return !hasWildcard(subject) && (this.#interests.find(byteStringOf(subject), "")?.services.length ?? 0) > 0;
+    return !hasWildcard(subject) && (this.#interests.find(bytesOfText(subject), "")?.services.length ?? 0) > 0;
   }
 
   hasListener(target: Slice): boolean {
@@ -112,14 +112,14 @@ export class AccountSpace implements SubjectSpace {
   /** As in nats-server, members of a queue group do not count when no group is named. */
   hasExactListener(subject: string, queue: string): boolean {
     if (hasWildcard(subject)) return false;
-    if (this.#interests.find(byteStringOf(subject), byteStringOf(queue))?.listened) return true;
+    if (this.#interests.find(bytesOfText(subject), bytesOfText(queue))?.listened) return true;
     if (!this.streamExports) return false;
     const target = Slice.ofText(subject);
     return this.streamExports.ask(target, (crossing) => crossing.hasExactListener(target, queue)) ?? false;
   }
 
   watchExact(subject: string, changed: () => void): () => void {
-    const key = byteStringOf(subject);
+    const key = bytesOfText(subject);
     const watchers = this.#watchers.get(key) ?? new Set();
     const watcher = { changed };
     this.#watchers.set(key, watchers.add(watcher));
@@ -204,12 +204,12 @@ export class AccountSpace implements SubjectSpace {
   filtersOf(link: Link): string[] {
     return [...this.#interests.all()]
       .filter((interest) => positionOf(link, interest) !== -1)
-      .map(({ filter }) => textOf(filter));
+      .map(({ filter }) => textOfBytes(filter));
   }
 
   *services(): Iterable<ServiceChange> {
     for (const { filter, services } of this.#interests.all()) {
-      if (services.length > 0) yield { account: this.account, filter: textOf(filter), served: true };
+      if (services.length > 0) yield { account: this.account, filter: textOfBytes(filter), served: true };
     }
   }
 
@@ -290,12 +290,4 @@ export class AccountSpace implements SubjectSpace {
 
 function positionOf(link: Link, interest: Interest): number {
   return interest.remotes.findIndex((remote) => remote.link === link);
-}
-
-function textOf(bytes: ByteString): string {
-  return Buffer.from(bytes, "latin1").toString();
-}
-
-function byteStringOf(text: string): ByteString {
-  return Buffer.from(text).toString("latin1");
 }

@@ -1,5 +1,5 @@
 import { ByteWriter } from "../model/byte-writer.ts";
-import { Slice } from "../model/bytes.ts";
+import { bytesOfText, type Slice } from "../model/bytes.ts";
 import type { Message } from "../model/message.ts";
 import { compileTransform, type SubjectTransform } from "../model/subject-transform.ts";
 import type { AccountSpace } from "./account-space.ts";
@@ -38,7 +38,7 @@ export class ServiceImport implements Crossing {
       single: (exported.response ?? "singleton") === "singleton",
       lifeMs: exported.responseThresholdMs || DEFAULT_RESPONSE_THRESHOLD_MS,
     };
-    this.#infoLine = Slice.ofText(`${REQUEST_INFO}: ${JSON.stringify({ acc: importer.account })}`).byteString();
+    this.#infoLine = bytesOfText(`${REQUEST_INFO}: ${JSON.stringify({ acc: importer.account })}`);
   }
 
   /** Whether replies that another import awaited may still come, once this one has taken its place. */

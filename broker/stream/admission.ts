@@ -1,4 +1,4 @@
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { Slice, textOfBytes, type ByteString } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { LinkedBatch } from "../model/link-contract.ts";
 import type { Message } from "../model/message.ts";
@@ -196,7 +196,7 @@ export class Admission {
   *#decide(candidate: Candidate, verdicts: Verdicts): Work {
     const { reply, headers } = candidate;
     const fast = verdicts === this.#fastBatches;
-    const batchId = fast ? "" : Slice.ofByteString(headers.get("Nats-Batch-Id")).text();
+    const batchId = fast ? "" : textOfBytes(headers.get("Nats-Batch-Id"));
     const original = batchId === "" && !this.#contents.config.sealed ? this.originalOf(candidate.id) : 0;
     if (original !== 0) return verdicts.stored(reply, original, true);
     let rest: Work;

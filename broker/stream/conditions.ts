@@ -1,4 +1,4 @@
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { textOfBytes, type ByteString, type Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { partitionOf } from "../model/partitions.ts";
 import { ScheduleHeader } from "../model/schedule.ts";
@@ -60,7 +60,7 @@ export class Conditions {
   #checkStream(candidate: Candidate): void {
     const { config } = this.#context.contents;
     const expected = candidate.headers.get(EXPECTED_STREAM);
-    const name = expected && Slice.ofByteString(expected).text();
+    const name = expected && textOfBytes(expected);
     if (name === config.name) return;
     const partition = partitionOf(config);
     if (name !== "" && name !== partition?.parent) throw new BrokerError("wrongStream");
@@ -84,9 +84,7 @@ export class Conditions {
     if (expected === undefined) return;
     if (this.#earlier.has(other || subject.byteString())) throw new BrokerError("wrongLastSequenceInBatch");
     const last =
-      other === ""
-        ? yield* this.#lastOf(subject)
-        : yield* this.#lookups.last(new SubjectFilter([Slice.ofByteString(other).text()]));
+      other === "" ? yield* this.#lastOf(subject) : yield* this.#lookups.last(new SubjectFilter([textOfBytes(other)]));
     if (last !== expected) throw new BrokerError("wrongLastSequence", last);
   }
 

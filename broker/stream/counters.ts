@@ -1,4 +1,4 @@
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { bytesOfText, textOfBytes, type ByteString, type Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { MessageRecord } from "../model/records.ts";
 import { load, type Context, type Work } from "./context.ts";
@@ -43,7 +43,7 @@ export class Counters {
     const increment = BigInt(total) - earlier;
     const json = JSON.stringify({ ...shares, [stream]: { ...shares[stream], [from]: total } });
     headers.set("Nats-Incr", String(increment));
-    headers.set(COUNTER_SOURCES, Slice.ofText(json).byteString());
+    headers.set(COUNTER_SOURCES, bytesOfText(json));
     return MessageRecord.of(subject, headers.block, countBody(String(BigInt(value) + increment)));
   }
 }
@@ -60,7 +60,7 @@ function valueOf({ payload, headerLength }: MessageRecord): string {
 
 function readShares(json: ByteString, stream: string, subject: string): [all: Shares, own: bigint] {
   try {
-    const shares = JSON.parse(Slice.ofByteString(json).text() || "{}") as Shares;
+    const shares = JSON.parse(textOfBytes(json) || "{}") as Shares;
     const ofStream = (Object.hasOwn(shares, stream) && shares[stream]) || {};
     return [shares, BigInt(Object.hasOwn(ofStream, subject) ? ofStream[subject] : 0)];
   } catch {

@@ -1,12 +1,10 @@
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { bytesOfText, Slice, type ByteString } from "../model/bytes.ts";
 import { DEAD_HEADER_PREFIX, DeadHeader, type DeadLetter } from "../model/dead-letter.ts";
 import { MessageRecord } from "../model/records.ts";
 import { headersOf, type Headers } from "./headers.ts";
 
 /** A message that has died this often ends, whatever the reasons. */
 export const MAX_HOPS = 32;
-
-const ofText = (text: string): ByteString => Slice.ofText(text).byteString();
 
 /**
  * What the target is to store, or undefined where a cycle ends. The record has no id, TTL or delay, so the headers
@@ -19,16 +17,16 @@ export function enveloped(message: MessageRecord, letter: DeadLetter, stream: st
   // The path names the streams that it has left since a consumer last saw it.
   const unseen = letter.reason === "expired" || letter.reason === "maxlen";
   const path = unseen ? headers.get(DeadHeader.path).split(" ").filter(Boolean) : [];
-  if (hops >= MAX_HOPS || path.includes(ofText(stream))) return undefined;
-  return rebuilt(message, ofText(letter.target), headers, {
+  if (hops >= MAX_HOPS || path.includes(bytesOfText(stream))) return undefined;
+  return rebuilt(message, bytesOfText(letter.target), headers, {
     [DeadHeader.reason]: letter.reason,
-    [DeadHeader.stream]: ofText(stream),
+    [DeadHeader.stream]: bytesOfText(stream),
     [DeadHeader.subject]: message.subject.byteString(),
     [DeadHeader.sequence]: String(letter.sequence),
-    [DeadHeader.consumer]: ofText(letter.consumer),
+    [DeadHeader.consumer]: bytesOfText(letter.consumer),
     [DeadHeader.deliveries]: String(letter.deliveries),
     [DeadHeader.hops]: String(hops + 1),
-    [DeadHeader.path]: unseen ? [...path, ofText(stream)].join(" ") : "",
+    [DeadHeader.path]: unseen ? [...path, bytesOfText(stream)].join(" ") : "",
   });
 }
 

@@ -1,4 +1,4 @@
-import { Slice, type ByteString } from "../model/bytes.ts";
+import { Slice, textOfBytes, type ByteString } from "../model/bytes.ts";
 import { BrokerError, type Failure } from "../model/errors.ts";
 import { partitioningOf } from "../model/partitions.ts";
 import { MessageRecord } from "../model/records.ts";
@@ -31,7 +31,7 @@ export function checkSchedule(context: Context, candidate: Candidate): void {
   refuseIf(!["", "sub"].includes(headers.get(ScheduleHeader.rollup)), "scheduleRollupInvalid");
   refuseIf(ttl !== "" && !config.allowMessageTtl, "ttlDisabled");
   const isTaken = (other: ByteString): boolean =>
-    isOtherSubject(other, subject) && config.subjects.some((filter) => filterContains(filter, textOf(other)));
+    isOtherSubject(other, subject) && config.subjects.some((filter) => filterContains(filter, textOfBytes(other)));
   refuseIf(!isTaken(target), "scheduleTargetInvalid");
   refuseIf(source !== "" && (source === target || !isTaken(source)), "scheduleSourceInvalid");
   refuseIf(!["", "sub"].includes(candidate.rollup), "scheduleRollupInvalid");
@@ -73,10 +73,6 @@ function checkKeys(config: StreamConfig, { headers, subject }: Candidate, names:
 
 function isOtherSubject(text: ByteString, subject: Slice): boolean {
   return isPublishable(text) && text !== subject.byteString();
-}
-
-function textOf(bytes: ByteString): string {
-  return Slice.ofByteString(bytes).text();
 }
 
 function refuseIf(wrong: boolean, failure: Failure): void {

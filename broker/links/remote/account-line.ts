@@ -1,4 +1,4 @@
-import { Slice } from "../../model/bytes.ts";
+import { bytesOfText, Slice } from "../../model/bytes.ts";
 import { Message } from "../../model/message.ts";
 import type { Line } from "../../model/remote-contract.ts";
 import type { AccountSpace } from "../../routing/account-space.ts";
@@ -14,7 +14,7 @@ export function accountLine(space: AccountSpace): Line {
   const endings = new Set<() => void>();
   return {
     subscribe(subject, handler) {
-      const filter = Slice.ofText(subject).byteString();
+      const filter = bytesOfText(subject);
       const subscriber: Subscriber = { owner, gate: new Gate(), receive: handler };
       const end = (): void => {
         if (endings.delete(end)) space.unsubscribe(filter, "", subscriber);

@@ -1,3 +1,4 @@
+import { msToNanos } from "../nanos.ts";
 import { apiOfRemote, remoteKey } from "../remotes.ts";
 import type { StreamDraft } from "../stream-config.ts";
 import { streamNameOf, type QueueSettings } from "./queue.ts";
@@ -21,9 +22,8 @@ export function upstreamMetadata(fields: Record<string, string>): Record<string,
 export function streamDraftOf(queue: QueueSettings, replicas: number): QueueDraft {
   const common = { name: streamNameOf(queue.name), replicas, denyDelete: true, queue };
   if (queue.type === "feed") {
-    const maxAgeNs = BigInt(queue.ttlMs ?? DEFAULT_FEED_AGE_MS) * 1_000_000n;
     const limits = { maxMessages: queue.maxLength, maxBytes: queue.maxBytes };
-    return { ...common, ...limits, maxAgeNs: maxAgeNs <= Number.MAX_SAFE_INTEGER ? Number(maxAgeNs) : maxAgeNs };
+    return { ...common, ...limits, maxAgeNs: msToNanos(queue.ttlMs ?? DEFAULT_FEED_AGE_MS) };
   }
   if (queue.upstream === undefined) return { ...common, retention: "workqueue" };
   const external = { apiPrefix: UPSTREAM_API, deliverPrefix: "" };
