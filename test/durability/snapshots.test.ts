@@ -114,7 +114,7 @@ test("overdue messages wait for the end of a restore, and a new leader that expi
 
 test.each<[string, (bytes: Buffer) => Buffer, RegExp]>([
   ["cut short", (bytes) => bytes.subarray(0, -1), /cut short/],
-  ["damaged", (bytes) => bytes.fill(1, 60, 61), /damaged/],
+  ["damaged", (bytes) => bytes.fill(bytes[60] ^ 1, 60, 61), /damaged/],
   ["followed by more", (bytes) => Buffer.concat([bytes, bytes.subarray(0, 5)]), /follow its end/],
   ["of another kind", () => Buffer.from("some other server's archive"), /not a snapshot that Millrace has made/],
 ])("a snapshot that is %s leaves no stream", async (_, change, reason) => {
