@@ -10,7 +10,8 @@ import type { Store } from "../backup/store.ts";
 import type { Surroundings } from "../backup/surroundings.ts";
 import type { BackupReport } from "../model/backup-contract.ts";
 import { CommandError } from "./command-error.ts";
-import { formatBytes, formatCount, formatTable } from "./format.ts";
+import { formatBytes, formatCount } from "../model/format.ts";
+import { formatTable } from "./format.ts";
 import { escapeLine, print, safeJson } from "./terminal.ts";
 
 interface PlaceFlags {

@@ -6,7 +6,8 @@ import type { Traffic } from "../bench/workload.ts";
 import type { Client, ClientOptions } from "../client/client.ts";
 import { explainFailure } from "../client/failures.ts";
 import { CommandError } from "./command-error.ts";
-import { formatBytes, formatCount, formatTable } from "./format.ts";
+import { formatBytes, formatCount } from "../model/format.ts";
+import { formatTable } from "./format.ts";
 import { escapeLine, print, safeJson } from "./terminal.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;

@@ -4,7 +4,7 @@ import { durationMs, size } from "../config/readers.ts";
 import type { Order } from "./bench-run.ts";
 import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
-import { formatBytes } from "./format.ts";
+import { formatBytes } from "../model/format.ts";
 
 const MIB = 1024 * 1024;
 /** A body begins with its message's number. */

@@ -6,7 +6,8 @@ import { heldLetters, planSearch, type HeldLetter, type LetterSearch } from "../
 import { CAUSES_OF_DEATH, MAX_REDRIVEN, type DeadLetterStatus } from "../model/dead-letter.ts";
 import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
-import { formatBytes, formatCount, formatTable } from "./format.ts";
+import { formatBytes, formatCount } from "../model/format.ts";
+import { formatTable } from "./format.ts";
 import { escapeLine, print, safeJson } from "./terminal.ts";
 
 const LISTED_BY_DEFAULT = 100;

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { CommandError } from "./command-error.ts";
-import { formatBytes, formatCount } from "./format.ts";
+import { formatBytes, formatCount } from "../model/format.ts";
 import { escapeLine, print, safeJson, safeJsonLine } from "./terminal.ts";
 
 const DIRECTORY_HELP = "a stopped broker's store directory";

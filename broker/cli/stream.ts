@@ -3,7 +3,8 @@ import { Command } from "commander";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { describeWaiting } from "./dead-letters.ts";
-import { formatBytes, formatCount, formatDuration, formatTable } from "./format.ts";
+import { formatBytes, formatCount, formatDuration } from "../model/format.ts";
+import { formatTable } from "./format.ts";
 import { print, safeJson } from "./terminal.ts";
 
 interface StreamFlags extends ConnectionFlags {

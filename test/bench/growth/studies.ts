@@ -1,5 +1,5 @@
 import { statfs } from "node:fs/promises";
-import { formatBytes } from "../../../broker/cli/format.ts";
+import { formatBytes } from "../../../broker/model/format.ts";
 import { BROKERS } from "./brokers.ts";
 import { CONSUMERS } from "./consumers.ts";
 import type { Outcome } from "./findings.ts";
