@@ -6,7 +6,7 @@ import { parseGoDuration } from "../model/time-text.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import type { AccountStreams } from "../service/streams.ts";
 import { readAckSubject } from "./ack-subject.ts";
-import { decode, duration, record } from "./codec.ts";
+import { decode, duration, record } from "../model/api/codec.ts";
 import { point } from "./outlet.ts";
 import type { Pulls } from "./pulls.ts";
 

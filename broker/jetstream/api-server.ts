@@ -4,7 +4,7 @@ import { writeJson } from "../model/json.ts";
 import type { Message } from "../model/message.ts";
 import { hideRemotes } from "../model/remote-secrets.ts";
 import { keep, type Publisher } from "../routing/subject-space.ts";
-import { needsHigherLevel } from "./api-level.ts";
+import { needsHigherLevel } from "../model/api/api-level.ts";
 import type { ApiContext, Endpoint } from "./endpoint.ts";
 import { writeError } from "./info-json.ts";
 import type { Outlet } from "./outlet.ts";

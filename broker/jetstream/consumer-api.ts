@@ -2,8 +2,8 @@ import { isValidPriorityGroup } from "../model/consumer-rules.ts";
 import { BrokerError } from "../model/errors.ts";
 import { msToNanos } from "../model/nanos.ts";
 import { formatTimeMicros, parseTimeMicros } from "../model/time-text.ts";
-import { choice, decode, flag, integer, record, text, time, unsigned } from "./codec.ts";
-import { CONSUMER_CONFIG, draftOfConsumer, type WireConsumer } from "./consumer-config-json.ts";
+import { choice, decode, flag, integer, record, text, time, unsigned } from "../model/api/codec.ts";
+import { CONSUMER_CONFIG, draftOfConsumer, type WireConsumer } from "../model/api/consumer-config-json.ts";
 import {
   BLANK_PAGE,
   decodeOptional,
@@ -16,7 +16,7 @@ import {
 } from "./endpoint.ts";
 import { NEVER, writeConsumerInfo } from "./info-json.ts";
 import { checkConsumerSubjects } from "./permissions.ts";
-import { invalidJson } from "./request-json.ts";
+import { invalidJson } from "../model/api/request-json.ts";
 
 const NO_CONSUMERS = { ...BLANK_PAGE, consumers: [] };
 const NOT_PAUSED = { paused: false, pause_until: NEVER };

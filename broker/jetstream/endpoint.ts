@@ -1,9 +1,9 @@
 import { BrokerError } from "../model/errors.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import type { AccountStreams } from "../service/streams.ts";
-import { decode, type Codec } from "./codec.ts";
+import { decode, type Codec } from "../model/api/codec.ts";
 import type { JetStreamOptions } from "./options.ts";
-import { isEmptyRequest } from "./request-json.ts";
+import { isEmptyRequest } from "../model/api/request-json.ts";
 
 export interface ApiCounts {
   total: number;

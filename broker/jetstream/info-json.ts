@@ -12,10 +12,10 @@ import { RawJson } from "../model/json.ts";
 import { msToNanos } from "../model/nanos.ts";
 import type { SubjectPage } from "../model/requests.ts";
 import { formatTimeMicros } from "../model/time-text.ts";
-import { writeConsumerConfig } from "./consumer-config-json.ts";
+import { writeConsumerConfig } from "../model/api/consumer-config-json.ts";
 import type { JetStreamOptions } from "./options.ts";
-import { writeOriginStatuses } from "./origin-json.ts";
-import { writeStreamConfig } from "./stream-config-json.ts";
+import { writeOriginStatuses } from "../model/api/origin-json.ts";
+import { writeStreamConfig } from "../model/api/stream-config-json.ts";
 
 const MAX_LOST_LISTED = 10_000;
 

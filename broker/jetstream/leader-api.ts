@@ -1,7 +1,7 @@
 import { BrokerError } from "../model/errors.ts";
-import { record } from "./codec.ts";
+import { record } from "../model/api/codec.ts";
 import { decodeOptional, type ApiRequest, type Endpoint } from "./endpoint.ts";
-import { PLACEMENT } from "./stream-config-json.ts";
+import { PLACEMENT } from "../model/api/stream-config-json.ts";
 
 export const LEADER_API: Endpoint[] = [
   { subject: "STREAM.LEADER.STEPDOWN.*", type: "stream_leader_stepdown", answer: stepDown },

@@ -1,9 +1,9 @@
 import { BrokerError } from "../model/errors.ts";
 import { formatTimeMicros } from "../model/time-text.ts";
-import { decode, flag, record, unsigned } from "./codec.ts";
+import { decode, flag, record, unsigned } from "../model/api/codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
 import { GET_FIELDS, isContradictory, messageQueryOf, selectsOne } from "./message-query.ts";
-import { isEmptyRequest } from "./request-json.ts";
+import { isEmptyRequest } from "../model/api/request-json.ts";
 
 export const MESSAGE_API: Endpoint[] = [
   { subject: "STREAM.MSG.GET.*", type: "stream_msg_get", unaudited: true, answer: get },

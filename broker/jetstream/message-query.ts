@@ -1,6 +1,6 @@
 import type { DirectQuery, MessageQuery } from "../model/requests.ts";
 import { parseTimeMicros } from "../model/time-text.ts";
-import { flag, integer, list, text, time, unsigned, type Fields } from "./codec.ts";
+import { flag, integer, list, text, time, unsigned, type Fields } from "../model/api/codec.ts";
 
 /** The request that `STREAM.MSG.GET` and `DIRECT.GET` share. */
 export interface GetRequest {

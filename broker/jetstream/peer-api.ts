@@ -1,8 +1,8 @@
 import { BrokerError } from "../model/errors.ts";
-import { decode, record, text } from "./codec.ts";
+import { decode, record, text } from "../model/api/codec.ts";
 import { expectEmpty, type ApiRequest, type Endpoint } from "./endpoint.ts";
 import { writeStreamInfo } from "./info-json.ts";
-import { isEmptyRequest } from "./request-json.ts";
+import { isEmptyRequest } from "../model/api/request-json.ts";
 
 export const PEER_API: Endpoint[] = [
   { subject: "STREAM.PEER.REMOVE.*", type: "stream_remove_peer", answer: removePeer },

@@ -1,9 +1,9 @@
 import { MAX_REDRIVEN } from "../model/dead-letter.ts";
 import { BrokerError } from "../model/errors.ts";
-import { decode, list, record, text, unsigned } from "./codec.ts";
+import { decode, list, record, text, unsigned } from "../model/api/codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
 import { writableFilters } from "./permissions.ts";
-import { invalidJson } from "./request-json.ts";
+import { invalidJson } from "../model/api/request-json.ts";
 
 const REQUEST = record({ stream: ["stream", text], sequences: ["seqs", list(unsigned)] });
 

@@ -6,14 +6,14 @@ import type { Message } from "../model/message.ts";
 import { isRestricted } from "../routing/authority.ts";
 import type { SubjectSpace } from "../routing/subject-space.ts";
 import type { Restore, RestoreCheck } from "../service/streams.ts";
-import { anything, decode, record } from "./codec.ts";
+import { anything, decode, record } from "../model/api/codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
 import { writeError, writeNow, writeStreamInfo } from "./info-json.ts";
 import type { JetStreamOptions } from "./options.ts";
 import type { Outlet } from "./outlet.ts";
 import { checkRestored, checkStreamSubjects } from "./permissions.ts";
-import { isEmptyRequest } from "./request-json.ts";
-import { readStreamConfig } from "./stream-config-json.ts";
+import { isEmptyRequest } from "../model/api/request-json.ts";
+import { readStreamConfig } from "../model/api/stream-config-json.ts";
 
 const STALLED_MS = 5000;
 /** A client waits for the answer to each chunk. One that runs this far ahead fails its restore. */

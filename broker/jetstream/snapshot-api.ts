@@ -4,13 +4,13 @@ import { BrokerError } from "../model/errors.ts";
 import { Message } from "../model/message.ts";
 import { hasWildcard, isValidFilter } from "../model/subjects.ts";
 import type { SubjectSpace } from "../routing/subject-space.ts";
-import { decode, flag, integer, record, text } from "./codec.ts";
+import { decode, flag, integer, record, text } from "../model/api/codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
 import { writeNow, writeStreamState } from "./info-json.ts";
 import { point, type Outlet } from "./outlet.ts";
 import { checkDeliverSubject } from "./permissions.ts";
-import { isEmptyRequest } from "./request-json.ts";
-import { writeStreamConfig } from "./stream-config-json.ts";
+import { isEmptyRequest } from "../model/api/request-json.ts";
+import { writeStreamConfig } from "../model/api/stream-config-json.ts";
 
 const KIB = 1024;
 const INTEREST_WAIT_MS = 2000;

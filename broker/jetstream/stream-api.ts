@@ -1,6 +1,6 @@
 import { BrokerError, isFailure } from "../model/errors.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
-import { flag, integer, record, text, unsigned } from "./codec.ts";
+import { flag, integer, record, text, unsigned } from "../model/api/codec.ts";
 import {
   BLANK_PAGE,
   decodeOptional,
@@ -14,8 +14,8 @@ import {
 import { writeStreamInfo } from "./info-json.ts";
 import { checkStreamSubjects } from "./permissions.ts";
 import { REDRIVE_API } from "./redrive-api.ts";
-import { parseRequest } from "./request-json.ts";
-import { readStreamConfig } from "./stream-config-json.ts";
+import { parseRequest } from "../model/api/request-json.ts";
+import { readStreamConfig } from "../model/api/stream-config-json.ts";
 
 const NO_STREAMS = { ...BLANK_PAGE, streams: [] };
 

@@ -1,5 +1,5 @@
-import { decode } from "../jetstream/codec.ts";
-import { CONSUMER_CONFIG, draftOfConsumer } from "../jetstream/consumer-config-json.ts";
+import { decode } from "../model/api/codec.ts";
+import { CONSUMER_CONFIG, draftOfConsumer } from "../model/api/consumer-config-json.ts";
 import { writeJson } from "../model/json.ts";
 import type { RemoteAccess } from "../model/remote-contract.ts";
 

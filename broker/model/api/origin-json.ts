@@ -1,8 +1,8 @@
-import type { StreamInfo } from "../model/info.ts";
-import { msToNanos } from "../model/nanos.ts";
-import { originsOf } from "../model/origins.ts";
-import type { StreamOrigin } from "../model/stream-config.ts";
-import { filled, list, text, time, unsigned, type Codec } from "./codec.ts";
+import type { StreamInfo } from "../info.ts";
+import { msToNanos } from "../nanos.ts";
+import { originsOf } from "../origins.ts";
+import type { StreamOrigin } from "../stream-config.ts";
+import { filled, list, text, time, unsigned, type Codec } from "../api/codec.ts";
 
 const TRANSFORMS = list(
   filled({ source: ["src", text, "always"], destination: ["dest", text, "always"] }, { source: "", destination: "" }),

@@ -1,6 +1,6 @@
-import { BrokerError } from "../model/errors.ts";
-import { redactSecrets } from "../model/remote-secrets.ts";
-import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
+import { BrokerError } from "../errors.ts";
+import { redactSecrets } from "../remote-secrets.ts";
+import type { StreamConfig, StreamDraft } from "../stream-config.ts";
 import { reportedMetadata } from "./api-level.ts";
 import {
   choice,
@@ -15,7 +15,7 @@ import {
   unsigned,
   type Codec,
   type Fields,
-} from "./codec.ts";
+} from "../api/codec.ts";
 import { ORIGIN } from "./origin-json.ts";
 
 export interface Placement {

@@ -1,7 +1,19 @@
-import type { ConsumerConfig, ConsumerDraft } from "../model/consumer-config.ts";
-import { BrokerError } from "../model/errors.ts";
+import type { ConsumerConfig, ConsumerDraft } from "../consumer-config.ts";
+import { BrokerError } from "../errors.ts";
 import { reportedMetadata } from "./api-level.ts";
-import { choice, duration, flag, integer, labels, list, record, text, time, unsigned, type Codec } from "./codec.ts";
+import {
+  choice,
+  duration,
+  flag,
+  integer,
+  labels,
+  list,
+  record,
+  text,
+  time,
+  unsigned,
+  type Codec,
+} from "../api/codec.ts";
 
 /** A config in the API's shape, which differs from the model's in how it names and filters. */
 export interface WireConsumer extends Omit<ConsumerConfig, "durable" | "filtersListed"> {

@@ -1,5 +1,5 @@
-import { API_LEVEL, NATS_VERSION } from "../model/compatibility.ts";
-import type { Message } from "../model/message.ts";
+import { API_LEVEL, NATS_VERSION } from "../compatibility.ts";
+import type { Message } from "../message.ts";
 
 export function reportedMetadata(metadata: Record<string, string>, requiredLevel: number): Record<string, string> {
   return {

@@ -1,5 +1,5 @@
 import { isInteger, parse } from "lossless-json";
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError } from "../errors.ts";
 
 /** Room for the largest metadata with its escapes. */
 const MAX_REQUEST_BYTES = 512 * 1024;

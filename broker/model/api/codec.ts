@@ -1,5 +1,5 @@
-import { nanosOf, type Nanos } from "../model/nanos.ts";
-import { parseTimeMicros } from "../model/time-text.ts";
+import { nanosOf, type Nanos } from "../nanos.ts";
+import { parseTimeMicros } from "../time-text.ts";
 import { invalidJson, parseRequest } from "./request-json.ts";
 
 /** Translates between a value of the API's JSON and one of the model. `path` names the field in errors. */
