@@ -3,7 +3,7 @@ import { formatAddress } from "../model/address.ts";
 import { ADMIN_PATHS, adminPath, READINESS_PATH, type AdminErrorBody } from "../model/admin-contract.ts";
 import { BACKUP_PATHS, type CatalogList, type ListedStream } from "../model/backup-contract.ts";
 import type { ClusterStatus } from "../model/info.ts";
-import type { Failure } from "../model/errors.ts";
+import { BrokerError, type Failure } from "../model/errors.ts";
 import { parseJson, writeJson } from "../model/json.ts";
 import { BackupError, PassingError } from "./failures.ts";
 
@@ -80,8 +80,9 @@ export class Brokers {
     if (status < 400) return reply as Reply;
     const { message, refusal } = reply as AdminErrorBody;
     const text = `The broker at ${origin} refused${stream ? ` for stream ${stream}` : ""}: ${message}.`;
-    if (refusal?.failure === "streamNotFound") throw new StreamGone(text);
-    throw PASSING.has(refusal?.failure) ? new PassingError(text) : new BackupError(text);
+    const cause = refusal && new BrokerError(refusal.failure, refusal.detail);
+    if (refusal?.failure === "streamNotFound") throw new StreamGone(text, { cause });
+    throw new (PASSING.has(refusal?.failure) ? PassingError : BackupError)(text, { cause });
   }
 
   /** The first to answer, so that a broker which is cut off or away holds nothing up. */

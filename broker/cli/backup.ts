@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_BACKUPS_KEPT } from "../model/backup-contract.ts";
+import { adminOption, adminTokenOption, serverUrl } from "./admin-options.ts";
 import { positiveCount } from "./client-options.ts";
 import type * as Actions from "./backup-actions.ts";
 
@@ -56,26 +57,10 @@ function transferCommand(name: string): Command {
 }
 
 function withBrokers(command: Command): Command {
-  return command
-    .addOption(
-      new Option("--admin <urls>", "the brokers' monitoring ports, separated by commas")
-        .argParser((urls) => urls.split(",").map(serverUrl))
-        .default([new URL("http://127.0.0.1:8222")], "http://127.0.0.1:8222"),
-    )
-    .addOption(
-      new Option("--admin-token <token>", "their admin token").env("MILLRACE_ADMIN_TOKEN").makeOptionMandatory(),
-    );
+  return command.addOption(adminOption()).addOption(adminTokenOption().makeOptionMandatory());
 }
 
 function count(text: string): number {
   if (!/^\d{1,6}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
   return Number(text);
-}
-
-function serverUrl(text: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
-    throw new InvalidArgumentError("It must be an http or https URL with only a host and a port.");
-  }
-  return url;
 }

@@ -75,6 +75,16 @@ export class Client {
     return this.#connection.getServer();
   }
 
+  /** What that broker says of itself. */
+  get server(): { name: string; isMillrace: boolean; clustered: boolean } {
+    const { info } = this.#connection;
+    return {
+      name: info?.server_name ?? "",
+      isMillrace: "millrace_version" in (info ?? {}),
+      clustered: !!info?.cluster,
+    };
+  }
+
   get maxPayloadBytes(): number {
     return this.#connection.info?.max_payload ?? 0;
   }

@@ -1,28 +1,15 @@
 import { request, type Agent } from "node:http";
 import { text as readText } from "node:stream/consumers";
 import { formatAddress, type Address } from "../../broker/model/address.ts";
-import {
-  ADMIN_PATHS,
-  adminPath,
-  READINESS_PATH,
-  type AdminErrorBody,
-  type BindingList,
-  type NameList,
-} from "../../broker/model/admin-contract.ts";
+import { adminPath, READINESS_PATH, type AdminErrorBody } from "../../broker/model/admin-contract.ts";
+import { AdminManager } from "../../broker/model/admin-manager.ts";
 import { DEFAULT_ACCOUNT } from "../../broker/model/account.ts";
-import type { Binding, Exchange } from "../../broker/model/amqp/topology.ts";
-import type { ByteString } from "../../broker/model/bytes.ts";
-import type { ConsumerDraft } from "../../broker/model/consumer-config.ts";
-import { BrokerError, isFailure } from "../../broker/model/errors.ts";
-import type { ClusterStatus, ConsumerInfo, StreamInfo } from "../../broker/model/info.ts";
+import { BrokerError } from "../../broker/model/errors.ts";
 import { parseJson, writeJson } from "../../broker/model/json.ts";
-import type { StreamDraft } from "../../broker/model/stream-config.ts";
-import type { StreamManager } from "../../broker/model/stream-manager.ts";
 import { responseTo } from "../http.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 const READINESS_TIMEOUT_MS = 2000;
-const MISSING = ["streamNotFound", "consumerNotFound", "exchangeNotFound"] as const;
 
 /** No broker answered, or one did with something other than a `BrokerError`. */
 export class AdminError extends Error {}
@@ -34,12 +21,13 @@ export interface AdminAccess {
 }
 
 /** One account of one cluster. Every request may be repeated, so it goes to each broker until one answers. */
-export class AdminClient implements StreamManager {
+export class AdminClient extends AdminManager {
   readonly #brokers: readonly Address[];
   readonly #access: AdminAccess;
   readonly #account: string;
 
   constructor(brokers: readonly Address[], access: AdminAccess, account: string = DEFAULT_ACCOUNT) {
+    super();
     this.#brokers = brokers;
     this.#access = access;
     this.#account = account;
@@ -49,69 +37,6 @@ export class AdminClient implements StreamManager {
     return new AdminClient(this.#brokers, this.#access, account);
   }
 
-  cluster(): Promise<ClusterStatus> {
-    return this.call("GET", ADMIN_PATHS.cluster);
-  }
-
-  async streamNames(): Promise<string[]> {
-    return (await this.call<NameList>("GET", ADMIN_PATHS.streams)).names;
-  }
-
-  findStream(stream: string): Promise<StreamInfo | undefined> {
-    return unlessMissing(this.call("GET", ADMIN_PATHS.stream, { stream }));
-  }
-
-  putStream(draft: StreamDraft): Promise<StreamInfo> {
-    return this.call("PUT", ADMIN_PATHS.stream, { stream: draft.name }, draft);
-  }
-
-  /** Succeeds when it is gone already. */
-  async deleteStream(stream: string): Promise<void> {
-    await unlessMissing(this.call("DELETE", ADMIN_PATHS.stream, { stream }));
-  }
-
-  async consumerNames(stream: string): Promise<string[]> {
-    return (await this.call<NameList>("GET", ADMIN_PATHS.consumers, { stream })).names;
-  }
-
-  findConsumer(stream: string, consumer: string): Promise<ConsumerInfo | undefined> {
-    return unlessMissing(this.call("GET", ADMIN_PATHS.consumer, { stream, consumer }));
-  }
-
-  putConsumer(stream: string, draft: ConsumerDraft): Promise<ConsumerInfo> {
-    return this.call("PUT", ADMIN_PATHS.consumer, { stream, consumer: draft.name }, draft);
-  }
-
-  /** Succeeds when it is gone already. */
-  async deleteConsumer(stream: string, consumer: string): Promise<void> {
-    await unlessMissing(this.call("DELETE", ADMIN_PATHS.consumer, { stream, consumer }));
-  }
-
-  findExchange(exchange: ByteString): Promise<Exchange | undefined> {
-    return unlessMissing(this.call("GET", ADMIN_PATHS.exchange, { exchange }));
-  }
-
-  declareExchange(exchange: Exchange): Promise<Exchange> {
-    return this.call("PUT", ADMIN_PATHS.exchange, { exchange: exchange.name }, exchange);
-  }
-
-  deleteExchange(exchange: ByteString): Promise<void> {
-    return this.call("DELETE", ADMIN_PATHS.exchange, { exchange });
-  }
-
-  async bindingsTo(to: Binding["to"], destination: ByteString): Promise<Binding[]> {
-    return (await this.call<BindingList>("GET", ADMIN_PATHS.bindings, { to, destination })).bindings;
-  }
-
-  bind(binding: Binding): Promise<void> {
-    return this.call("POST", ADMIN_PATHS.bind, {}, binding);
-  }
-
-  unbind(binding: Binding): Promise<void> {
-    return this.call("POST", ADMIN_PATHS.unbind, {}, binding);
-  }
-
-  /** Any route of the admin API. `names` fills in the pattern, and a refusal is thrown as a `BrokerError`. */
   async call<Reply>(method: string, pattern: string, names: object = {}, body?: object): Promise<Reply> {
     const { status, text } = await this.#send(method, adminPath(pattern, { account: this.#account, ...names }), body);
     const reply = text === "" ? undefined : parseJson(text);
@@ -140,15 +65,6 @@ export class AdminClient implements StreamManager {
       }
     }
     throw new AdminError(`No broker answered: ${failures.join(", ")}`);
-  }
-}
-
-async function unlessMissing<Reply>(call: Promise<Reply>): Promise<Reply | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (MISSING.some((failure) => isFailure(error, failure))) return undefined;
-    throw error;
   }
 }
 
