@@ -1,0 +1,39 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readManifests } from "../../crds/manifests.ts";
+import { scratchDirectory } from "../support/scratch.ts";
+import { blocksIn, FILES, read } from "./markdown.ts";
+import { admitted } from "./resources.ts";
+
+const examples = FILES.filter((path) => /^examples\/[^/]+\.yaml$/.test(path));
+const manifests = [...blocksIn("yaml"), ...examples.map((place) => ({ place, text: read(place) }))].filter(({ text }) =>
+  /^\s*(- )?(apiVersion: millrace|spec:)/m.test(text),
+);
+
+/** The pages leave it to the reader to make the Secret that a remote names. */
+function secretsFor(text: string): string[] {
+  const names = [...text.matchAll(/remote:[^#]*?secretName: ([\w-]+)/g)].map(([, name]) => name);
+  return [...new Set(text.includes("kind: Secret") ? [] : names)].map((name) =>
+    JSON.stringify({
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { name, labels: { "millrace.dev/remote": "true" } },
+      stringData: { NATS_TOKEN: "token" },
+    }),
+  );
+}
+
+test("the manual and the examples both have manifests", () => {
+  const places = manifests.map(({ place }) => place.split("/")[0]);
+  expect(places).toEqual(expect.arrayContaining(["docs", "examples"]));
+});
+
+test.for(manifests)("the manifest at $place is whole and valid", async ({ text }) => {
+  const directory = await scratchDirectory({ "shown.yaml": [text, ...secretsFor(text)].join("\n---\n") });
+  const file = join(directory, "shown.yaml");
+  const resources = await admitted(file);
+
+  // The reader also applies the brokers' rules, but refuses tenants, which need the operator.
+  const hasTenant = resources.some(({ kind, spec }) => kind === "Account" || spec.account !== undefined);
+  if (!hasTenant) await expect(readManifests([file])).resolves.toBeDefined();
+});
