@@ -50,8 +50,12 @@ const REPLICA: Measure<ReplicaStatus>[] = [
   ["stream_messages", "Messages that the replica holds.", (replica) => replica.messages],
   ["stream_bytes", "Bytes of the messages that the replica holds.", (replica) => replica.bytes],
   ["stream_last_sequence", "The newest sequence that the replica has.", (replica) => replica.lastSequence],
-  ["stream_stored_messages_total", "Messages stored.", (replica) => replica.storedTotal],
-  ["stream_delivered_messages_total", "Messages delivered to consumers.", (replica) => replica.deliveredTotal],
+  ["stream_stored_messages_total", "Messages stored.", (replica) => replica.counters.storedMessages],
+  [
+    "stream_delivered_messages_total",
+    "Messages delivered to consumers.",
+    (replica) => replica.counters.deliveredMessages,
+  ],
   [
     "stream_dead_letters_waiting",
     "Dead letters that their target has yet to take.",
@@ -62,11 +66,11 @@ const REPLICA: Measure<ReplicaStatus>[] = [
     "1 while a target of dead letters is missing or refuses.",
     (replica) => replica.deadLetters.stuck,
   ],
-  ["stream_dead_letters_sent_total", "Dead letters sent or sent back.", (replica) => replica.deadLetters.sentTotal],
+  ["stream_dead_letters_sent_total", "Dead letters sent or sent back.", (replica) => replica.counters.lettersSent],
   [
     "stream_dead_letters_dropped_total",
     "Dead letters dropped to end a cycle.",
-    (replica) => replica.deadLetters.endedTotal,
+    (replica) => replica.counters.lettersDropped,
   ],
   ["stream_schedules", "Message schedules that are in force.", (replica) => replica.schedules],
   ["stream_syncs_total", "Syncs of the replica's log.", (replica) => replica.syncsTotal],

@@ -309,5 +309,7 @@ export class CatalogSeat {
     environment.logger.error(
       `${error.message}. Moved the catalog to ${aside}; it will be fetched from the other brokers`,
     );
+    environment.counters.damageFound++;
+    environment.counters.repairs++;
   }
 }

@@ -5,6 +5,7 @@ import { Replica } from "../group/replica.ts";
 import { isFollowing, remnantOf } from "../group/steward.ts";
 import { StreamLeader } from "../group/stream-leader.ts";
 import { StreamMachine } from "../group/stream-machine.ts";
+import { StreamCounters } from "../model/counters.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { GroupInfo, ReplicaStatus } from "../model/info.ts";
 import { reportOrigins } from "../model/origin-status.ts";
@@ -50,12 +51,10 @@ export class LocalStream implements LedgerEntry {
   readonly id: string;
   readonly label: StreamLabel;
   readonly logger: Logger;
-  readonly letters: { sentTotal: number; endedTotal: number } = { sentTotal: 0, endedTotal: 0 };
+  readonly counters: StreamCounters = new StreamCounters();
   readonly #parts: ClusterParts;
   readonly #around: Neighborhood;
   #countedBytes = 0;
-  #earlierDeliveries = 0;
-  #lastLeader: StreamLeader | undefined;
   #following = false;
   /** Set while another member has little room: how far the log may grow, and the refusal past that. */
   #tightest: { logBytes: number; refusal: BrokerError } | undefined;
@@ -87,6 +86,7 @@ export class LocalStream implements LedgerEntry {
       eager: false,
       segmentBytes: inMemory ? Math.min(MEMORY_SEGMENT_BYTES, parts.segmentBytes) : parts.segmentBytes,
       createMachine: () => new StreamMachine((environment.host.random.fraction() * 2 ** 32) | 0),
+      recovered: (machine) => (machine.counters = stream.counters),
       lead: (tenure, machine) =>
         stream.#noteLeader(new StreamLeader(tenure, machine, stream.#surroundings(tenure.consensus))),
       placement() {
@@ -161,37 +161,43 @@ export class LocalStream implements LedgerEntry {
   }
 
   status(): ReplicaStatus {
-    const { store, electionsTotal } = this.replica;
-    const { contents, consumers, storedTotal } = store.machine;
-    const { name, storage } = this.definition.config;
+    const { leader } = this;
+    const { store, raft, mender, electionsTotal } = this.replica;
+    const { contents, consumers } = store.machine;
+    const { config, createdMicros } = this.definition;
+    const nowMs = this.#parts.environment.host.clock.nowMs();
     return {
+      id: this.id,
       account: this.label.account,
-      stream: name,
-      storage,
-      leader: this.leader !== undefined,
+      stream: config.name,
+      storage: config.storage,
+      queue: config.queue,
+      createdMicros,
+      leader: leader !== undefined,
+      hasLeader: raft.hasLeader,
       position: { term: store.termStartAt(store.lastIndex).term, index: store.lastIndex },
       messages: contents.live.size,
       bytes: contents.bytes,
       lastSequence: contents.lastSequence,
-      storedTotal,
-      deliveredTotal: this.#earlierDeliveries + (this.#lastLeader?.context.outputs.deliveredTotal ?? 0),
-      deadLetters: {
-        ...this.letters,
-        waiting: contents.outbox.size,
-        stuck: !!this.leader?.context.letterProblems.size,
-      },
-      origins: this.leader
-        ? reportOrigins(this.definition.config, this.leader.context.copying, this.#parts.environment.host.clock.nowMs())
-        : [],
+      damaged: mender.damaged || store.shortOf !== undefined,
+      deadLetters: { waiting: contents.outbox.size, stuck: !!leader?.context.letterProblems.size },
       schedules: contents.timetable.size,
-      syncsTotal: storage === "file" ? store.log.syncsTotal : 0,
+      counters: this.counters,
+      syncsTotal: config.storage === "file" ? store.log.syncsTotal : 0,
       electionsTotal,
-      consumers: [...consumers.byName].map(([consumer, { selector, unacked, redelivered }]) => ({
-        name: consumer,
-        pending: selector.pending,
-        ackPending: unacked.size,
-        redelivered,
-        waitingPulls: this.leader?.deciders.waitingPulls(consumer) ?? 0,
+      followers: leader?.context.describeGroup().followers ?? [],
+      origins: leader ? reportOrigins(config, leader.context.copying, nowMs) : [],
+      consumers: Array.from(consumers.byName, ([name, consumer]) => ({
+        name,
+        durable: consumer.config.durable,
+        createdMicros: consumer.createdMicros,
+        pending: consumer.selector.pending,
+        ackPending: consumer.unacked.size,
+        ackFloor: consumer.ackFloor.streamSequence,
+        redelivered: consumer.redelivered,
+        waitingPulls: leader?.deciders.waitingPulls(name) ?? 0,
+        paused: (leader?.deciders.dispatcher.senders.get(name)?.pausedUntilMicros ?? 0) > nowMs * 1000,
+        counters: consumer.counters,
       })),
     };
   }
@@ -248,10 +254,9 @@ export class LocalStream implements LedgerEntry {
   }
 
   #noteLeader(leader: StreamLeader): StreamLeader {
-    this.#earlierDeliveries += this.#lastLeader?.context.outputs.deliveredTotal ?? 0;
     // The tenure is still being made.
     this.#parts.environment.host.clock.atTurnEnd(() => leader.closed || this.#around.leading(this, leader));
-    return (this.#lastLeader = leader);
+    return leader;
   }
 
   #surroundings(consensus: Leader): StreamSurroundings {

@@ -31,6 +31,7 @@ export class LocalStreams implements Neighborhood {
   readonly #postponed = new Set<string>();
   readonly #mourned = new Set<string>();
   readonly #startMicros: number;
+  #reservedBytes: BytesByStorage = { file: 0, memory: 0 };
   #freeBytes: BytesByStorage;
   #retired = false;
   #closed = false;
@@ -54,6 +55,17 @@ export class LocalStreams implements Neighborhood {
   /** Whether a replica is being made or removed. */
   get busy(): boolean {
     return this.#chores.size > 0;
+  }
+
+  /** What its replicas hold or have reserved, as of the last tick. */
+  get reservedBytes(): BytesByStorage {
+    return this.#reservedBytes;
+  }
+
+  /** How many replicas should run here and cannot, because their files are damaged or gone. */
+  get brokenReplicas(): number {
+    const ids = new Set([...this.#broken, ...this.#mourned]);
+    return [...ids].filter((id) => !this.streams.has(id) && this.seat.catalog.streams.has(id)).length;
   }
 
   /** Opens whatever is on the disk, listed in the catalog or not. */
@@ -81,6 +93,7 @@ export class LocalStreams implements Neighborhood {
     const { maxStorageBytes, maxMemoryBytes, ticker, links, peers, room } = this.#parts;
     const heard = [...peers.connected.keys()].filter((broker) => links.reachable(broker));
     const held = this.#dormitory.tick([this.#retired, links.stopping, room.scarce, ...heard].join());
+    this.#reservedBytes = held;
     this.#freeBytes = { file: maxStorageBytes - held.file, memory: maxMemoryBytes - held.memory };
     this.#count();
     for (const id of this.#postponed) {
@@ -125,6 +138,7 @@ export class LocalStreams implements Neighborhood {
       if (!(error instanceof DamageError)) throw error;
       // What to do depends on whether there are other replicas, which the catalog knows.
       this.#broken.add(id);
+      this.#parts.environment.counters.damageFound++;
       const stream = home?.files.identity.label.definition.config.name;
       this.#parts.environment.logger.error({ stream }, `Cannot open a stream: ${error.message}`);
     }
@@ -161,11 +175,13 @@ export class LocalStreams implements Neighborhood {
       logger.error(`${fate}; it will be fetched from the other brokers`);
     }
     await this.#start(await this.#shelf.create(record, plan.founders));
+    if (broken) environment.counters.repairs++;
   }
 
   async #salvage(record: StreamRecord, logger: Logger): Promise<void> {
     const salvaged = await this.#shelf.salvage(record);
     logger.error(salvaged, "Rebuilt the stream from what its files still hold, and kept the old files beside it");
+    this.#parts.environment.counters.repairs++;
     await this.#reopen(record.id);
   }
 

@@ -45,11 +45,11 @@ export async function createHome<Label>(environment: GroupEnvironment, plan: New
 
 /** Undefined if no replica was ever completed there. `alone` says that no other replica shares its votes. */
 export async function openHome<Label>(
-  { host, marks, logger }: GroupEnvironment,
+  { host, marks, logger, counters }: GroupEnvironment,
   directory: string,
   alone: boolean,
 ): Promise<Home<Label> | undefined> {
-  const files = await ReplicaFiles.open<Label>(host.disk, directory, reportMended(logger));
+  const files = await ReplicaFiles.open<Label>(host.disk, directory, reportMended(logger, counters));
   if (!files) {
     const names = await host.disk
       .list(directory)

@@ -1,5 +1,6 @@
 import { Slice } from "../model/bytes.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
+import { ConsumerCounters } from "../model/counters.ts";
 import { consumerFeatures, type ConsumerFeatures } from "../model/features.ts";
 import type { ConsumerPosition } from "../model/info.ts";
 import type { DeliveryRef } from "../model/outputs.ts";
@@ -45,6 +46,8 @@ export class Consumer {
   sender: { wake(): void; removed(sequence: number): void; ended(sequence: number): void } | undefined;
   /** On the leader: false while no pull waits, so that a new message is no reason to wake the sender. */
   awaited = true;
+  /** Not replicated: each leader begins them anew. */
+  counters: ConsumerCounters = new ConsumerCounters();
   /** For `ConsumerSet`, to visit it once however many of its filters match. */
   visit = 0;
 
@@ -177,6 +180,8 @@ export class Consumer {
 
   delivered(sequence: number, deliveries: number, timeMicros: number): void {
     this.deliveredCount++;
+    this.counters.deliveries++;
+    if (deliveries > 1) this.counters.redeliveries++;
     this.lastDeliveryMicros = timeMicros;
     const row = this.unacked.find(sequence);
     if (row >= 0) return this.unacked.deliveredAgain(row, deliveries, timeMicros);
@@ -186,15 +191,21 @@ export class Consumer {
   }
 
   settled(sequence: number, outcome: Outcome, timeMicros: number): void {
-    const { unacked, exhausted } = this;
+    const { unacked, exhausted, counters } = this;
+    const awaited = unacked.size;
     if (outcome === Outcome.ackedUpTo) {
       while (unacked.size > 0 && unacked.sequence(unacked.first) < sequence) unacked.remove(unacked.first);
       while (exhausted.size > 0 && exhausted.next(0) < sequence) exhausted.delete(exhausted.next(0));
       this.#raiseFloor();
     }
     this.forget(sequence);
-    if (outcome === Outcome.exhausted) exhausted.add(sequence);
-    else this.ackFloor.lastActiveMicros = timeMicros;
+    if (outcome === Outcome.exhausted) {
+      exhausted.add(sequence);
+      counters.exhausted++;
+    } else {
+      this.ackFloor.lastActiveMicros = timeMicros;
+      counters.acks += awaited - unacked.size;
+    }
   }
 
   postponed(sequence: number, naked: boolean, micros: number): void {

@@ -1,4 +1,5 @@
 import { QUEUE_CONSUMER, workQueueOf } from "../model/amqp/queue.ts";
+import { ConsumerCounters } from "../model/counters.ts";
 import { nanosToMicros } from "../model/nanos.ts";
 import type { Delivery } from "../model/outputs.ts";
 import { RecordType, type MessageRecord } from "../model/records.ts";
@@ -75,6 +76,7 @@ export class Sender {
       this.queue?.leases ?? new (consumer.config.deliverSubject === "" ? Pulls : Push)(context, consumer, wake);
     this.#replayUpTo = consumer.config.replayPolicy === "original" ? context.contents.lastSequence : 0;
     consumer.sender = this;
+    consumer.counters = new ConsumerCounters();
     this.configChanged();
   }
 

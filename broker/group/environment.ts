@@ -3,6 +3,7 @@ import type { Host } from "../host/host.ts";
 import type { BlockCache } from "../log/block-cache.ts";
 import type { DiskSpace } from "../log/disk-space.ts";
 import type { Marks } from "../log/marks.ts";
+import type { StoreCounters } from "../model/counters.ts";
 import type { RaftMessage } from "../raft/messages.ts";
 import type { Turns } from "./turns.ts";
 
@@ -47,11 +48,17 @@ export interface GroupEnvironment {
   space: DiskSpace;
   network: GroupNetwork;
   turns: Turns;
+  counters: StoreCounters;
   /** A write or a sync has failed. */
   failed: (error: Error) => void;
 }
 
 /** For files that are kept twice. */
-export function reportMended(logger: Logger): (damage: Error) => void {
-  return (damage) => logger.error(`${damage.message}. Wrote it anew`);
+export function reportMended(logger: Logger, counters?: StoreCounters): (damage: Error) => void {
+  return (damage) => {
+    logger.error(`${damage.message}. Wrote it anew`);
+    if (!counters) return;
+    counters.damageFound++;
+    counters.repairs++;
+  };
 }

@@ -1,6 +1,7 @@
 import { ByteReader } from "../model/byte-reader.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import { Slice, type Region } from "../model/bytes.ts";
+import type { StreamCounters } from "../model/counters.ts";
 import type { BrokerError } from "../model/errors.ts";
 import type { StoredMessage } from "../model/message.ts";
 import { Delivery, type Notice, type Receipt, type StreamEvent, type StreamSink } from "../model/outputs.ts";
@@ -40,8 +41,8 @@ class Packed {
 export class HeldOutputs implements StreamSink {
   /** Lets outputs through at once, for the notices with which a leadership ends. */
   immediate = false;
-  deliveredTotal = 0;
   readonly #sink: StreamSink;
+  readonly #counters: StreamCounters;
   readonly #wake: () => void;
   #open: Packed | undefined;
   #spare: Packed | undefined;
@@ -53,8 +54,9 @@ export class HeldOutputs implements StreamSink {
   readonly #delivery = new Delivery();
   readonly #subject = new Slice();
 
-  constructor(sink: StreamSink, wake: () => void) {
+  constructor(sink: StreamSink, counters: StreamCounters, wake: () => void) {
     this.#sink = sink;
+    this.#counters = counters;
     this.#wake = wake;
   }
 
@@ -116,7 +118,10 @@ export class HeldOutputs implements StreamSink {
     bytes.f64(delivery.pending);
     bytes.u8(delivery.headersOnly ? 1 : 0);
     bytes.u8(delivery.captured ? 1 : 0);
-    this.deliveredTotal++;
+    const counters = this.#counters;
+    counters.deliveredMessages++;
+    counters.deliveredBytes += delivery.message.payload.length;
+    if (delivery.deliveries > 1) counters.redeliveredMessages++;
   }
 
   costOf(delivery: Delivery): number {

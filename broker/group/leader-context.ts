@@ -80,7 +80,7 @@ export class LeaderContext implements ConsumerContext {
       writer: () => (scratch.reset(), scratch),
       written: (at) => machine.apply(scratch.region, at),
     };
-    this.outputs = new HeldOutputs(around.sink, tenure.wake);
+    this.outputs = new HeldOutputs(around.sink, machine.counters, tenure.wake);
     this.#sinceMicros = this.nowMicros;
   }
 

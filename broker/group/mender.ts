@@ -42,9 +42,13 @@ export class Mender {
     return this.#store.log.segments.flatMap((segment) => this.#lostIn(segment));
   }
 
+  /** Whether damage is known that has not been made good. */
+  get damaged(): boolean {
+    return this.#store.log.segments.some((segment) => segment.damaged || this.#lostIn(segment).length > 0);
+  }
+
   get idle(): boolean {
-    if (this.#mending || this.#asking || !this.checkpointer.idle) return false;
-    return !this.#store.log.segments.some((segment) => segment.damaged || this.#lostIn(segment).length > 0);
+    return !this.#mending && !this.#asking && this.checkpointer.idle && !this.damaged;
   }
 
   tick(): void {
@@ -62,7 +66,10 @@ export class Mender {
       return false;
     }
     if (this.closed) return false;
-    if (!this.#mending) this.#logger.error(`${error.message}. Repairing it`);
+    if (!this.#mending) {
+      this.#logger.error(`${error.message}. Repairing it`);
+      this.#environment.counters.damageFound++;
+    }
     await this.#repair();
     return true;
   }
@@ -125,8 +132,10 @@ export class Mender {
       const { lost } = this;
       this.#mending = undefined;
       if (this.#store.log.segments.some((segment) => segment.damaged)) return;
-      if (lost.length === 0) this.#logger.info("Repaired the damage");
-      else this.#logger.error({ lost }, "No replica within reach has a good copy of these messages");
+      if (lost.length > 0)
+        return this.#logger.error({ lost }, "No replica within reach has a good copy of these messages");
+      this.#logger.info("Repaired the damage");
+      this.#environment.counters.repairs++;
     }));
   }
 

@@ -19,6 +19,8 @@ export interface LogSettings<State extends Machine> {
   durability: Durability;
   segmentBytes: number;
   createMachine(): State;
+  /** The machine has caught up with the log, so what it applies from here on is new. */
+  recovered?(machine: State): void;
 }
 
 export interface LogEvents {
@@ -115,9 +117,10 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
   async open(limitIndex: number = Infinity): Promise<void> {
     const { disk, logDirectory: directory, identity } = this.files;
     const environment = this.#environment;
-    const { logger } = this.settings;
+    const { counters, host } = environment;
+    const { logger, durability } = this.settings;
     const checkpoint =
-      (await readCheckpoint(disk, directory, reportMended(logger))) ?? firstCheckpoint(identity.founders);
+      (await readCheckpoint(disk, directory, reportMended(logger, counters))) ?? firstCheckpoint(identity.founders);
     const mark = { term: this.#mark.indexTerm, index: this.#mark.index };
     let shortOf: LogPosition | undefined;
     const machine = this.settings.createMachine();
@@ -130,6 +133,7 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
         cache: environment.cache,
         segmentBytes: this.settings.segmentBytes,
         listener: { synced: () => this.#synced(), failed: (error) => environment.failed(error) },
+        stopwatch: durability === "memory" ? undefined : { clock: host.clock, latencies: counters.syncs },
       },
       {
         outline: checkpoint.outline,
@@ -141,13 +145,16 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
         },
         short: (damage, members) => {
           if (members.length > 0 && members.every(({ replica }) => replica === identity.replica)) throw damage;
-          if (!this.shortOf) logger.error(`${damage.message}. The rest will be fetched from the other replicas`);
           shortOf = mark;
+          if (this.shortOf) return;
+          logger.error(`${damage.message}. The rest will be fetched from the other replicas`);
+          counters.damageFound++;
         },
       },
     );
     this.machine = machine;
-    if (this.shortOf && !shortOf) this.#mark.savedIndex = 0;
+    this.settings.recovered?.(machine);
+    if (this.shortOf && !shortOf) this.#madeWhole();
     this.shortOf = shortOf;
     this.checkpoint = { index: checkpoint.outline.index, bytes: checkpointBytes(checkpoint), logBytes: -replayedBytes };
     this.#mark.saved = () => this.events?.advanced();
@@ -180,14 +187,19 @@ export class ReplicaLog<State extends Machine> implements RaftLog {
     if (this.shortOf) {
       if (isBehind(synced, this.shortOf)) return;
       this.shortOf = undefined;
-      mark.savedIndex = 0;
-      this.settings.logger.info("The log is whole again");
+      this.#madeWhole();
     }
     mark.index = synced.index;
     mark.indexTerm = synced.term;
     mark.lastSequence = this.machine.lastSequence;
     if (this.events?.needsMark()) void this.#environment.marks.save(mark);
     else this.#environment.marks.saveSoon(mark);
+  }
+
+  #madeWhole(): void {
+    this.#mark.savedIndex = 0;
+    this.#environment.counters.repairs++;
+    this.settings.logger.info("The log is whole again");
   }
 
   async #load(index: number): Promise<void> {

@@ -279,7 +279,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
   }
 
   #changeRole(ending: TenureEnding): void {
-    const { network } = this.#environment;
+    const { network, host, counters } = this.#environment;
     const { tenure, store } = this;
     const { leader } = this.raft;
     if (tenure) {
@@ -293,7 +293,11 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     }
     if (!leader) return;
     this.electionsTotal++;
-    this.tenure = new Tenure(leader, store.log, store.machine, this.#wake, (it) => this.#role.lead(it, store.machine));
+    const latencies = counters.commits[this.#role.durability === "memory" ? "memory" : "file"];
+    const stopwatch = { clock: host.clock, latencies };
+    this.tenure = new Tenure(leader, store.log, store.machine, stopwatch, this.#wake, (it) =>
+      this.#role.lead(it, store.machine),
+    );
     this.#role.logger.debug({ term: leader.term }, "Leading");
     this.#wake();
     network.announce(this.address, leader.term, true);

@@ -1,6 +1,7 @@
 import { ConsumerSet } from "../consumer/consumer-set.ts";
 import type { LiveData } from "../log/upkeep.ts";
 import type { Region } from "../model/bytes.ts";
+import { StreamCounters } from "../model/counters.ts";
 import { MessageRecord, readJsonRecord, recordType, RecordType, RemovalRecord } from "../model/records.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
@@ -14,7 +15,8 @@ import type { Machine } from "./machine.ts";
 export class StreamMachine implements Machine {
   readonly contents: Contents;
   readonly consumers: ConsumerSet;
-  storedTotal = 0;
+  /** The replica puts its own here after recovery, so that a replay counts nothing twice. */
+  counters: StreamCounters = new StreamCounters();
   readonly #message = new MessageRecord();
   readonly #removal = new RemovalRecord();
 
@@ -33,7 +35,8 @@ export class StreamMachine implements Machine {
     switch (type) {
       case RecordType.message: {
         const message = this.#message.read(region, at);
-        this.storedTotal++;
+        this.counters.storedMessages++;
+        this.counters.storedBytes += message.payload.length;
         contents.add(message);
         return consumers.stored(message.sequence, message.subject);
       }

@@ -1,5 +1,6 @@
 import type { Log } from "../log/log.ts";
 import type { ByteWriter } from "../model/byte-writer.ts";
+import type { Stopwatch } from "../model/counters.ts";
 import type { Journal } from "../model/records.ts";
 import type { Leader } from "../raft/leader.ts";
 import type { Machine } from "./machine.ts";
@@ -34,6 +35,8 @@ interface Waiting {
   index: number;
   round: number;
   logBytes: number;
+  /** 0 for a pure read. */
+  sealedMs: number;
   outputs: Held | undefined;
 }
 
@@ -45,14 +48,23 @@ export class Tenure<Decider extends Leadership = Leadership> implements Journal 
   readonly wake: () => void;
   readonly decider: Decider;
   readonly #machine: Machine;
+  readonly #stopwatch: Stopwatch;
   readonly #waiting: Waiting[] = [];
   #committedLogBytes: number;
   #openRequests = 0;
 
-  constructor(consensus: Leader, log: Log, machine: Machine, wake: () => void, lead: (tenure: Tenure) => Decider) {
+  constructor(
+    consensus: Leader,
+    log: Log,
+    machine: Machine,
+    stopwatch: Stopwatch,
+    wake: () => void,
+    lead: (tenure: Tenure) => Decider,
+  ) {
     this.consensus = consensus;
     this.log = log;
     this.#machine = machine;
+    this.#stopwatch = stopwatch;
     this.wake = wake;
     this.#committedLogBytes = log.appendedBytes;
     this.decider = lead(this);
@@ -102,16 +114,19 @@ export class Tenure<Decider extends Leadership = Leadership> implements Journal 
     log.seal(consensus.term, this.#machine.lastSequence);
     // The commit of an entry shows that this replica still led after the request came. A pure read has to ask.
     const round = logged ? 0 : consensus.beginRound();
-    this.#waiting.push({ index: log.lastIndex, round, logBytes: log.appendedBytes, outputs });
+    const sealedMs = logged ? this.#stopwatch.clock.nowMs() : 0;
+    this.#waiting.push({ index: log.lastIndex, round, logBytes: log.appendedBytes, sealedMs, outputs });
   }
 
   release(): void {
     const { consensus } = this;
+    const { clock, latencies } = this.#stopwatch;
     const wasFull = this.full;
     for (let next = this.#waiting.at(0); next && next.index <= consensus.commitIndex; next = this.#waiting.at(0)) {
       if (next.round > 0 && next.round > consensus.confirmedRound) break;
       this.#waiting.shift();
       this.#committedLogBytes = next.logBytes;
+      if (next.sealedMs > 0) latencies.add(clock.nowMs() - next.sealedMs);
       next.outputs?.release();
     }
     if (wasFull && !this.full) this.wake();

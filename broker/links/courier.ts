@@ -94,8 +94,8 @@ class Courier {
     const sent = passed([...new Set(shares.flatMap(([, share]) => share.numbers))]);
     const ended = passed([...parcel.ended, ...sorted.unrouted]);
     if (sent + ended > 0) await lead.call("dispatchLetters", { route, upTo });
-    lead.stream.letters.sentTotal += sent;
-    lead.stream.letters.endedTotal += ended;
+    lead.stream.counters.lettersSent += sent;
+    lead.stream.counters.lettersDropped += ended;
     const why = sorted.unrouted.length > 0 ? "that no queue is bound for, or that" : "that";
     if (ended > 0) lead.logger.warn({ messages: ended }, `Dropped dead letters ${why} were going round in a cycle`);
     return stop?.problem;

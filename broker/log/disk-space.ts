@@ -39,6 +39,10 @@ export class DiskSpace {
     return this.#waiting > 0 ? 0 : this.#measuredBytes - this.#writtenSince;
   }
 
+  get totalBytes(): number {
+    return this.#totalBytes;
+  }
+
   /** What new messages may still take. */
   get spareBytes(): number {
     return this.freeBytes - Math.min(RESERVE_BYTES, this.#totalBytes / 10);

@@ -1,6 +1,7 @@
 import type { Disk } from "../host/host.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import type { Region } from "../model/bytes.ts";
+import type { Stopwatch } from "../model/counters.ts";
 import { ENTRY_HEADER_BYTES, EntryKind, entryLength, finishEntry, type Member } from "../model/entry.ts";
 import type { BlockCache } from "./block-cache.ts";
 import { Block, BLOCK_BYTES, BlockContent, fieldsOf } from "./block.ts";
@@ -17,6 +18,8 @@ export interface LogOptions {
   cache: BlockCache;
   segmentBytes: number;
   listener: WriteListener;
+  /** Times each sync. */
+  stopwatch?: Stopwatch;
 }
 
 /** The block that still grows. */
@@ -61,10 +64,11 @@ export class Log {
     this.reader = new LogReader(segments, options.cache);
     this.lastIndex = this.syncedIndex = this.#lastSegment.lastIndex;
     this.firstIndex = firstConsecutiveIndex(segments);
-    this.#files = new SegmentWriter(options.disk, {
-      synced: (index) => this.#synced(index),
-      failed: (error) => options.listener.failed(error),
-    });
+    this.#files = new SegmentWriter(
+      options.disk,
+      { synced: (index) => this.#synced(index), failed: (error) => options.listener.failed(error) },
+      options.stopwatch,
+    );
     for (const segment of segments.slice(0, -1)) if (segment.blocks) this.#index(segment);
   }
 

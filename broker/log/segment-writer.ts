@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import type { Disk, DiskFile } from "../host/host.ts";
+import type { Stopwatch } from "../model/counters.ts";
 import { FILE_HEADER_BYTES, fileHeader } from "./file-header.ts";
 
 interface Write {
@@ -20,13 +21,15 @@ export class SegmentWriter {
   syncsTotal = 0;
   readonly #disk: Disk;
   readonly #listener: WriteListener;
+  readonly #stopwatch: Stopwatch | undefined;
   readonly #queue: Write[] = [];
   #open: { path: string; file: DiskFile } | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(disk: Disk, listener: WriteListener) {
+  constructor(disk: Disk, listener: WriteListener, stopwatch: Stopwatch | undefined) {
     this.#disk = disk;
     this.#listener = listener;
+    this.#stopwatch = stopwatch;
   }
 
   add(path: string, position: number, bytes: Buffer, lastIndex: number): void {
@@ -83,7 +86,10 @@ export class SegmentWriter {
       this.#open = { path, file: await this.#disk.open(path) };
       await this.#disk.syncDirectory(dirname(path));
     }
+    const stopwatch = this.#stopwatch;
+    const startMs = stopwatch?.clock.nowMs() ?? 0;
     await this.#open.file.write(position, parts);
+    stopwatch?.latencies.add(stopwatch.clock.nowMs() - startMs);
     this.syncsTotal++;
     return lastIndex;
   }

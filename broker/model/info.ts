@@ -1,4 +1,5 @@
 import type { ConsumerConfig } from "./consumer-config.ts";
+import type { ConsumerCounters, StoreCounters, StreamCounters } from "./counters.ts";
 import type { DeadLetterStatus } from "./dead-letter.ts";
 import type { OriginStatus } from "./origin-status.ts";
 import type { StreamConfig } from "./stream-config.ts";
@@ -104,25 +105,56 @@ export interface ClusterStatus {
   brokers: BrokerStatus[];
 }
 
+/** A replica's view of a consumer, for metrics. Only the leader knows of pulls and pauses. */
+export interface ConsumerStatus extends Pick<
+  ConsumerInfo,
+  "createdMicros" | "pending" | "ackPending" | "redelivered" | "waitingPulls"
+> {
+  name: string;
+  durable: boolean;
+  /** A sequence of the stream. */
+  ackFloor: number;
+  paused: boolean;
+  counters: ConsumerCounters;
+}
+
 /** A replica on this broker, for metrics. Counters restart with the process. */
 export interface ReplicaStatus {
+  id: string;
   account: string;
   stream: string;
   storage: StreamConfig["storage"];
+  queue: StreamConfig["queue"];
+  createdMicros: number;
   leader: boolean;
+  /** Whether it knows of a leader, itself included. */
+  hasLeader: boolean;
   /** Of the last entry in its log. */
   position: { term: number; index: number };
   messages: number;
   bytes: number;
   lastSequence: number;
-  storedTotal: number;
-  deliveredTotal: number;
-  /** All but `waiting` is known to the leader alone. */
-  deadLetters: { waiting: number; stuck: boolean; sentTotal: number; endedTotal: number };
-  /** Empty except on the leader. */
-  origins: OriginStatus[];
+  damaged: boolean;
+  /** Only the leader knows that they are stuck. */
+  deadLetters: { waiting: number; stuck: boolean };
   schedules: number;
+  counters: StreamCounters;
   syncsTotal: number;
   electionsTotal: number;
-  consumers: { name: string; pending: number; ackPending: number; redelivered: number; waitingPulls: number }[];
+  /** These two are empty except on the leader. */
+  followers: GroupInfo["followers"];
+  origins: OriginStatus[];
+  consumers: ConsumerStatus[];
+}
+
+/** What a broker's replicas share, for metrics. */
+export interface StoreStatus {
+  /** Of the volume. The sizes are infinite until it has been measured. */
+  disk: { freeBytes: number; totalBytes: number; full: boolean };
+  /** A stream counts with what it holds, or with its `maxBytes` if that is more. */
+  allowances: { storage: StreamConfig["storage"]; reservedBytes: number; limitBytes: number }[];
+  /** Replicas that should run here, but whose files are damaged or gone. */
+  brokenReplicas: number;
+  catalogElectionsTotal: number;
+  counters: StoreCounters;
 }

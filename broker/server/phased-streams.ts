@@ -1,6 +1,6 @@
 import type { ListedStream, SavedTopology } from "../model/backup-contract.ts";
 import { BrokerError } from "../model/errors.ts";
-import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
+import type { ClusterStatus, ReplicaStatus, StoreStatus } from "../model/info.ts";
 import type { AccountStreams, ClusterUpkeep, StreamService } from "../service/streams.ts";
 
 /**
@@ -53,5 +53,9 @@ export class PhasedStreams implements StreamService {
 
   localReplicas(): ReplicaStatus[] {
     return this.opened?.localReplicas() ?? [];
+  }
+
+  localStore(): StoreStatus | undefined {
+    return this.opened?.localStore();
   }
 }

@@ -15,7 +15,8 @@ import { BlockCache } from "../log/block-cache.ts";
 import { DiskSpace } from "../log/disk-space.ts";
 import { Marks } from "../log/marks.ts";
 import type { ListedStream, SavedTopology } from "../model/backup-contract.ts";
-import type { ClusterStatus, ReplicaStatus } from "../model/info.ts";
+import { StoreCounters } from "../model/counters.ts";
+import type { ClusterStatus, ReplicaStatus, StoreStatus } from "../model/info.ts";
 import { Account } from "./account.ts";
 import type { Cluster } from "./cluster.ts";
 import type { EngineOptions } from "./engine-options.ts";
@@ -51,7 +52,20 @@ export class Engine implements StreamService {
     const links = new GroupLinks(identity.id, peers, calls);
     const cache = new BlockCache(cacheBytes);
     const turns = new Turns(host.clock, () => links.flush());
-    const environment = { host, logger, broker: identity.id, marks, cache, space, network: links, turns, failed };
+    const counters = new StoreCounters();
+    if (marks.incomplete) counters.damageFound++;
+    const environment = {
+      host,
+      logger,
+      broker: identity.id,
+      marks,
+      cache,
+      space,
+      network: links,
+      turns,
+      counters,
+      failed,
+    };
     const room = new Room(environment, peers, calls);
     const mail = new Mail(identity.id, peers, host);
     const parts = { ...options, environment, links, calls, room, mail, ticker: new Ticker(host.clock) };
@@ -164,6 +178,21 @@ export class Engine implements StreamService {
 
   localReplicas(): ReplicaStatus[] {
     return [...this.#cluster.local.streams.values()].map((stream) => stream.status());
+  }
+
+  localStore(): StoreStatus {
+    const { parts, seat, local } = this.#cluster;
+    const { space, counters } = parts.environment;
+    return {
+      disk: { freeBytes: Math.max(0, space.freeBytes), totalBytes: space.totalBytes, full: space.tight },
+      allowances: [
+        { storage: "file", reservedBytes: local.reservedBytes.file, limitBytes: parts.maxStorageBytes },
+        { storage: "memory", reservedBytes: local.reservedBytes.memory, limitBytes: parts.maxMemoryBytes },
+      ],
+      brokenReplicas: local.brokenReplicas,
+      catalogElectionsTotal: seat.replica?.electionsTotal ?? 0,
+      counters,
+    };
   }
 
   /** Passes on every leadership that another broker can take, and avoids new ones. */

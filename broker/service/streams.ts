@@ -2,7 +2,7 @@ import type { AccountUsage, StreamAllowance } from "../model/account.ts";
 import type { ListedStream, SavedTopology } from "../model/backup-contract.ts";
 import type { Slice } from "../model/bytes.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
-import type { ClusterStatus, ReplicaStatus, StreamInfo } from "../model/info.ts";
+import type { ClusterStatus, ReplicaStatus, StoreStatus, StreamInfo } from "../model/info.ts";
 import type { Acknowledgement, CallName, CallReply, CallRequest, StreamCommand } from "../model/requests.ts";
 import type { StreamDraft } from "../model/stream-config.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
@@ -89,4 +89,6 @@ export interface StreamService {
   /** Why this broker should get no traffic yet; undefined once it is a member and its replicas have caught up. */
   notReadyReason(): string | undefined;
   localReplicas(): ReplicaStatus[];
+  /** Undefined during recovery. */
+  localStore(): StoreStatus | undefined;
 }
