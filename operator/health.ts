@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import { LIVENESS_PATH, METRICS_PATH, READINESS_PATH } from "../broker/model/admin-contract.ts";
+import { untypeFalseCounters } from "../broker/model/process-metrics.ts";
 import type { Operator } from "./operator.ts";
 
 /** Listens before the operator has started, so that a slow start is not taken for a dead process. */
@@ -11,7 +12,9 @@ export async function serveHealth(port: number, started: () => Operator | undefi
     const operator = started();
     if (!operator) return response.writeHead(503).end("Starting.\n");
     if (path === METRICS_PATH) {
-      return response.setHeader("content-type", operator.metrics.contentType).end(await operator.metrics.metrics());
+      return response
+        .setHeader("content-type", operator.metrics.contentType)
+        .end(untypeFalseCounters(await operator.metrics.metrics()));
     }
     const failing = operator.failingWatches();
     return failing.length === 0 ? response.end() : response.writeHead(503).end(`Cannot watch ${failing.join(", ")}.\n`);

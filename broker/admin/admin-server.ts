@@ -7,7 +7,8 @@ import type { StreamService } from "../service/streams.ts";
 import { hasToken, requireToken } from "./access.ts";
 import { healthRoutes } from "./health.ts";
 import { serveRoutes, type AdminServer } from "./http-server.ts";
-import type { TrafficCounters } from "./metrics.ts";
+import type { TrafficCounters } from "./metrics/families.ts";
+import type { Scraper } from "./metrics/scraper.ts";
 import { jsonReply, RequestError, type Reply, type Route } from "./route.ts";
 
 export type { TrafficCounters };
@@ -36,12 +37,16 @@ export interface AdminPorts extends AdminServer {
 /** Serves health, metrics and the operator's API. Throws a `StartupError` when it cannot listen. */
 export async function startAdmin(options: AdminOptions): Promise<AdminPorts> {
   const { config, open, streams, counters, configStatus, monitoring = [], logger } = options;
+  let scraper: Promise<Scraper> | undefined;
   let apiRoutes: Promise<Route[]> | undefined;
 
   function basicRoutes(trusted: boolean): Route[] {
     const named = trusted || open() !== "totals";
     // prom-client and zod are slow to load, so a broker starts without the one that it may never use.
-    const answer = async (): Promise<Reply> => (await import("./metrics.ts")).scrape(streams, counters(), named);
+    const answer = async (): Promise<Reply> => {
+      scraper ??= import("./metrics/scraper.ts").then(({ Scraper }) => new Scraper(streams, counters));
+      return (await scraper).scrape(named);
+    };
     return [...healthRoutes(streams), { method: "GET", path: METRICS_PATH, answer }];
   }
 

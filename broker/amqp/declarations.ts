@@ -1,5 +1,5 @@
 import { packTable, type FieldTable } from "../model/amqp/field-table.ts";
-import type { QueueStatus } from "../model/amqp/queue.ts";
+import { SERVER_NAMED_PREFIX, type QueueStatus } from "../model/amqp/queue.ts";
 import { SHARED_EXCHANGE, type Binding, type Exchange } from "../model/amqp/topology.ts";
 import type { ByteString } from "../model/bytes.ts";
 import { isFailure } from "../model/errors.ts";
@@ -75,7 +75,7 @@ export class Declarations {
       return { name: "queue.declare-ok", queue: method.queue, messages: 0, consumers: 1 };
     const name = method.passive
       ? this.queueName(method.queue)
-      : withoutLineEnds(method.queue) || `amq.gen-${tenant.newId()}`;
+      : withoutLineEnds(method.queue) || SERVER_NAMED_PREFIX + tenant.newId();
     let status: QueueStatus | undefined;
     // One that is found here may have just been deleted through another broker.
     while (!status)

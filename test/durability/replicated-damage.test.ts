@@ -1,6 +1,7 @@
 import { readFile, rm, truncate, writeFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { eventually, startTestCluster, type TestBroker } from "../support/brokers.ts";
+import { metricsOf } from "../support/metrics.ts";
 import { filesOf, logged, Numbered, SMALL_SEGMENTS, spoil, startAll, stopAll } from "./support.ts";
 
 async function filledCluster(count = 400) {
@@ -55,6 +56,7 @@ test("the scrubber repairs rot that nobody reads", async () => {
   const path = await spoil(follower, 5);
   await follower.start();
   await logged(follower, /Repaired the damage/);
+  expect(await metricsOf(follower)).toMatchObject({ damage_found_total: 1, repairs_total: 1 });
   await eventually(async () => expect(await filesOf(follower, /segment$/)).not.toContain(path));
 });
 

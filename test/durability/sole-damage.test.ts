@@ -2,6 +2,7 @@ import { readFile, rm, truncate, writeFile } from "node:fs/promises";
 import { AckPolicy, jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { expect, test } from "vitest";
 import { eventually, startTestBroker, type BrokerOptions, type TestBroker } from "../support/brokers.ts";
+import { metricsOf } from "../support/metrics.ts";
 import { filesOf, logged, Numbered, SMALL_SEGMENTS, spoil } from "./support.ts";
 
 async function stoppedWith(count: number, options: BrokerOptions = {}) {
@@ -33,6 +34,7 @@ test("a bad entry costs a sole replica only that entry's messages, which it repo
   expect((await jsm.consumers.info("S", "C")).num_pending).toBe(46 - missing.length);
   expect((await consumer.next())?.seq).toBe(5);
   await logged(broker, /Rebuilt the stream/);
+  expect(await metricsOf(broker)).toMatchObject({ damage_found_total: 1, repairs_total: 1, broken_replicas: 0 });
   await stream.publish(1);
 });
 

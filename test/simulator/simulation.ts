@@ -149,7 +149,7 @@ class Simulation implements Stage {
         // A leader is ahead of its log by the open entry. In memory, terms start again when every copy is lost.
         if (leader || replica.storage === "memory") continue;
         const key = `${stream} at ${position.term}/${position.index}`;
-        const progress = consumers.map(({ counters: _, ...consumer }) => consumer);
+        const progress = consumers.map((consumer) => ({ ...consumer, counters: undefined }));
         const state = JSON.stringify({ messages, bytes, lastSequence, progress });
         assert.equal(state, this.#states.get(key) ?? state, `replicas of ${key} differ`);
         this.#states.set(key, state);

@@ -48,6 +48,9 @@ export interface QueueStatus {
 /** The one consumer of a queue's stream. */
 export const QUEUE_CONSUMER = "queue";
 
+/** Of a queue that was declared without a name. */
+export const SERVER_NAMED_PREFIX = "amq.gen-";
+
 export const STREAM_PREFIX = "AMQP_";
 const HASH_LENGTH = 32;
 

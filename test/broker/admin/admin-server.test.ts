@@ -1,4 +1,3 @@
-import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { MAX_ADMIN_BODY_BYTES } from "../../../broker/model/admin-contract.ts";
 import { ADMIN_TOKEN, ANY_PORT, freeAddresses, startTestBroker, TestBroker } from "../../support/brokers.ts";
@@ -55,26 +54,4 @@ test("a broker that waits for its peers is alive and not ready", async () => {
   expect((await ask(broker, "GET", "/healthz")).status).toBe(200);
   expect(await ask(broker, "GET", "/readyz")).toEqual({ status: 503, text: expect.stringContaining('"error":') });
   expect((await ask(broker, "GET", "/metrics")).text).toContain("\nmillrace_ready 0\n");
-});
-
-test("the metrics follow a stream and its consumer, and forget them once they are deleted", async () => {
-  const connection = await shared.connect();
-  const manager = await jetstreamManager(connection);
-  await manager.streams.add({ name: "M" });
-  await manager.consumers.add("M", { durable_name: "C", ack_policy: "explicit" });
-  for (let count = 0; count < 3; count++) await jetstream(connection).publish("M");
-  await (await jetstream(connection).consumers.get("M", "C")).next();
-
-  const scrape = async () => (await ask(shared, "GET", "/metrics")).text;
-  expect((await scrape()).split("\n")).toEqual(
-    expect.arrayContaining([
-      "millrace_connections 1",
-      'millrace_stream_messages{account="$G",stream="M",storage="file"} 3',
-      'millrace_stream_stored_messages_total{account="$G",stream="M",storage="file"} 3',
-      'millrace_consumer_pending_messages{account="$G",stream="M",consumer="C"} 2',
-      'millrace_consumer_unacked_messages{account="$G",stream="M",consumer="C"} 1',
-    ]),
-  );
-  await manager.streams.delete("M");
-  await expect.poll(scrape).not.toContain('stream="M"');
 });

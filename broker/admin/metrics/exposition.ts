@@ -1,0 +1,98 @@
+import { LATENCY_BOUNDS_MS, type Latencies } from "../../model/counters.ts";
+
+export const PREFIX = "millrace_";
+
+type Definition<Source, Value> = readonly [name: string, help: string, read: (source: Source) => Value];
+
+/** The metrics that are read from one kind of thing, and share its labels. */
+export interface Family<Source> {
+  labels: readonly string[];
+  measures: readonly Definition<Source, number | boolean>[];
+  /** For families whose rows are never summed. */
+  histograms?: readonly Definition<Source, Latencies>[];
+}
+
+export interface Row<Source> {
+  source: Source;
+  /** Tells it from the family's other rows from one scrape to the next. Without one, its labels do. */
+  id?: string;
+  /** In the family's order. Rows with the same labels are summed. */
+  labels?: readonly (string | undefined)[];
+}
+
+export function typeOf(measure: string): "counter" | "gauge" {
+  return measure.endsWith("_total") ? "counter" : "gauge";
+}
+
+/** The values of a family's measures. */
+interface Readings {
+  byRow: Map<string, number[]>;
+  bySeries: Map<string, number[]>;
+}
+
+/**
+ * Writes Prometheus's text format. A counter's series gains what its rows have gained since the last scrape, because a
+ * plain sum would fall when a row goes, and Prometheus would count all that is left as new.
+ */
+export class Exposition {
+  readonly #last = new Map<object, Readings>();
+
+  write<Source>(family: Family<Source>, rows: readonly Row<Source>[]): string {
+    const lines: string[] = [];
+    const series = this.#sum(family, rows);
+    if (series.size === 0) return "";
+    for (const [position, [name, help]] of family.measures.entries()) {
+      lines.push(heading(name, help, typeOf(name)));
+      // No limit, and a size that is not known yet, have no series.
+      for (const [labels, values] of series)
+        if (Number.isFinite(values[position])) lines.push(sample(name, labels, values[position]));
+    }
+    for (const [name, help, read] of family.histograms ?? []) {
+      lines.push(heading(name, help, "histogram"));
+      for (const row of rows) lines.push(...histogram(name, labelsOf(family, row), read(row.source)));
+    }
+    return lines.join("");
+  }
+
+  #sum<Source>(family: Family<Source>, rows: readonly Row<Source>[]): Readings["bySeries"] {
+    const last = this.#last.get(family);
+    const now: Readings = { byRow: new Map(), bySeries: new Map() };
+    const counts = family.measures.map(([name]) => typeOf(name) === "counter");
+    for (const row of rows) {
+      const labels = labelsOf(family, row);
+      const values = family.measures.map(([, , read]) => Number(read(row.source)));
+      const earlier = last?.byRow.get(row.id ?? labels);
+      const sums =
+        now.bySeries.get(labels) ?? counts.map((counter, at) => (counter && last?.bySeries.get(labels)?.[at]) || 0);
+      for (const [at, value] of values.entries()) {
+        // A counter that is lower than it was has started again.
+        sums[at] += counts[at] && earlier && earlier[at] <= value ? value - earlier[at] : value;
+      }
+      now.byRow.set(row.id ?? labels, values);
+      now.bySeries.set(labels, sums);
+    }
+    this.#last.set(family, now);
+    return now.bySeries;
+  }
+}
+
+function labelsOf<Source>(family: Family<Source>, { labels = [] }: Row<Source>): string {
+  const escaped = (value: string): string => value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");
+  return labels.flatMap((value, at) => (value === undefined ? [] : `${family.labels[at]}="${escaped(value)}"`)).join();
+}
+
+function heading(name: string, help: string, type: string): string {
+  return `# HELP ${PREFIX}${name} ${help}\n# TYPE ${PREFIX}${name} ${type}\n`;
+}
+
+function sample(name: string, labels: string, value: number): string {
+  return labels === "" ? `${PREFIX}${name} ${value}\n` : `${PREFIX}${name}{${labels}} ${value}\n`;
+}
+
+function histogram(name: string, labels: string, { counts, sumMs }: Latencies): string[] {
+  let total = 0;
+  const buckets = [...LATENCY_BOUNDS_MS.map((boundMs) => boundMs / 1000), "+Inf"].map((bound, at) =>
+    sample(`${name}_bucket`, `${labels && `${labels},`}le="${bound}"`, (total += counts[at])),
+  );
+  return [...buckets, sample(`${name}_sum`, labels, sumMs / 1000), sample(`${name}_count`, labels, total)];
+}
