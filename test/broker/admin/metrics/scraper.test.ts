@@ -8,7 +8,7 @@ import { metricsOf } from "../../../support/metrics.ts";
 const STREAM = '{account="$G",stream="S",storage="file"}';
 const CONSUMER = '{account="$G",stream="S",consumer="C"}';
 
-const shows = (broker: TestBroker, samples: object) =>
+const expectSamples = (broker: TestBroker, samples: object) =>
   eventually(async () => expect(await metricsOf(broker)).toMatchObject(samples));
 
 test("the metrics follow a stream and its consumer, and forget them once they are deleted", async () => {
@@ -24,7 +24,7 @@ test("the metrics follow a stream and its consumer, and forget them once they ar
   await consumer.next();
   await manager.consumers.pause("S", "C", new Date(Date.now() + 3_600_000));
 
-  await shows(broker, {
+  await expectSamples(broker, {
     connections: 1,
     [`stream_messages${STREAM}`]: 5,
     [`stream_stored_messages_total${STREAM}`]: 5,
@@ -62,7 +62,7 @@ test("what a restart replays is not counted as stored again", async () => {
   await broker.restart();
   await stream.info();
   await stream.publish(1);
-  await shows(broker, { [`stream_messages${STREAM}`]: 4, [`stream_stored_messages_total${STREAM}`]: 1 });
+  await expectSamples(broker, { [`stream_messages${STREAM}`]: 4, [`stream_stored_messages_total${STREAM}`]: 1 });
 });
 
 test("ephemeral consumers and queues that go with their clients are summed without their names", async () => {
@@ -95,13 +95,13 @@ test("a leader reports how far a follower is behind, and a lone survivor that it
   await stream.leadFrom("b0");
   const [leader, second, third] = cluster.brokers;
   const follower = '{account="$G",stream="S",follower="b2"}';
-  await shows(leader, { [`replica_behind${follower}`]: 0, [`replica_lag_entries${follower}`]: 0 });
+  await expectSamples(leader, { [`replica_behind${follower}`]: 0, [`replica_lag_entries${follower}`]: 0 });
   await third.stop();
   await stream.publish(1);
-  await shows(leader, { [`replica_behind${follower}`]: 1, [`replica_lag_entries${follower}`]: 1 });
-  await shows(leader, { [`stream_leaderless${STREAM}`]: 0 });
+  await expectSamples(leader, { [`replica_behind${follower}`]: 1, [`replica_lag_entries${follower}`]: 1 });
+  await expectSamples(leader, { [`stream_leaderless${STREAM}`]: 0 });
   await second.stop();
-  await shows(leader, { [`stream_leaderless${STREAM}`]: 1, cluster_brokers_online: 1 });
+  await expectSamples(leader, { [`stream_leaderless${STREAM}`]: 1, cluster_brokers_online: 1 });
 });
 
 test("every scrape after a stall shows it", async () => {
