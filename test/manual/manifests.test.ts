@@ -23,6 +23,12 @@ function secretsFor(text: string): string[] {
   );
 }
 
+/** The reader also applies the brokers' rules, but it refuses tenants, which need the operator. */
+async function check(file: string): Promise<void> {
+  const resources = await admitted(file);
+  if (resources.every(({ kind, spec }) => kind !== "Account" && !spec.account)) await readManifests([file]);
+}
+
 test("the manual and the examples both have manifests", () => {
   const places = manifests.map(({ place }) => place.split("/")[0]);
   expect(places).toEqual(expect.arrayContaining(["docs", "examples"]));
@@ -30,10 +36,5 @@ test("the manual and the examples both have manifests", () => {
 
 test.for(manifests)("the manifest at $place is whole and valid", async ({ text }) => {
   const directory = await scratchDirectory({ "shown.yaml": [text, ...secretsFor(text)].join("\n---\n") });
-  const file = join(directory, "shown.yaml");
-  const resources = await admitted(file);
-
-  // The reader also applies the brokers' rules, but refuses tenants, which need the operator.
-  const hasTenant = resources.some(({ kind, spec }) => kind === "Account" || spec.account !== undefined);
-  if (!hasTenant) await expect(readManifests([file])).resolves.toBeDefined();
+  await expect(check(join(directory, "shown.yaml"))).resolves.toBeUndefined();
 });
