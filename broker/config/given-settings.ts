@@ -4,7 +4,7 @@ import { block, isFalse } from "./readers.ts";
 import { IGNORED_OPTIONS, REFUSED_OPTIONS } from "./unsupported.ts";
 import { refuse, type Entry, type Value } from "./value.ts";
 
-const BLOCKS = new Set(["authorization", "websocket", "cluster", "cluster.authorization", "jetstream"]);
+const BLOCKS = new Set(["authorization", "websocket", "amqp", "cluster", "cluster.authorization", "jetstream"]);
 /** Templates write `""` for these when they have nothing to say. An empty secret or store_dir stays a mistake. */
 const UNSET_WHEN_EMPTY: ReadonlySet<string> = new Set<OptionPath>([
   "server_name",

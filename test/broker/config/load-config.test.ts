@@ -15,6 +15,11 @@ test("with nothing given, a broker serves clients and streams and opens no other
   expect(warnings).toEqual([]);
 });
 
+test("AMQP's options may stand in a block, as the operator writes them", async () => {
+  const { broker } = await load("amqp { port: 5672, max_message_size: 2MB }");
+  expect(broker.amqp).toEqual({ listen: { host: "0.0.0.0", port: 5672 }, maxMessageBytes: 2 * MIB });
+});
+
 test("every option reaches its place", async () => {
   const loaded = await load(`
     server_name: east-1, server_tags: [ssd], log_level: warn, log_format: nats
