@@ -1,15 +1,13 @@
 # Any image with Node 20.19 or later, npm and a shell.
 ARG BASE_IMAGE=node:20-bookworm-slim
 
-# Leaves the package and its production dependencies in /app. test/kubernetes/run does the same outside a container.
+# Leaves the package and its dependencies in /app. The release and test/kubernetes/run do that outside a container.
 FROM ${BASE_IMAGE} AS build
 WORKDIR /source
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts
 COPY . .
-RUN npm run build
-WORKDIR /app
-RUN cp -R /source/dist /source/package.json /source/package-lock.json . && npm ci --omit=dev --ignore-scripts
+RUN npm pack --silent && sh .ci/unpack.sh millrace-*.tgz /app
 
 FROM ${BASE_IMAGE}
 COPY --from=build /app /app

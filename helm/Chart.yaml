@@ -1,6 +1,6 @@
 apiVersion: v2
 name: millrace
-description: The operator of Millrace, a replicated message broker for NATS JetStream clients
+description: The operator of Millrace, a replicated message broker for NATS JetStream and AMQP clients
 type: application
 version: 0.1.0
 appVersion: 0.1.0

@@ -1,11 +1,36 @@
+import { mkdtemp, readdir, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createRestrictedNamespace, OPERATOR_NAMESPACE, RELEASE, run, TEST_LABEL } from "./programs.ts";
 
-/** Runs `helm install` or `helm upgrade` on the chart, with the image under test. */
-export function helmChart(verb: "install" | "upgrade", ...flags: string[]): Promise<string> {
+/** Runs `helm install` or `helm upgrade` on the packaged chart, with the image under test. */
+export async function helmChart(verb: "install" | "upgrade", ...flags: string[]): Promise<string> {
   const [, repository, tag] = /^(.+):([^/:]+)$/.exec(process.env.MILLRACE_IMAGE ?? "") ?? [];
   if (!tag) throw new Error("MILLRACE_IMAGE must be REPOSITORY:TAG. `npm run test:kubernetes` builds one.");
   const image = `image.repository=${repository},image.tag=${tag}`;
-  return run("helm", [verb, RELEASE, "./helm", "--namespace", OPERATOR_NAMESPACE, "--set-string", image, ...flags]);
+  const directory = await mkdtemp(join(tmpdir(), "millrace-chart-"));
+  try {
+    const chart = await packChart(directory);
+    return await run("helm", [
+      verb,
+      RELEASE,
+      chart,
+      "--namespace",
+      OPERATOR_NAMESPACE,
+      "--set-string",
+      image,
+      ...flags,
+    ]);
+  } finally {
+    await rm(directory, { recursive: true });
+  }
+}
+
+/** Resolves to the archive that `helm package` leaves in an empty directory. */
+export async function packChart(directory: string): Promise<string> {
+  await run("helm", ["package", "./helm", "--destination", directory]);
+  const [archive] = await readdir(directory);
+  return join(directory, archive);
 }
 
 /** For tests that wait for drift to be noticed. */
