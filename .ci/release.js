@@ -15,7 +15,8 @@ function fail(message) {
 }
 
 function versionOf(tag) {
-  const version = /^v(\d+\.\d+\.\d+)$/.exec(tag)?.[1] ?? fail(`The tag must look like v1.2.3, not ${tag}.`);
+  if (!/^v\d+\.\d+\.\d+$/.test(tag)) fail(`The tag must look like v1.2.3, not ${tag}.`);
+  const version = tag.slice(1);
   const chart = parse(read("helm/Chart.yaml"));
   const stated = {
     "version in package.json": JSON.parse(read("package.json")).version,

@@ -113,7 +113,7 @@ describe.for(INSTALLS)("installed from $from", ({ bin, root }) => {
       cwd: directory,
       env,
     });
-    onTestFinished(async () => void (await operator.kill()));
+    onTestFinished(() => operator.signal("SIGKILL"));
     await operator.printed(/Leading/);
 
     const [stream] = parseAllDocuments(await readText(example));
