@@ -257,7 +257,7 @@ function kept({ message, deliveries }: Delivery): Delivery {
   copy.deliveries = deliveries;
   copy.message.sequence = message.sequence;
   copy.message.headerLength = message.headerLength;
-  copy.message.payload.set(message.payload.region, message.payload.start, message.payload.end);
+  copy.message.payload.pointAt(message.payload);
   return copy;
 }
 

@@ -31,7 +31,7 @@ export function sendReply(
 ): boolean {
   const [broker, token = ""] = address.slice(ADDRESS_PREFIX.length).split(".");
   const delivery = new Delivery();
-  delivery.message.payload.set(payload.region, payload.start, payload.end);
+  delivery.message.payload.pointAt(payload);
   delivery.message.headerLength = headerLength;
   return queues.mail.reply(broker, identity.account, token, delivery);
 }

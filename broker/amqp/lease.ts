@@ -19,7 +19,7 @@ import type { Tenant } from "./tenant.ts";
 
 const ACK = new Acknowledgement();
 const CONSUMER_NAME = Slice.ofText(QUEUE_CONSUMER);
-ACK.consumer.set(CONSUMER_NAME.region, CONSUMER_NAME.start, CONSUMER_NAME.end);
+ACK.consumer.pointAt(CONSUMER_NAME);
 
 /** One of a channel's consumers, as its lease sees it. */
 export interface Reader {

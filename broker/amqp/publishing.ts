@@ -35,7 +35,7 @@ export interface Publish {
 }
 
 const MESSAGE = new Message();
-MESSAGE.subject.set(QUEUED_SUBJECT.region, QUEUED_SUBJECT.start, QUEUED_SUBJECT.end);
+MESSAGE.subject.pointAt(QUEUED_SUBJECT);
 
 /** Throws the refusal. `replyAddress` is that of the channel's consumer of direct replies. */
 export function readPublish(

@@ -30,7 +30,7 @@ export function shareWithSubscribers(
   if (block.length + body.length > tenant.maxSharedBytes) return false;
   const payload = new Region(Buffer.concat([Buffer.from(block, "latin1"), body]));
   const message = new Message();
-  message.subject.set(subject.region, subject.start, subject.end);
+  message.subject.pointAt(subject);
   message.payload.set(payload, 0, payload.bytes.length);
   message.headerLength = block.length;
   return tenant.space.publishFrom(tenant, message, true);

@@ -7,7 +7,6 @@ import type { Publisher } from "../routing/subject-space.ts";
 import type { AccountStreams } from "../service/streams.ts";
 import { readAckSubject } from "./ack-subject.ts";
 import { decode, duration, record } from "../model/api/codec.ts";
-import { point } from "./outlet.ts";
 import type { Pulls } from "./pulls.ts";
 
 const ACK = Slice.ofText("+ACK");
@@ -38,7 +37,7 @@ export class Acks {
     ack.kind = AckKind.ack;
     ack.delayMs = 0;
     ack.reason.clear();
-    point(ack.reply, reply);
+    ack.reply.pointAt(reply);
     if (body.length > 0 && !body.equals(ACK) && !body.equals(OK)) {
       if (body.startsWith(NEXT)) return this.#ackAndPull(reply, argumentOf(body, NEXT), publisher);
       readOtherAnswer(body, ack);
@@ -62,7 +61,7 @@ function readOtherAnswer(body: Slice, ack: Acknowledgement): void {
     if (body.length > NAK.length) ack.delayMs = Math.max(0, delayMsOf(argumentOf(body, NAK)));
   } else if (body.startsWith(TERM)) {
     ack.kind = AckKind.term;
-    if (body.length > TERM.length) point(ack.reason, Slice.ofText(argumentOf(body, TERM)));
+    if (body.length > TERM.length) ack.reason.pointAt(Slice.ofText(argumentOf(body, TERM)));
   } else {
     ack.kind = body.equals(PROGRESS) ? AckKind.progress : AckKind.none;
   }

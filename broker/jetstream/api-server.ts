@@ -1,7 +1,7 @@
 import type { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { writeJson } from "../model/json.ts";
-import type { Message } from "../model/message.ts";
+import { bodyTextOf, type Message } from "../model/message.ts";
 import { hideRemotes } from "../model/remote-secrets.ts";
 import { keep, type Publisher } from "../routing/subject-space.ts";
 import { needsHigherLevel } from "../model/api/api-level.ts";
@@ -29,7 +29,7 @@ export class ApiServer {
 
   receive(endpoint: Endpoint, message: Message, publisher: Publisher | undefined): void {
     const subject = message.subject.text();
-    const body = bodyOf(message);
+    const body = bodyTextOf(message);
     const reply = message.reply.clone();
     const refusal =
       this.#refusalOf(endpoint, message) ?? partitionDenial(this.#context.streams, publisher, message.subject);
@@ -79,10 +79,6 @@ export class ApiServer {
       fields: { server, client, subject, request: hideRemotes(request) || undefined, response },
     });
   }
-}
-
-export function bodyOf({ payload, headerLength }: Message): string {
-  return payload.region.bytes.toString("utf8", payload.start + headerLength, payload.end);
 }
 
 function wildcardsOf(filter: string, subject: string): string[] {

@@ -1,10 +1,9 @@
 import { Slice } from "../model/bytes.ts";
-import type { Message } from "../model/message.ts";
+import { bodyTextOf, type Message } from "../model/message.ts";
 import type { DirectQuery } from "../model/requests.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import type { AccountStreams } from "../service/streams.ts";
 import { needsHigherLevel } from "../model/api/api-level.ts";
-import { bodyOf } from "./api-server.ts";
 import { decode, record } from "../model/api/codec.ts";
 import { directQueryOf, GET_FIELDS, isContradictory, selectsOne, type GetRequest } from "./message-query.ts";
 import type { Outlet, Status } from "./outlet.ts";
@@ -66,7 +65,7 @@ export class DirectGets {
 function readRequest(message: Message): Partial<GetRequest> | undefined {
   if (message.payload.length === message.headerLength) return NOTHING;
   try {
-    return decode(REQUEST, bodyOf(message));
+    return decode(REQUEST, bodyTextOf(message));
   } catch {
     return undefined;
   }

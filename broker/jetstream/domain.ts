@@ -4,7 +4,7 @@ import { Message } from "../model/message.ts";
 import type { SubjectSpace } from "../routing/subject-space.ts";
 import { API_PREFIX } from "./api-server.ts";
 import { writeError } from "./info-json.ts";
-import { point, type Outlet } from "./outlet.ts";
+import type { Outlet } from "./outlet.ts";
 
 /** Makes the API and the buckets also answer under `$JS.<domain>.API.`. Returns the function that ends it. */
 export function serveDomain(space: SubjectSpace, outlet: Outlet, domain: string): () => void {
@@ -13,9 +13,9 @@ export function serveDomain(space: SubjectSpace, outlet: Outlet, domain: string)
   return space.serve(`${prefix}>`, ({ subject, reply, payload, headerLength }, publisher) => {
     const rest = subject.byteString().slice(prefixBytes);
     const local = new Message();
-    point(local.subject, Slice.ofByteString(/^\$(KV|OBJ)\./.test(rest) ? rest : API_PREFIX + rest));
-    point(local.reply, reply);
-    point(local.payload, payload);
+    local.subject.pointAt(Slice.ofByteString(/^\$(KV|OBJ)\./.test(rest) ? rest : API_PREFIX + rest));
+    local.reply.pointAt(reply);
+    local.payload.pointAt(payload);
     local.headerLength = headerLength;
     // Otherwise the domain would be a way round what a user is denied.
     if (publisher?.permissions?.mayPublish(local.subject) !== false) return space.publishFor(publisher, local);

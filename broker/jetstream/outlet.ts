@@ -1,6 +1,6 @@
 import { Slice } from "../model/bytes.ts";
 import { writeJson } from "../model/json.ts";
-import { Message } from "../model/message.ts";
+import { textMessage, type Message } from "../model/message.ts";
 import type { SubjectSpace } from "../routing/subject-space.ts";
 import { writeNow } from "./info-json.ts";
 import type { JetStreamOptions } from "./options.ts";
@@ -31,15 +31,14 @@ export class Outlet {
   }
 
   answer(target: Slice, json: string): void {
-    this.#deliver(target, messageOf(target, json));
+    this.#deliver(target, textMessage(target, json));
   }
 
   status(target: Slice, { line, headers = {}, reply }: Status): void {
     const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
     const block = [`NATS/1.0 ${line}`, ...lines].map((each) => each.replace(/[\r\n]/g, " ")).join("\r\n");
-    const message = messageOf(target, `${block}\r\n\r\n`);
+    const message = textMessage(target, `${block}\r\n\r\n`, reply);
     message.headerLength = message.payload.length;
-    if (reply) point(message.reply, Slice.ofText(reply));
     this.#deliver(target, message);
   }
 
@@ -51,21 +50,10 @@ export class Outlet {
       ...fields,
       domain: this.#options.domain || undefined,
     });
-    this.#space.publish(messageOf(Slice.ofText(`$JS.EVENT.${subject}`), json));
+    this.#space.publish(textMessage(Slice.ofText(`$JS.EVENT.${subject}`), json));
   }
 
   #deliver(target: Slice, message: Message): void {
     if (target.length > 0) this.#space.deliver(target, message);
   }
-}
-
-export function point(slice: Slice, at: Slice): void {
-  slice.set(at.region, at.start, at.end);
-}
-
-function messageOf(subject: Slice, payload: string): Message {
-  const message = new Message();
-  point(message.subject, subject);
-  point(message.payload, Slice.ofText(payload));
-  return message;
 }

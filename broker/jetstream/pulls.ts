@@ -1,10 +1,9 @@
 import type { Slice } from "../model/bytes.ts";
-import type { Message } from "../model/message.ts";
+import { bodyTextOf, type Message } from "../model/message.ts";
 import type { PullRequest } from "../model/requests.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import type { AccountStreams } from "../service/streams.ts";
 import { needsHigherLevel } from "../model/api/api-level.ts";
-import { bodyOf } from "./api-server.ts";
 import { decode, duration, flag, integer, record, text } from "../model/api/codec.ts";
 import type { Outlet } from "./outlet.ts";
 import { API_LEVEL_TOO_LOW } from "./statuses.ts";
@@ -46,7 +45,7 @@ export class Pulls {
   receive(message: Message, publisher: Publisher | undefined): void {
     if (needsHigherLevel(message)) return this.#outlet.status(message.reply, API_LEVEL_TOO_LOW);
     const tokens = this.#tokens.start(message.subject, PULL_PREFIX);
-    this.pull(tokens.next(), tokens.next(), message.reply, bodyOf(message), publisher);
+    this.pull(tokens.next(), tokens.next(), message.reply, bodyTextOf(message), publisher);
   }
 
   pull(stream: string, consumer: string, reply: Slice, body: string, publisher: Publisher | undefined): void {

@@ -11,7 +11,7 @@ import { Captures } from "./captures.ts";
 import { headerName, HeaderWriter } from "./header-writer.ts";
 import { writeError } from "./info-json.ts";
 import type { JetStreamOptions } from "./options.ts";
-import { Outlet, point } from "./outlet.ts";
+import { Outlet } from "./outlet.ts";
 import { statusOf } from "./statuses.ts";
 
 const STREAM = headerName("Nats-Stream");
@@ -90,7 +90,7 @@ class JetStreamSink implements StreamSink {
       if (headersOnly) this.#headers.number(MESSAGE_SIZE, bodyLength(stored));
       this.#headers.finish(stored, !headersOnly, message);
     } else {
-      point(message.payload, stored.payload);
+      message.payload.pointAt(stored.payload);
       message.headerLength = stored.headerLength;
     }
     if (delivery.captured) this.#captures.deliver(delivery.target, message);
@@ -147,7 +147,7 @@ class JetStreamSink implements StreamSink {
 
   #address(subject: Slice): Message {
     const message = this.#message;
-    point(message.subject, subject);
+    message.subject.pointAt(subject);
     message.reply.clear();
     message.headerLength = 0;
     return message;

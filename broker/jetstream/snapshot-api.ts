@@ -7,7 +7,7 @@ import type { SubjectSpace } from "../routing/subject-space.ts";
 import { decode, flag, integer, record, text } from "../model/api/codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
 import { writeNow, writeStreamState } from "./info-json.ts";
-import { point, type Outlet } from "./outlet.ts";
+import type { Outlet } from "./outlet.ts";
 import { checkDeliverSubject } from "./permissions.ts";
 import { isEmptyRequest } from "../model/api/request-json.ts";
 import { writeStreamConfig } from "../model/api/stream-config-json.ts";
@@ -117,9 +117,9 @@ class ChunkSender {
     if (this.#credit === 0) await this.#nextAck();
     if (!this.#space.hasListener(this.#target)) throw new FlowError("No Interest");
     const message = new Message();
-    point(message.subject, this.#target);
-    point(message.reply, Slice.ofText(`${this.#ackPrefix}.${chunk.length}.${++this.#sent}`));
-    point(message.payload, Slice.ofBytes(chunk));
+    message.subject.pointAt(this.#target);
+    message.reply.pointAt(Slice.ofText(`${this.#ackPrefix}.${chunk.length}.${++this.#sent}`));
+    message.payload.pointAt(Slice.ofBytes(chunk));
     this.#credit--;
     this.#space.deliver(this.#target, message);
   }

@@ -54,6 +54,14 @@ export class Slice {
     return this;
   }
 
+  /** Looks at the same bytes as `other` does now. It does not call `set`, since it runs for every message. */
+  pointAt(other: Slice): this {
+    if (this.region !== other.region) this.region = other.region;
+    this.start = other.start;
+    this.end = other.end;
+    return this;
+  }
+
   clear(): this {
     return this.set(EMPTY_REGION, 0, 0);
   }

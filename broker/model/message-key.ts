@@ -16,7 +16,7 @@ export const MESSAGE_KEY_PATTERN = /^(subject|token:[1-9][0-9]{0,2}|header:[!-9;
 
 /** The text matches `MESSAGE_KEY_PATTERN`. */
 export function compileMessageKey(text: string): MessageKey {
-  if (text === "subject") return ({ subject }, into) => into.set(subject.region, subject.start, subject.end);
+  if (text === "subject") return ({ subject }, into) => into.pointAt(subject);
   const argument = text.slice(text.indexOf(":") + 1);
   if (text.startsWith("token:")) {
     const position = Number(argument);

@@ -1,4 +1,4 @@
-import { Slice } from "./bytes.ts";
+import { Slice, type ByteString } from "./bytes.ts";
 
 /** A message in transit. Instances are reused: a receiver copies what it keeps before it returns. */
 export class Message {
@@ -18,4 +18,24 @@ export class StoredMessage {
   headerLength = 0;
   sequence = 0;
   timeMicros = 0;
+}
+
+/** What both kinds of message have. */
+export type Content = Pick<Message, "payload" | "headerLength">;
+
+/** For what is rare enough to be built from strings. The message shares the subject's bytes. */
+export function textMessage(subject: Slice, payload: string, reply: string = ""): Message {
+  const message = new Message();
+  message.subject.pointAt(subject);
+  message.payload.pointAt(Slice.ofText(payload));
+  if (reply !== "") message.reply.pointAt(Slice.ofText(reply));
+  return message;
+}
+
+export function headerTextOf({ payload, headerLength }: Content): ByteString {
+  return payload.region.bytes.toString("latin1", payload.start, payload.start + headerLength);
+}
+
+export function bodyTextOf({ payload, headerLength }: Content): string {
+  return payload.region.bytes.toString("utf8", payload.start + headerLength, payload.end);
 }

@@ -101,7 +101,7 @@ export class MessageRecord extends StoredMessage {
   static of(subject: Slice, headers: ByteString, body: Buffer = EMPTY_REGION.bytes): MessageRecord {
     const message = new MessageRecord();
     const payload = new Region(Buffer.concat([Buffer.from(headers, "latin1"), body]));
-    message.subject.set(subject.region, subject.start, subject.end);
+    message.subject.pointAt(subject);
     message.payload.set(payload, 0, payload.bytes.length);
     message.headerLength = headers.length;
     return message;

@@ -47,8 +47,8 @@ export function encodeMessage(writer: ByteWriter, sid: ByteString, message: Mess
 export function noRespondersTo(request: Message): Message {
   const status = new Message();
   const headers = Slice.ofByteString(`NATS/1.0 503\r\nNats-Subject: ${request.subject.byteString()}\r\n\r\n`);
-  status.subject.set(request.reply.region, request.reply.start, request.reply.end);
-  status.payload.set(headers.region, headers.start, headers.end);
+  status.subject.pointAt(request.reply);
+  status.payload.pointAt(headers);
   status.headerLength = headers.length;
   return status;
 }

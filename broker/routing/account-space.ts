@@ -3,7 +3,7 @@ import type { Message } from "../model/message.ts";
 import { hasWildcard } from "../model/subjects.ts";
 import { isForeignReply } from "./authority.ts";
 import type { Border, Crossing, StreamCrossing } from "./border.ts";
-import type { Gate } from "./gate.ts";
+import { Gate } from "./gate.ts";
 import { InterestTable } from "./interest-table.ts";
 import { removeAt, type Interest } from "./interest.ts";
 import type { Mappings } from "./mappings.ts";
@@ -183,6 +183,14 @@ export class AccountSpace implements SubjectSpace {
     const interest = this.#interests.find(filter, queue);
     if (!interest) return;
     this.#change(interest, () => interest.remove(subscriber));
+  }
+
+  /** Subscribes a part of the broker as if it were a client, so that it hears every broker. Returns how to end that. */
+  listen(filter: string, receive: (message: Message) => void, owner: Publisher = { waitFor() {} }): () => void {
+    const bytes = bytesOfText(filter);
+    const subscriber: Subscriber = { owner, gate: new Gate(), receive };
+    this.subscribe(bytes, "", subscriber);
+    return () => this.unsubscribe(bytes, "", subscriber);
   }
 
   /** Replaces what the peer said before about that filter and queue group. */

@@ -36,7 +36,7 @@ export class Mappings {
       for (const { bound, transform } of choices) {
         if (draw >= bound) continue;
         const mapped = transform(subject) ?? subject;
-        subject.set(mapped.region, mapped.start, mapped.end);
+        subject.pointAt(mapped);
         return true;
       }
       return !dropsRest;

@@ -34,9 +34,9 @@ export class Passage implements Publisher {
     this.#targetBytes.slice(renamed);
     this.target.set(this.#targetBytes.region, 0, renamed.length);
     const shown = message.subject.equals(target) ? this.target : message.subject;
-    subject.set(shown.region, shown.start, shown.end);
-    reply.set(message.reply.region, message.reply.start, message.reply.end);
-    payload.set(message.payload.region, message.payload.start, message.payload.end);
+    subject.pointAt(shown);
+    reply.pointAt(message.reply);
+    payload.pointAt(message.payload);
     this.message.headerLength = message.headerLength;
     return this.#hops <= MAX_HOPS;
   }

@@ -94,9 +94,9 @@ export class PendingReplies {
     if (terms.single) this.forget(pending);
     const shown = message.subject.equals(pending.subject) ? inbox : message.subject;
     const reply = new Message();
-    reply.subject.set(shown.region, shown.start, shown.end);
-    reply.reply.set(message.reply.region, message.reply.start, message.reply.end);
-    reply.payload.set(message.payload.region, message.payload.start, message.payload.end);
+    reply.subject.pointAt(shown);
+    reply.reply.pointAt(message.reply);
+    reply.payload.pointAt(message.payload);
     reply.headerLength = message.headerLength;
     if (!this.#importer.receiveImported(inbox, reply, publisher, false)) this.forget(pending);
   }

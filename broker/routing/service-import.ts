@@ -1,6 +1,6 @@
 import { ByteWriter } from "../model/byte-writer.ts";
 import { bytesOfText, type Slice } from "../model/bytes.ts";
-import type { Message } from "../model/message.ts";
+import { headerTextOf, type Message } from "../model/message.ts";
 import { compileTransform, type SubjectTransform } from "../model/subject-transform.ts";
 import type { AccountSpace } from "./account-space.ts";
 import { isRestricted, maySendTo } from "./authority.ts";
@@ -58,7 +58,7 @@ export class ServiceImport implements Crossing {
   #request(passage: Passage): boolean {
     const { message } = passage;
     const pending = message.reply.length > 0 ? this.#replies.expect(message.reply, this.#terms) : undefined;
-    if (pending) message.reply.set(pending.subject.region, pending.subject.start, pending.subject.end);
+    if (pending) message.reply.pointAt(pending.subject);
     // A stream would store the header.
     const named = !this.#exporter.hasService(message.subject);
     if (named || message.headerLength > 0) setRequestInfo(message, named ? this.#infoLine : "");
@@ -86,7 +86,7 @@ export class ServiceImport implements Crossing {
 function setRequestInfo(message: Message, line: string): void {
   const { payload, headerLength } = message;
   const bodyStart = payload.start + headerLength;
-  const given = payload.region.bytes.toString("latin1", payload.start, bodyStart);
+  const given = headerTextOf(message);
   const kept = given.replace(CLAIMED_REQUEST_INFO, "");
   if (line === "" && kept.length === given.length) return;
   // First, because a reader takes the first of several, however the others are disguised.

@@ -79,8 +79,8 @@ export class Admission {
       verdicts.stored(reply, original, true);
       return undefined;
     }
-    record.subject.set(subject.region, subject.start, subject.end);
-    record.payload.set(payload.region, payload.start, payload.end);
+    record.subject.pointAt(subject);
+    record.payload.pointAt(payload);
     record.headerLength = headerLength;
     record.dueMicros = this.#delay.value.length === 0 ? 0 : this.#delay.dueMicros(this.#changes.nextTimeMicros, reply);
     if (record.dueMicros < 0) {
@@ -117,7 +117,7 @@ export class Admission {
     if (config.queue && kind === "redrive") throw new BrokerError("storeRefused", "the stream is now an AMQP queue");
     // A message that comes back has been through the transform.
     const subject = (kind === "redrive" ? undefined : this.#transform?.(record.subject)) ?? record.subject;
-    record.subject.set(subject.region, subject.start, subject.end);
+    record.subject.pointAt(subject);
     const row = subjects.find(subject);
     const overflows = this.#isFull(row);
     const displacedBytes = yield* this.#displacedBytes(row);

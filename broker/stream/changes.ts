@@ -63,7 +63,7 @@ export class Changes {
     removal.sequence = sequence;
     removal.previousSequence = previousSequence;
     removal.bytes = bytes;
-    removal.subject.set(subject.region, subject.start, subject.end);
+    removal.subject.pointAt(subject);
     journal.written(removal.write(journal.writer(), reason));
   }
 

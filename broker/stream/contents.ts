@@ -112,7 +112,7 @@ export class Contents {
     this.delays.stored(message, this.live);
     // A schedule holds only while it is the last message on its subject.
     this.timetable.delete(message.previousSequence);
-    this.lastId.set(id.region, id.start, id.end);
+    this.lastId.pointAt(id);
     this.ids.forgetUpTo(timeMicros - this.duplicateWindowMicros);
     if (id.length > 0) this.ids.add(id, sequence, timeMicros);
     if (message.expiresMicros > 0 && message.expiresMicros < Infinity)

@@ -95,7 +95,7 @@ export class Copies {
     for (let position = 0; position < transforms.length && !mapped; position++) mapped = transforms[position](subject);
     const renamed = this.#transform?.(mapped ?? subject) ?? mapped ?? subject;
     if (renamed.length > MAX_SUBJECT_BYTES) throw new BrokerError("storeRefused", "a transformed subject is too long");
-    this.#copy.record.subject.set(renamed.region, renamed.start, renamed.end);
+    this.#copy.record.subject.pointAt(renamed);
   }
 
   #number({ payload, headerLength, sequence, timeMicros }: MessageRecord): void {
@@ -109,7 +109,7 @@ export class Copies {
         `the origin has given out sequences again that the mirror has used: ${advice}`,
       );
     }
-    record.payload.set(payload.region, payload.start, payload.end);
+    record.payload.pointAt(payload);
     record.headerLength = headerLength;
     record.sequence = sequence;
     // Times rise strictly in every stream here, which those of nats-server need not do.

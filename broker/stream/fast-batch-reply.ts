@@ -36,7 +36,7 @@ export class FastBatchReply {
     const flow = numberOf(this.#previous(reply));
     this.flow = flow > 0 ? flow : DEFAULT_FLOW;
     this.#previous(reply);
-    this.id.set(token.region, token.start, token.end);
+    this.id.pointAt(token);
     if (token.start === reply.start || operation < 0 || operation > Operation.ping || sequence < 1) return false;
     if (operation === Operation.start) return sequence === 1;
     return sequence > 1 || operation === Operation.commit || operation === Operation.ping;

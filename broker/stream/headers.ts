@@ -1,5 +1,5 @@
 import { sameBytes, Slice, type ByteString } from "../model/bytes.ts";
-import type { Message } from "../model/message.ts";
+import { headerTextOf, type Content } from "../model/message.ts";
 
 const LINE_FEED = 0x0a;
 const CARRIAGE_RETURN = 0x0d;
@@ -36,8 +36,8 @@ export function scanHeaders(payload: Slice, headerLength: number, id: Slice, del
   return others;
 }
 
-export function headersOf({ payload, headerLength }: Pick<Message, "payload" | "headerLength">): Headers {
-  return new Headers(payload.region.bytes.toString("latin1", payload.start, payload.start + headerLength));
+export function headersOf(message: Content): Headers {
+  return new Headers(headerTextOf(message));
 }
 
 /** A header block as text. Names are case-sensitive, and the first of a name counts. */

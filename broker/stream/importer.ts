@@ -39,7 +39,7 @@ export class Importer {
     removal.sequence = message.sequence;
     removal.previousSequence = message.previousSequence;
     removal.bytes = this.#contents.sizeOf(message);
-    removal.subject.set(message.subject.region, message.subject.start, message.subject.end);
+    removal.subject.pointAt(message.subject);
     this.#journal.written(removal.write(this.#journal.writer(), RemovalReason.consumed));
   }
 

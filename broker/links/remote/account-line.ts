@@ -1,9 +1,7 @@
-import { bytesOfText, Slice } from "../../model/bytes.ts";
-import { Message } from "../../model/message.ts";
+import { Slice } from "../../model/bytes.ts";
+import { textMessage, type Message } from "../../model/message.ts";
 import type { Line } from "../../model/remote-contract.ts";
 import type { AccountSpace } from "../../routing/account-space.ts";
-import { Gate } from "../../routing/gate.ts";
-import type { Subscriber } from "../../routing/recipients.ts";
 import type { Publisher } from "../../routing/subject-space.ts";
 
 const NO_RESPONDERS = "NATS/1.0 503\r\n\r\n";
@@ -14,13 +12,11 @@ export function accountLine(space: AccountSpace): Line {
   const endings = new Set<() => void>();
   return {
     subscribe(subject, handler) {
-      const filter = bytesOfText(subject);
-      const subscriber: Subscriber = { owner, gate: new Gate(), receive: handler };
+      const unsubscribe = space.listen(subject, handler, owner);
       const end = (): void => {
-        if (endings.delete(end)) space.unsubscribe(filter, "", subscriber);
+        if (endings.delete(end)) unsubscribe();
       };
       endings.add(end);
-      space.subscribe(filter, "", subscriber);
       return end;
     },
     publish(subject, { body = "", reply = "", headers = {} }) {
@@ -34,6 +30,7 @@ export function accountLine(space: AccountSpace): Line {
 }
 
 function messageOf(subject: string, reply: string, headers: string, body: string): Message {
-  const texts = { subject: Slice.ofText(subject), reply: Slice.ofText(reply), payload: Slice.ofText(headers + body) };
-  return Object.assign(new Message(), texts, { headerLength: headers.length });
+  const message = textMessage(Slice.ofText(subject), headers + body, reply);
+  message.headerLength = headers.length;
+  return message;
 }

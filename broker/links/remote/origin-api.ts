@@ -2,7 +2,7 @@ import type { ClusterParts } from "../../cluster/parts.ts";
 import type { Clock, Random } from "../../host/host.ts";
 import { Slice } from "../../model/bytes.ts";
 import { parseJson } from "../../model/json.ts";
-import type { Message } from "../../model/message.ts";
+import { bodyTextOf, type Message } from "../../model/message.ts";
 import type { ReportedStream } from "../../model/origin-reports.ts";
 import { MessageRecord } from "../../model/records.ts";
 import type { Line, RemoteAccess } from "../../model/remote-contract.ts";
@@ -101,7 +101,7 @@ export class OriginApi {
         timer.cancel();
         this.#waiting.delete(reply);
         if (answer instanceof Error) return reject(answer);
-        const json = answer.payload.buffer().toString("utf8", answer.headerLength);
+        const json = bodyTextOf(answer);
         if (json === "") reject(new NoResponders(`nothing answers ${subject}`));
         else resolve(json);
       };

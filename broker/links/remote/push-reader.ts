@@ -9,7 +9,7 @@ import { MessageRecord } from "../../model/records.ts";
 import type { StreamOrigin } from "../../model/stream-config.ts";
 import { tokensOverlap } from "../../model/subjects.ts";
 import { formatTimeMicros } from "../../model/time-text.ts";
-import { Headers } from "../../stream/headers.ts";
+import { headersOf } from "../../stream/headers.ts";
 import { DeliveryNumbers } from "./delivery-numbers.ts";
 import { checkCopyable, type OriginApi } from "./origin-api.ts";
 import { Stretch, type Pack, type Reader, type Start } from "./reader.ts";
@@ -116,8 +116,8 @@ export class PushReader implements Reader {
     this.#pending = pending;
     if (streamSequence <= this.#cursor) return;
     const record = this.#record;
-    record.subject.set(subject.region, subject.start, subject.end);
-    record.payload.set(payload.region, payload.start, payload.end);
+    record.subject.pointAt(subject);
+    record.payload.pointAt(payload);
     record.headerLength = headerLength;
     record.sequence = streamSequence;
     record.timeMicros = timeMicros;
@@ -125,8 +125,8 @@ export class PushReader implements Reader {
     this.#pack(record, this.#advance(streamSequence).records);
   }
 
-  #notified({ reply, payload, headerLength }: Message): void {
-    const headers = new Headers(payload.buffer().toString("latin1", 0, headerLength));
+  #notified(message: Message): void {
+    const headers = headersOf(message);
     const status = /^NATS\/1\.0 (\d+.*)/.exec(headers.block)?.[1];
     if (status === undefined || (this.#durable && this.#consumer === "")) return;
     if (!status.startsWith("100")) throw new Error(`the origin ended the delivery: ${status}`);
@@ -135,7 +135,7 @@ export class PushReader implements Reader {
     if (deliveries !== undefined) this.#expectDeliveries(deliveries);
     const passed = headers.sequence("Nats-Last-Stream") ?? 0;
     if (passed > this.#cursor) this.#advance(passed);
-    const answerTo = reply.text() || headers.get("Nats-Consumer-Stalled");
+    const answerTo = message.reply.text() || headers.get("Nats-Consumer-Stalled");
     if (!/^\$JS\.FC\.\S+$/.test(answerTo)) return;
     this.#flow = { reply: answerTo, streamSequence: this.#cursor, deliveries: this.#deliveries };
     this.#answerFlow();

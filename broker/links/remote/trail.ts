@@ -1,5 +1,6 @@
 import type { ByteWriter } from "../../model/byte-writer.ts";
 import { Region } from "../../model/bytes.ts";
+import { headerTextOf } from "../../model/message.ts";
 import { shortHash } from "../../model/origins.ts";
 import { MessageRecord } from "../../model/records.ts";
 import type { StreamConfig, StreamOrigin } from "../../model/stream-config.ts";
@@ -33,7 +34,7 @@ export class Trail {
   pack(message: MessageRecord, into: ByteWriter): void {
     const { subject, payload, headerLength } = message;
     const bodyStart = payload.start + headerLength;
-    const block = payload.region.bytes.toString("latin1", payload.start, bodyStart);
+    const block = headerTextOf(message);
     const trail = TRAIL.exec(block)?.[1].trim();
     if (trail && this.#isEcho(trail)) return;
     const others = (trail === undefined ? block : block.replace(TRAIL, "")).replace(/(\r\n)+$/, "") || "NATS/1.0";
@@ -41,7 +42,7 @@ export class Trail {
     const bytes = Buffer.allocUnsafe(headers.length + payload.end - bodyStart);
     payload.region.bytes.copy(bytes, bytes.write(headers, "latin1"), bodyStart, payload.end);
     const stamped = this.#stamped;
-    stamped.subject.set(subject.region, subject.start, subject.end);
+    stamped.subject.pointAt(subject);
     stamped.payload.set(new Region(bytes), 0, bytes.length);
     stamped.headerLength = headers.length;
     stamped.sequence = message.sequence;

@@ -1,5 +1,5 @@
 import { EMPTY_REGION, Region, sameBytes, Slice, type ByteString } from "../bytes.ts";
-import type { Message } from "../message.ts";
+import type { Content } from "../message.ts";
 import type { Properties } from "./properties.ts";
 import { Malformed, WireReader, WireWriter } from "./wire.ts";
 
@@ -31,8 +31,6 @@ export interface Envelope {
   properties: Buffer;
 }
 
-type Stored = Pick<Message, "payload" | "headerLength">;
-
 export function isExpiration(text: ByteString): boolean {
   return /^\d+$/.test(text) && Number(text) <= MAX_TTL_MS;
 }
@@ -54,7 +52,7 @@ export function headerBlockOf(envelope: Envelope, { expiration, priority }: Prop
 }
 
 /** Throws `Malformed` only for a message that no queue has stored. */
-export function envelopeOf(message: Stored): Envelope {
+export function envelopeOf(message: Content): Envelope {
   const reader = new WireReader(Buffer.from(packedEnvelopeOf(message), "base64"));
   const exchange = reader.shortString();
   const keys: ByteString[] = [];
@@ -72,7 +70,7 @@ export class EnvelopeView {
   #region = EMPTY_REGION;
 
   /** Of a message that a queue has stored. */
-  open(message: Stored): this {
+  open(message: Content): this {
     const packed = packedEnvelopeOf(message);
     if (packed.length > this.#region.bytes.length) this.#region = Region.allocate(2 * packed.length);
     const region = this.#region;
@@ -87,7 +85,7 @@ export class EnvelopeView {
   }
 }
 
-function packedEnvelopeOf(message: Stored): string {
+function packedEnvelopeOf(message: Content): string {
   const { payload, headerLength } = message;
   const { bytes } = payload.region;
   const start = valueAt(message, ENVELOPE_NAME);
@@ -99,19 +97,19 @@ function packedEnvelopeOf(message: Stored): string {
 }
 
 /** In milliseconds; Infinity if it has none. */
-export function expirationOf(message: Stored): number {
+export function expirationOf(message: Content): number {
   return numberAt(message, EXPIRATION_NAME, Infinity);
 }
 
-export function priorityOf(message: Stored): number {
+export function priorityOf(message: Content): number {
   return numberAt(message, PRIORITY_NAME, 0);
 }
 
-export function bodyBytesOf({ payload, headerLength }: Stored): number {
+export function bodyBytesOf({ payload, headerLength }: Content): number {
   return payload.length - headerLength;
 }
 
-function numberAt(message: Stored, name: Slice, otherwise: number): number {
+function numberAt(message: Content, name: Slice, otherwise: number): number {
   const { bytes } = message.payload.region;
   let at = valueAt(message, name);
   if (at < 0) return otherwise;
@@ -121,7 +119,7 @@ function numberAt(message: Stored, name: Slice, otherwise: number): number {
 }
 
 /** -1 if there is no such line. */
-function valueAt({ payload, headerLength }: Stored, name: Slice): number {
+function valueAt({ payload, headerLength }: Content, name: Slice): number {
   const { region } = payload;
   const end = payload.start + headerLength;
   for (let at = payload.start + STATUS_LINE.length; at + name.length < end; at += 2) {

@@ -1,5 +1,5 @@
 import type { ByteString } from "../bytes.ts";
-import type { Message } from "../message.ts";
+import { headerTextOf, type Content } from "../message.ts";
 import { flagOf, numberOf, text, textOf, type FieldTable } from "./field-table.ts";
 import type { Properties } from "./properties.ts";
 import { MAX_SHORT_STRING } from "./wire.ts";
@@ -19,8 +19,8 @@ export function natsHeadersOf({ contentType, headers = new Map() }: Properties):
 }
 
 /** A header that is given several times becomes an array. */
-export function propertiesOf({ payload, headerLength }: Pick<Message, "payload" | "headerLength">): Properties {
-  const block = payload.region.bytes.toString("latin1", payload.start, payload.start + headerLength);
+export function propertiesOf(message: Content): Properties {
+  const block = headerTextOf(message);
   const headers: FieldTable = new Map();
   let contentType: ByteString | undefined;
   for (const line of block.split("\r\n").slice(1)) {

@@ -3,9 +3,8 @@ import type { Logger } from "pino";
 import { ClaimError } from "../../auth/jwt/decode.ts";
 import type { Clock, Timer } from "../../host/host.ts";
 import { Slice } from "../../model/bytes.ts";
-import { Message } from "../../model/message.ts";
+import { bodyTextOf, textMessage, type Message } from "../../model/message.ts";
 import type { AccountSpace } from "../../routing/account-space.ts";
-import { Gate } from "../../routing/gate.ts";
 import type { Resolver } from "./resolver.ts";
 
 /** How often a broker shows the others a digest of its JWTs, and so how long one that missed a push stays behind. */
@@ -106,27 +105,14 @@ export class ClaimsApi {
 
   /** As a client would, since a service hears only what enters at its own broker. */
   #on(filter: string, handle: (request: Request) => void): void {
-    const { space } = this.#options;
-    const subscriber = {
-      owner: { waitFor: (): void => {} },
-      gate: new Gate(),
-      receive: ({ subject, reply, payload, headerLength }: Message): void =>
-        handle({ subject: subject.text(), reply: reply.text(), body: payload.buffer().toString("utf8", headerLength) }),
-    };
-    space.subscribe(filter, "", subscriber);
-    this.#unsubscribes.push(() => space.unsubscribe(filter, "", subscriber));
+    const receive = (message: Message): void =>
+      handle({ subject: message.subject.text(), reply: message.reply.text(), body: bodyTextOf(message) });
+    this.#unsubscribes.push(this.#options.space.listen(filter, receive));
   }
 
   #send(subject: string, body: string, reply = ""): void {
     if (subject === "") return;
-    const message = new Message();
-    const fill = (slice: Slice, text: string): void => {
-      const { region, start, end } = Slice.ofText(text);
-      slice.set(region, start, end);
-    };
-    fill(message.subject, subject);
-    fill(message.reply, reply);
-    fill(message.payload, body);
+    const message = textMessage(Slice.ofText(subject), body, reply);
     this.#options.space.deliver(message.subject, message);
   }
 }

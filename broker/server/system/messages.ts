@@ -1,19 +1,15 @@
 import type { BrokerView } from "../../admin/monitoring/view.ts";
-import { Slice } from "../../model/bytes.ts";
+import type { Slice } from "../../model/bytes.ts";
 import type { ClientReport, TrafficTotals } from "../../model/connections.ts";
 import { writeJson } from "../../model/json.ts";
-import { Message } from "../../model/message.ts";
+import { textMessage, type Message } from "../../model/message.ts";
 import { msToNanos } from "../../model/nanos.ts";
 import type { Permissions } from "../../model/permissions.ts";
 
 // The JSON of the system account's events and answers, as nats-server writes it.
 
 export function messageOf(subject: Slice, fields: object): Message {
-  const message = new Message();
-  const payload = Slice.ofText(writeJson(fields));
-  message.subject.set(subject.region, subject.start, subject.end);
-  message.payload.set(payload.region, payload.start, payload.end);
-  return message;
+  return textMessage(subject, writeJson(fields));
 }
 
 export function timeOf(ms: number): string {

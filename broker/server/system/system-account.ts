@@ -1,11 +1,9 @@
 import type { BrokerView } from "../../admin/monitoring/view.ts";
 import type { Host } from "../../host/host.ts";
 import { Slice } from "../../model/bytes.ts";
-import type { Message } from "../../model/message.ts";
+import { bodyTextOf, type Message } from "../../model/message.ts";
 import type { Member } from "../../routing/account-registry.ts";
 import type { AccountSpace } from "../../routing/account-space.ts";
-import { Gate } from "../../routing/gate.ts";
-import type { Subscriber } from "../../routing/recipients.ts";
 import type { Router } from "../../routing/router.ts";
 import type { Publisher } from "../../routing/subject-space.ts";
 import { messageOf, timeOf, writeClient, writeClientTraffic, writePermissions, writeServer } from "./messages.ts";
@@ -63,13 +61,9 @@ export class SystemAccount {
 
   /** As a client does and no service can, so that requests come from every broker. */
   #subscribe(space: AccountSpace): (() => void)[] {
-    return Object.entries(serverRequests(this.#options.brokerId)).map(([topic, answer]) => {
-      const filter = `$SYS.REQ.SERVER.${topic}`;
-      const receive = (message: Message): void => this.#answer(space, message, answer);
-      const subscriber: Subscriber = { owner: { waitFor: () => {} }, gate: new Gate(), receive };
-      space.subscribe(filter, "", subscriber);
-      return () => space.unsubscribe(filter, "", subscriber);
-    });
+    return Object.entries(serverRequests(this.#options.brokerId)).map(([topic, answer]) =>
+      space.listen(`$SYS.REQ.SERVER.${topic}`, (message) => this.#answer(space, message, answer)),
+    );
   }
 
   #answer(space: AccountSpace, message: Message, answer: (request: ServerRequest) => object): void {
@@ -114,8 +108,8 @@ export class SystemAccount {
   }
 }
 
-function readBody({ payload, headerLength }: Message): Record<string, unknown> | undefined {
-  const text = payload.region.bytes.toString("utf8", payload.start + headerLength, payload.end).trim();
+function readBody(message: Message): Record<string, unknown> | undefined {
+  const text = bodyTextOf(message).trim();
   try {
     const body: unknown = JSON.parse(text || "{}");
     return typeof body === "object" && !Array.isArray(body) ? { ...body } : undefined;
