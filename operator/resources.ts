@@ -44,3 +44,7 @@ export interface AssetSpec {
 
 /** A resource that stands for something on the brokers: a stream, a bucket, a consumer, a queue or an exchange. */
 export type Asset<Spec extends AssetSpec = AssetSpec> = Resource<Spec, AssetStatus>;
+
+export function isOwnedBy({ metadata }: Live, owner: Live): boolean {
+  return metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}

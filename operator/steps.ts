@@ -12,7 +12,7 @@ import { ASSET_HANDLERS } from "./reconcile/asset-handlers.ts";
 import { reconcileAsset } from "./reconcile/asset.ts";
 import { reconcileCluster } from "./reconcile/cluster.ts";
 import type { Context } from "./reconcile/context.ts";
-import type { Account, Asset, Live, Resource } from "./resources.ts";
+import { isOwnedBy, type Account, type Asset, type Live, type Resource } from "./resources.ts";
 
 /** Lets resources that are deleted together share one look at their namespace. */
 const NAMESPACE_ANSWERS = { max: 1000, ttl: 1000 };
@@ -88,8 +88,9 @@ export class Steps {
   }
 
   async #dropNetworkPolicies(cluster: Resource): Promise<void> {
-    for (const { metadata } of this.#caches.networkPolicies.list(cluster.metadata.namespace)) {
-      if (!metadata.ownerReferences?.some(({ uid }) => uid === cluster.metadata.uid)) continue;
+    for (const policy of this.#caches.networkPolicies.list(cluster.metadata.namespace)) {
+      if (!isOwnedBy(policy, cluster)) continue;
+      const { metadata } = policy;
       await this.#shared.api.delete(BUILT_IN.NetworkPolicy, metadata, { uid: metadata.uid });
     }
   }

@@ -5,11 +5,11 @@ import { DEAD_LETTER_STRATEGIES, OVERFLOWS, QUEUE_TYPES, type QueueSettings } fr
 import { EXCHANGE_TYPES, type Exchange } from "../model/amqp/topology.ts";
 import { MAX_SHORT_STRING } from "../model/amqp/wire.ts";
 import { textOfBytes, type ByteString } from "../model/bytes.ts";
+import { MAX_REPLICAS } from "../model/replicas.ts";
 import { MATCH_MODES } from "../routing/exchanges/matchers.ts";
 import { AmqpError, preconditionFailed } from "./errors.ts";
 import type { Method } from "./methods.ts";
 
-const MAX_REPLICAS = 5;
 const FEED_ARGUMENTS = [
   "x-queue-type",
   "x-quorum-initial-group-size",

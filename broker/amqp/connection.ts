@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Credentials, Identity } from "../auth/authenticator.ts";
 import type { Channel, Timer } from "../host/host.ts";
+import { waitTowardsMs } from "../host/waiting.ts";
 import { formatAddress } from "../model/address.ts";
 import type { ByteString } from "../model/bytes.ts";
 import type { ClientReport } from "../model/connections.ts";
@@ -27,8 +28,6 @@ import { Session } from "./session.ts";
 const HANDSHAKE_MS = 10_000;
 /** For the client's answer to a close. */
 const FAREWELL_MS = 1000;
-/** An expiry is looked at again after this long at most: timers overflow, and the wall clock may jump. */
-const MAX_EXPIRY_WAIT_MS = 60 * 60 * 1000;
 
 const EXPULSIONS: Record<Expulsion, string> = {
   accountRemoved: "the vhost was removed",
@@ -216,8 +215,8 @@ export class Connection implements LineOwner, Member {
       this.#identity = verdict;
       if (this.#session) this.#session.identity = verdict;
       this.#expiry?.cancel();
-      const waitMs = Math.min(MAX_EXPIRY_WAIT_MS, Math.max(1, (verdict.validUntilMs ?? 0) - clock.nowMs()));
-      if (verdict.validUntilMs !== undefined) this.#expiry = clock.after(waitMs, () => this.recheck());
+      if (verdict.validUntilMs !== undefined)
+        this.#expiry = clock.after(waitTowardsMs(clock, verdict.validUntilMs), () => this.recheck());
       accepted();
     });
   }

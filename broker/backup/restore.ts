@@ -1,6 +1,7 @@
 import { ADMIN_PATHS, MAX_ADMIN_BODY_BYTES } from "../model/admin-contract.ts";
 import { BACKUP_PATHS, isRestoreMarker, type BackupReport, type ListedStream } from "../model/backup-contract.ts";
 import type { ClusterStatus, StreamInfo } from "../model/info.ts";
+import { brokersNeededFor } from "../model/replicas.ts";
 import { ownerOf, readManifest, survey } from "./archive.ts";
 import type { Brokers } from "./brokers.ts";
 import { BackupError, TooFewBrokers, type Retry } from "./failures.ts";
@@ -11,8 +12,6 @@ import { restoreTopology } from "./topology.ts";
 
 /** Fits a request in base64. */
 const CHUNK_BYTES = MAX_ADMIN_BODY_BYTES / 2;
-/** No replicated stream is placed before the catalog has this many. */
-const CATALOG_VOTERS = 3;
 
 export interface RestoreOptions {
   /** Otherwise the one that an unfinished restore began with, or the latest. */
@@ -100,7 +99,7 @@ function withAtMost(replicas: number, stream: SavedStream): SavedStream {
 
 function insistOnBrokers(streams: readonly SavedStream[], cluster: ClusterStatus): void {
   const replicas = streams.reduce((most, { config }) => Math.max(most, config.replicas), 1);
-  const needed = replicas === 1 ? 1 : Math.max(replicas, CATALOG_VOTERS);
+  const needed = brokersNeededFor(replicas);
   const online = cluster.brokers.filter((broker) => broker.online).length;
   if (online < needed) throw new TooFewBrokers(needed, online);
 }

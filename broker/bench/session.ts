@@ -2,12 +2,12 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Client } from "../client/client.ts";
 import { ClientFailure, hasNoResponders, isForbidden } from "../client/failures.ts";
+import { codeOf } from "../model/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Wire } from "./wire.ts";
 
 const POLL_MS = 5;
 const UNAVAILABLE = 10008;
-const STREAM_NOT_FOUND = 10059;
 /** Connections that are being opened at one time. */
 const DIALS_AT_ONCE = 50;
 
@@ -150,7 +150,7 @@ export class Session {
       try {
         await this.#ask(`STREAM.DELETE.${name}`);
       } catch (error) {
-        if (!(error instanceof ApiRefusal && error.code === STREAM_NOT_FOUND)) throw error;
+        if (!(error instanceof ApiRefusal && error.code === codeOf("streamNotFound"))) throw error;
       }
       this.#streams.delete(name);
     }

@@ -2,7 +2,7 @@ import type { LeaderMove } from "../catalog/balance.ts";
 import { holdersOf } from "../catalog/catalog.ts";
 import { isWhole, surveyGroups } from "../catalog/survey.ts";
 import { planUpkeep } from "../catalog/upkeep.ts";
-import { BrokerError } from "../model/errors.ts";
+import { ignoreRefusal } from "../model/errors.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
 import type { LocalStreams } from "./local-streams.ts";
 import type { ClusterParts } from "./parts.ts";
@@ -116,9 +116,7 @@ export class Caretaker {
     const preferred = this.#seat.catalog.brokers.get(to)?.name;
     if (!claim || preferred === undefined) return;
     const { broker, ...address } = claim;
-    await calls.call(broker, "stream", { ...address, name: "stepDown", request: { preferred } }).catch((error) => {
-      // The next round sees what has changed.
-      if (!(error instanceof BrokerError)) throw error;
-    });
+    // The next round sees what has changed.
+    await calls.call(broker, "stream", { ...address, name: "stepDown", request: { preferred } }).catch(ignoreRefusal);
   }
 }

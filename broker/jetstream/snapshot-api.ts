@@ -1,8 +1,9 @@
 import type { Clock } from "../host/host.ts";
+import { sleep } from "../host/waiting.ts";
 import { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { Message } from "../model/message.ts";
-import { hasWildcard, isValidFilter } from "../model/subjects.ts";
+import { isPublishable } from "../model/subjects.ts";
 import type { SubjectSpace } from "../routing/subject-space.ts";
 import { decode, flag, integer, record, text } from "../model/api/codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
@@ -35,7 +36,7 @@ async function begin(request: ApiRequest, space: SubjectSpace, outlet: Outlet): 
   const [stream] = names;
   if (isEmptyRequest(body)) throw new BrokerError("badRequest");
   const { target = "", noConsumers = false, chunkBytes, windowBytes } = decode(REQUEST, body);
-  if (!isValidFilter(target) || hasWildcard(target)) throw new BrokerError("snapshotSubjectInvalid");
+  if (!isPublishable(target)) throw new BrokerError("snapshotSubjectInvalid");
   checkDeliverSubject(request, target);
   const start = writeNow(options);
   const { token, info } = await streams.call(stream, "beginSnapshot", { consumers: !noConsumers });
@@ -109,7 +110,7 @@ class ChunkSender {
 
   async awaitReceiver(): Promise<void> {
     for (let waitedMs = 0; waitedMs < INTEREST_WAIT_MS && !this.#space.hasListener(this.#target); waitedMs += POLL_MS) {
-      await new Promise<void>((resolve) => this.#clock.after(POLL_MS, resolve));
+      await sleep(this.#clock, POLL_MS);
     }
   }
 

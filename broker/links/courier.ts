@@ -3,7 +3,7 @@ import { RESTORE_MARKER } from "../model/backup-contract.ts";
 import { ByteWriter } from "../model/byte-writer.ts";
 import { Region } from "../model/bytes.ts";
 import { isReturnRoute, type Parcel } from "../model/dead-letter.ts";
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError, ignoreRefusal } from "../model/errors.ts";
 import { MessageRecord, recordLength } from "../model/records.ts";
 import type { Lead } from "./lead.ts";
 import { queuesFor } from "./queue-letters.ts";
@@ -144,7 +144,7 @@ export function forgetDeletedOrigins(lead: Lead): void {
     await seat.request({ kind: "barrier" });
     await lead.call("forgetLinks", { links: orphans().filter((link) => suspects.includes(link)) });
   };
-  lead.run(() => forget().catch((error: unknown) => void describe(error)));
+  lead.run(() => forget().catch(ignoreRefusal));
 }
 
 function sort(parcel: Parcel, targets: Targets): { shares: Map<Gateway, Share>; unrouted: number[] } {

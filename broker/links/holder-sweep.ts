@@ -1,6 +1,6 @@
 import { RESTORE_MARKER } from "../model/backup-contract.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
-import { BrokerError } from "../model/errors.ts";
+import { ignoreRefusal } from "../model/errors.ts";
 import { holderOf, isLocal, originsOf } from "../model/origins.ts";
 import type { Lead } from "./lead.ts";
 
@@ -13,9 +13,7 @@ export function sweepHolders(lead: Lead): void {
   const sweep = async (): Promise<void> => {
     // Only a stream that has holders looks, and only into this broker's own catalog.
     for (sweeping = true; !lead.ended && consumers.holders.size > 0; await lead.pause(SWEEP_MS)) {
-      await deleteOrphans(lead).catch((error: unknown) => {
-        if (!(error instanceof BrokerError)) throw error;
-      });
+      await deleteOrphans(lead).catch(ignoreRefusal);
     }
     sweeping = false;
   };

@@ -4,7 +4,7 @@ import type { Directory } from "../cluster/directory.ts";
 import type { LocalStream } from "../cluster/local-stream.ts";
 import type { ClusterParts } from "../cluster/parts.ts";
 import type { StreamLeader } from "../group/stream-leader.ts";
-import type { Timer } from "../host/host.ts";
+import { Pauses } from "../host/waiting.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { CallName, CallReply, CallRequest } from "../model/requests.ts";
 
@@ -24,7 +24,7 @@ export class Lead {
   readonly leader: StreamLeader;
   readonly account: string;
   readonly logger: Logger;
-  readonly #pauses = new Map<Timer, () => void>();
+  readonly #pauses: Pauses;
 
   constructor(around: LinkSurroundings, stream: LocalStream, leader: StreamLeader) {
     this.around = around;
@@ -32,12 +32,8 @@ export class Lead {
     this.leader = leader;
     this.account = stream.label.account;
     this.logger = stream.logger;
-    leader.watchers.ended.push(() => {
-      for (const [timer, resume] of this.#pauses) {
-        timer.cancel();
-        resume();
-      }
-    });
+    this.#pauses = new Pauses(around.parts.environment.host.clock);
+    leader.watchers.ended.push(() => this.#pauses.wake());
   }
 
   get ended(): boolean {
@@ -53,14 +49,7 @@ export class Lead {
 
   /** Ends early with the leadership. */
   pause(delayMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      if (this.ended) return resolve();
-      const timer = this.around.parts.environment.host.clock.after(delayMs, () => {
-        this.#pauses.delete(timer);
-        resolve();
-      });
-      this.#pauses.set(timer, resolve);
-    });
+    return this.ended ? Promise.resolve() : this.#pauses.pause(delayMs);
   }
 
   /** Runs work that nobody waits for. It handles its own refusals, so what it throws is a bug. */

@@ -13,7 +13,7 @@ import {
 } from "./asset-rules.ts";
 import type { ConsumerConfig, ConsumerDraft } from "./consumer-config.ts";
 import { checkConsumerDeadLetters } from "./dead-letter-rules.ts";
-import { BrokerError, type Failure } from "./errors.ts";
+import { BrokerError, refuseIf } from "./errors.ts";
 import { consumerFeatures, FeatureKey } from "./features.ts";
 import type { StreamConfig } from "./stream-config.ts";
 import { filterContains, hasWildcard, isValidFilter, tokensContain, tokensOverlap } from "./subjects.ts";
@@ -120,10 +120,6 @@ export function checkAmongSiblings(
     const shared = theirs.some((their) => own.find(their, tokensOverlap) !== undefined);
     refuseIf(shared, "workQueueOverlap");
   }
-}
-
-function refuseIf(wrong: boolean, failure: Failure, detail?: string | number): void {
-  if (wrong) throw new BrokerError(failure, detail);
 }
 
 const NEVER_NEGATIVE = [

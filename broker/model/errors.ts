@@ -218,5 +218,24 @@ export function isFailure(error: unknown, failure: Failure): error is BrokerErro
   return error instanceof BrokerError && error.failure === failure;
 }
 
+/** The JetStream code by which another server reports the same failure. */
+export function codeOf(failure: Failure): number {
+  return FAILURES[failure][1];
+}
+
+export function refuseIf(wrong: boolean, failure: Failure, detail?: string | number): void {
+  if (wrong) throw new BrokerError(failure, detail);
+}
+
+/** For a stream's config, whose mistakes mostly share one code. */
+export function invalidIf(wrong: boolean, reason: string): void {
+  refuseIf(wrong, "streamInvalid", reason);
+}
+
+/** For a `catch` after which a refusal is simply tried again later. Anything else is a bug, and is thrown on. */
+export function ignoreRefusal(error: unknown): void {
+  if (!(error instanceof BrokerError)) throw error;
+}
+
 /** The broker cannot start, for a reason that one sentence tells the user. */
 export class StartupError extends Error {}

@@ -2,7 +2,7 @@ import { BrokerError, type Failure } from "./errors.ts";
 import { MESSAGE_KEY_PATTERN, MESSAGE_KEY_RULE } from "./message-key.ts";
 import { nanosToMicros } from "./nanos.ts";
 import { readRemoteKey, REMOTE_KEY, type Remote } from "./remotes.ts";
-import { hasWildcard, isValidFilter } from "./subjects.ts";
+import { isPublishable } from "./subjects.ts";
 import { parseDuration } from "./time-text.ts";
 import { WrongValue } from "./wrong-value.ts";
 
@@ -89,7 +89,7 @@ function readFeatures<Features extends object>(
 }
 
 function readTargetSubject(value: string): string {
-  if (!isValidFilter(value) || hasWildcard(value)) throw new WrongValue("must be a subject without wildcards");
+  if (!isPublishable(value)) throw new WrongValue("must be a subject without wildcards");
   if (Buffer.byteLength(value) > MAX_TARGET_SUBJECT_BYTES)
     throw new WrongValue(`may have at most ${MAX_TARGET_SUBJECT_BYTES} bytes`);
   return value;

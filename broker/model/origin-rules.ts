@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { checkTokenCount, findPair, isValidName } from "./asset-rules.ts";
-import { BrokerError, type Failure } from "./errors.ts";
+import { BrokerError, refuseIf, type Failure } from "./errors.ts";
 import { filtersOf, labelsOf, originKey, originsOf } from "./origins.ts";
 import type { StreamConfig, StreamOrigin } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
-import { filterContains, filtersOverlap, hasWildcard, isValidFilter, tokensOverlap } from "./subjects.ts";
+import { filterContains, filtersOverlap, isPublishable, isValidFilter, tokensOverlap } from "./subjects.ts";
 import { parseTimeMicros } from "./time-text.ts";
 
 /** Each has a batch in memory while it catches up. */
@@ -42,10 +42,6 @@ export function settleOrigins(config: StreamConfig): void {
 /** A mirror can only be removed, which makes it an ordinary stream. */
 export function checkOriginsUpdate(current: StreamConfig, next: StreamConfig): void {
   refuseIf(next.mirror !== undefined && !isDeepStrictEqual(next.mirror, current.mirror), "mirrorNotUpdatable");
-}
-
-function refuseIf(wrong: boolean, failure: Failure, detail?: string): void {
-  if (wrong) throw new BrokerError(failure, detail);
 }
 
 function checkMirror(config: StreamConfig, mirror: StreamOrigin): void {
@@ -86,7 +82,7 @@ function checkOrigin(origin: StreamOrigin, faults: Faults): void {
   );
   if (consumer) {
     const selects = startSequence > 0 || startTime !== "" || filter !== "";
-    refuseIf(selects || !isValidName(consumer.name) || !isLiteral(consumer.deliverSubject), faults.consumer);
+    refuseIf(selects || !isValidName(consumer.name) || !isPublishable(consumer.deliverSubject), faults.consumer);
   }
   refuseIf(filter !== "" && transforms.length > 0, faults.twoFilters);
   for (const each of [filter, ...transforms.map(({ source }) => source)])
@@ -100,18 +96,14 @@ function checkOrigin(origin: StreamOrigin, faults: Faults): void {
 }
 
 function checkExternal({ apiPrefix, deliverPrefix }: NonNullable<StreamOrigin["external"]>): void {
-  refuseIf(deliverPrefix !== "" && !isLiteral(deliverPrefix), "externalDeliverInvalid", deliverPrefix);
+  refuseIf(deliverPrefix !== "" && !isPublishable(deliverPrefix), "externalDeliverInvalid", deliverPrefix);
   if (apiPrefix === "") return;
   refuseIf(
-    !isLiteral(apiPrefix),
+    !isPublishable(apiPrefix),
     "streamInvalid",
     `stream external api prefix ${JSON.stringify(apiPrefix)} must be a valid subject without wildcards`,
   );
   refuseIf(filtersOverlap(apiPrefix, API_PREFIX), "externalApiOverlaps", apiPrefix);
-}
-
-function isLiteral(subject: string): boolean {
-  return isValidFilter(subject) && !hasWildcard(subject);
 }
 
 function eitherContains(one: readonly string[], other: readonly string[]): boolean {

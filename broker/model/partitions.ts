@@ -1,5 +1,5 @@
 import { Slice } from "./bytes.ts";
-import { BrokerError } from "./errors.ts";
+import { BrokerError, invalidIf } from "./errors.ts";
 import { FeatureKey, streamFeatures } from "./features.ts";
 import { compileMessageKey, type MessageKey } from "./message-key.ts";
 import type { StreamConfig } from "./stream-config.ts";
@@ -89,14 +89,14 @@ export function needsPartition(config: Labelled, what: string): BrokerError {
 export function checkPartitions(config: StreamConfig): void {
   const { partitions, partitionBy, partition } = streamFeatures(config.metadata);
   if (partitions === undefined) {
-    refuseIf(partitionBy !== undefined, `${FeatureKey.partitionBy} needs ${FeatureKey.partitions}`);
-    return refuseIf(partition !== undefined, `${FeatureKey.partition} needs ${FeatureKey.partitions}`);
+    invalidIf(partitionBy !== undefined, `${FeatureKey.partitionBy} needs ${FeatureKey.partitions}`);
+    return invalidIf(partition !== undefined, `${FeatureKey.partition} needs ${FeatureKey.partitions}`);
   }
-  refuseIf(
+  invalidIf(
     partition !== undefined && (partition >= partitions || !config.name.slice(1).endsWith(`-${partition}`)),
     `${FeatureKey.partition} must be below ${FeatureKey.partitions}, and end the stream's name`,
   );
-  const excludes = (used: boolean, what: string): void => refuseIf(used, `${FeatureKey.partitions} excludes ${what}`);
+  const excludes = (used: boolean, what: string): void => invalidIf(used, `${FeatureKey.partitions} excludes ${what}`);
   excludes(config.mirror !== undefined, "a mirror");
   excludes((config.sources ?? []).length > 0, "sources");
   excludes(config.allowFastBatches, "fast batches (allow_batched)");
@@ -105,10 +105,6 @@ export function checkPartitions(config: StreamConfig): void {
 
 export function checkPartitionsKept(current: StreamConfig, next: StreamConfig): void {
   const [before, after] = [partitioningOf(current), partitioningOf(next)];
-  refuseIf(before?.count !== after?.count, `stream configuration update can not change ${FeatureKey.partitions}`);
-  refuseIf(before?.key !== after?.key, `stream configuration update can not change ${FeatureKey.partitionBy}`);
-}
-
-function refuseIf(wrong: boolean, reason: string): void {
-  if (wrong) throw new BrokerError("streamInvalid", reason);
+  invalidIf(before?.count !== after?.count, `stream configuration update can not change ${FeatureKey.partitions}`);
+  invalidIf(before?.key !== after?.key, `stream configuration update can not change ${FeatureKey.partitionBy}`);
 }

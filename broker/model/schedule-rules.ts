@@ -1,4 +1,4 @@
-import { BrokerError } from "./errors.ts";
+import { BrokerError, invalidIf } from "./errors.ts";
 import { FeatureKey } from "./features.ts";
 import { keepsSubjectsWhole, partitioningOf } from "./partitions.ts";
 import type { StreamConfig } from "./stream-config.ts";
@@ -8,20 +8,16 @@ export function settleSchedules(config: StreamConfig, pedantic: boolean): void {
   if (!config.allowSchedules) return;
   if (config.mirror) throw new BrokerError("mirrorWithSchedules");
   if (config.sources) throw new BrokerError("sourceWithSchedules");
-  refuseIf(config.allowCounters, "counter stream cannot use message schedules");
+  invalidIf(config.allowCounters, "counter stream cannot use message schedules");
   // A schedule stores its messages in its own partition, so it must be able to share a key with its target.
   const key = partitioningOf(config)?.key;
-  refuseIf(
+  invalidIf(
     key !== undefined && !(key.startsWith("token:") && keepsSubjectsWhole(config)),
     `message scheduling in partitions needs a token as ${FeatureKey.partitionBy}, and no subject transform`,
   );
   // Sealing sets both of these, and ends all firing.
   if (config.sealed) return;
-  refuseIf(config.discard === "new", "message scheduling cannot use discard new");
-  refuseIf(pedantic && !config.allowRollup, "message scheduling cannot be set if roll-ups are disabled");
+  invalidIf(config.discard === "new", "message scheduling cannot use discard new");
+  invalidIf(pedantic && !config.allowRollup, "message scheduling cannot be set if roll-ups are disabled");
   config.allowRollup = true;
-}
-
-function refuseIf(wrong: boolean, reason: string): void {
-  if (wrong) throw new BrokerError("streamInvalid", reason);
 }

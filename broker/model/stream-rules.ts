@@ -12,19 +12,19 @@ import {
   withDefaults,
 } from "./asset-rules.ts";
 import { checkStreamDeadLetters } from "./dead-letter-rules.ts";
-import { BrokerError } from "./errors.ts";
+import { BrokerError, invalidIf } from "./errors.ts";
 import { streamFeatures } from "./features.ts";
 import { checkOriginsUpdate, settleOrigins } from "./origin-rules.ts";
 import { originsOf } from "./origins.ts";
 import { checkPartitions, checkPartitionsKept } from "./partitions.ts";
 import { checkRemotes } from "./remote-rules.ts";
 import { REMOTE_KEY } from "./remotes.ts";
+import { MAX_REPLICAS } from "./replicas.ts";
 import { settleSchedules } from "./schedule-rules.ts";
 import type { StreamConfig, StreamDraft, SubjectMapping } from "./stream-config.ts";
 import { compileTransform } from "./subject-transform.ts";
 import { filterContains, filtersOverlap, isValidFilter, tokensOverlap } from "./subjects.ts";
 
-const MAX_REPLICAS = 5;
 const SHORTEST_WINDOW_NS = 100e6;
 const SHORTEST_MARKER_TTL_NS = 1e9;
 const DEFAULT_DUPLICATE_WINDOW_NS = 120e9;
@@ -91,8 +91,8 @@ export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pe
   const next = settleStream({ ...draft, queue: current.queue }, pedantic);
   if (current.queue) checkQueueUpdate(current, next);
   const forbid = (changed: boolean, what: string): void =>
-    refuseIf(changed, `stream configuration update can not ${what}`);
-  refuseIf(next.name !== current.name, "stream configuration name must match original");
+    invalidIf(changed, `stream configuration update can not ${what}`);
+  invalidIf(next.name !== current.name, "stream configuration name must match original");
   forbid(next.storage !== current.storage, "change storage type");
   forbid(
     (next.retention === "workqueue") !== (current.retention === "workqueue"),
@@ -101,8 +101,8 @@ export function settleStreamUpdate(current: StreamConfig, draft: StreamDraft, pe
   forbid(current.sealed && !next.sealed, "unseal a sealed stream");
   forbid(current.denyDelete && !next.denyDelete, "cancel deny message deletes");
   forbid(current.denyPurge && !next.denyPurge, "cancel deny purge");
-  refuseIf(current.allowMessageTtl && !next.allowMessageTtl, "message TTL status can not be disabled");
-  refuseIf(current.allowSchedules === true && !next.allowSchedules, "message schedules can not be disabled");
+  invalidIf(current.allowMessageTtl && !next.allowMessageTtl, "message TTL status can not be disabled");
+  invalidIf(current.allowSchedules === true && !next.allowSchedules, "message schedules can not be disabled");
   // A mirror cannot count, but may hold the totals of an origin that does.
   forbid(next.allowCounters !== current.allowCounters && !current.mirror?.external, "change message counter setting");
   forbid(next.persistMode !== current.persistMode, "change persist mode");
@@ -124,25 +124,21 @@ function checkQueueUpdate(current: StreamConfig, next: StreamConfig): void {
   });
   const reason =
     "the stream is an AMQP queue, of which only replicas, placement, description, compression and its remote can change";
-  refuseIf(!isDeepStrictEqual(fixed(current), fixed(next)), reason);
-}
-
-function refuseIf(wrong: boolean, reason: string): void {
-  if (wrong) throw new BrokerError("streamInvalid", reason);
+  invalidIf(!isDeepStrictEqual(fixed(current), fixed(next)), reason);
 }
 
 function settleLabels(config: StreamConfig): void {
-  refuseIf(!isValidName(config.name), "stream name is required and can not contain '.', '*', '>', '\\', '/'");
-  refuseIf(
+  invalidIf(!isValidName(config.name), "stream name is required and can not contain '.', '*', '>', '\\', '/'");
+  invalidIf(
     Buffer.byteLength(config.name) > MAX_NAME_BYTES,
     `stream name is too long, maximum allowed is ${MAX_NAME_BYTES}`,
   );
-  refuseIf(
+  invalidIf(
     Buffer.byteLength(config.description) > MAX_DESCRIPTION_BYTES,
     `stream description is too long, maximum allowed is ${MAX_DESCRIPTION_BYTES}`,
   );
   config.metadata = userMetadata(config.metadata);
-  refuseIf(
+  invalidIf(
     metadataBytes(config.metadata) > MAX_METADATA_BYTES,
     `stream metadata exceeds maximum size of ${MAX_METADATA_BYTES} bytes`,
   );
@@ -150,7 +146,7 @@ function settleLabels(config: StreamConfig): void {
 
 function settleLimits(config: StreamConfig, pedantic: boolean): void {
   config.replicas ||= 1;
-  refuseIf(config.replicas > MAX_REPLICAS, `maximum replicas is ${MAX_REPLICAS}`);
+  invalidIf(config.replicas > MAX_REPLICAS, `maximum replicas is ${MAX_REPLICAS}`);
   if (config.replicas < 0) throw new BrokerError("replicasNegative");
   config.maxMessages = settleLimit(config.maxMessages, "max_msgs", pedantic);
   config.maxMessagesPerSubject = settleLimit(config.maxMessagesPerSubject, "max_msgs_per_subject", pedantic);
@@ -158,13 +154,13 @@ function settleLimits(config: StreamConfig, pedantic: boolean): void {
   config.maxMessageBytes = settleLimit(config.maxMessageBytes, "max_msg_size", pedantic);
   config.maxConsumers = settleLimit(config.maxConsumers, "max_consumers", pedantic);
   // Sequences are doubles here, and need room to grow.
-  refuseIf(config.firstSequence > 2 ** 52, `first sequence is too large, maximum allowed is ${2 ** 52}`);
+  invalidIf(config.firstSequence > 2 ** 52, `first sequence is too large, maximum allowed is ${2 ** 52}`);
 }
 
 function settleWindows(config: StreamConfig, pedantic: boolean): void {
   const { maxAgeNs } = config;
-  refuseIf(maxAgeNs < 0, "max age can not be negative");
-  refuseIf(maxAgeNs > 0 && maxAgeNs < SHORTEST_WINDOW_NS, "max age needs to be >= 100ms");
+  invalidIf(maxAgeNs < 0, "max age can not be negative");
+  invalidIf(maxAgeNs > 0 && maxAgeNs < SHORTEST_WINDOW_NS, "max age needs to be >= 100ms");
   if (config.duplicateWindowNs === 0) {
     // A copy drops no message for its id unless it is told to.
     if (originsOf(config).length > 0) return;
@@ -172,48 +168,48 @@ function settleWindows(config: StreamConfig, pedantic: boolean): void {
     if (shortened && pedantic) throw new BrokerError("pedantic", "duplicate window cannot be bigger than max age");
     config.duplicateWindowNs = shortened ? maxAgeNs : DEFAULT_DUPLICATE_WINDOW_NS;
   }
-  refuseIf(config.duplicateWindowNs < 0, "duplicates window can not be negative");
-  refuseIf(maxAgeNs > 0 && config.duplicateWindowNs > maxAgeNs, "duplicates window can not be larger then max age");
-  refuseIf(config.duplicateWindowNs < SHORTEST_WINDOW_NS, "duplicates window needs to be >= 100ms");
+  invalidIf(config.duplicateWindowNs < 0, "duplicates window can not be negative");
+  invalidIf(maxAgeNs > 0 && config.duplicateWindowNs > maxAgeNs, "duplicates window can not be larger then max age");
+  invalidIf(config.duplicateWindowNs < SHORTEST_WINDOW_NS, "duplicates window needs to be >= 100ms");
 }
 
 function checkCounters(config: StreamConfig): void {
   if (!config.allowCounters) return;
-  refuseIf(config.discard === "new", "counter stream cannot use discard new");
-  refuseIf(config.allowMessageTtl || config.deleteMarkerTtlNs > 0, "counter stream cannot use message TTLs");
-  refuseIf(config.retention !== "limits", "counter stream can only use limits retention");
+  invalidIf(config.discard === "new", "counter stream cannot use discard new");
+  invalidIf(config.allowMessageTtl || config.deleteMarkerTtlNs > 0, "counter stream cannot use message TTLs");
+  invalidIf(config.retention !== "limits", "counter stream can only use limits retention");
 }
 
 function checkDiscard(config: StreamConfig): void {
   if (!config.discardNewPerSubject) return;
-  refuseIf(config.discard !== "new", "discard new per subject requires discard new policy to be set");
-  refuseIf(config.maxMessagesPerSubject <= 0, "discard new per subject requires max msgs per subject > 0");
+  invalidIf(config.discard !== "new", "discard new per subject requires discard new policy to be set");
+  invalidIf(config.maxMessagesPerSubject <= 0, "discard new per subject requires max msgs per subject > 0");
 }
 
 function settleDeleteMarkers(config: StreamConfig, pedantic: boolean): void {
   if (config.deleteMarkerTtlNs === 0) return;
-  refuseIf(config.deleteMarkerTtlNs < 0, "subject delete marker TTL must not be negative");
-  refuseIf(config.deleteMarkerTtlNs < SHORTEST_MARKER_TTL_NS, "subject delete marker TTL must be at least 1 second");
-  refuseIf(pedantic && !config.allowMessageTtl, "subject delete marker cannot be set if message TTLs are disabled");
-  refuseIf(pedantic && !config.allowRollup, "subject delete marker cannot be set if roll-ups are disabled");
+  invalidIf(config.deleteMarkerTtlNs < 0, "subject delete marker TTL must not be negative");
+  invalidIf(config.deleteMarkerTtlNs < SHORTEST_MARKER_TTL_NS, "subject delete marker TTL must be at least 1 second");
+  invalidIf(pedantic && !config.allowMessageTtl, "subject delete marker cannot be set if message TTLs are disabled");
+  invalidIf(pedantic && !config.allowRollup, "subject delete marker cannot be set if roll-ups are disabled");
   config.allowMessageTtl = true;
   config.allowRollup = true;
 }
 
 function checkPersistMode(config: StreamConfig): void {
   if (config.persistMode !== "async") return;
-  refuseIf(config.storage !== "file", "async persist mode is only supported on file storage");
-  refuseIf(config.replicas > 1, "async persist mode is not supported on replicated streams");
-  refuseIf(config.allowAtomicBatches, "async persist mode is not supported with atomic batch publish");
+  invalidIf(config.storage !== "file", "async persist mode is only supported on file storage");
+  invalidIf(config.replicas > 1, "async persist mode is not supported on replicated streams");
+  invalidIf(config.allowAtomicBatches, "async persist mode is not supported with atomic batch publish");
 }
 
 function settleSubjects(config: StreamConfig): void {
   if (config.subjects.length === 0 && originsOf(config).length === 0 && !config.queue) config.subjects = [config.name];
   checkTokenCount(config.subjects, "a stream's subjects");
   for (const subject of config.subjects) {
-    refuseIf(!isValidFilter(subject), "invalid subject");
-    refuseIf(subject === ">" && !config.noAck, "capturing all subjects requires no-ack to be true");
-    refuseIf(subject === ">" && config.replicas !== 1, "capturing all subjects requires replicas of 1");
+    invalidIf(!isValidFilter(subject), "invalid subject");
+    invalidIf(subject === ">" && !config.noAck, "capturing all subjects requires no-ack to be true");
+    invalidIf(subject === ">" && config.replicas !== 1, "capturing all subjects requires replicas of 1");
     if (!config.noAck) checkAnswersNoApi(subject);
   }
   const pair = findPair(config.subjects, tokensOverlap)?.map((subject) => JSON.stringify(subject));
@@ -222,12 +218,12 @@ function settleSubjects(config: StreamConfig): void {
 
 /** A stream's acks would be mistaken for the API's replies. */
 function checkAnswersNoApi(subject: string): void {
-  refuseIf(
+  invalidIf(
     ["$JS.>", "$JSC.>", "$NRG.>"].some((api) => filtersOverlap(subject, api)) &&
       !filterContains("$JS.EVENT.>", subject),
     "subjects that overlap with jetstream api require no-ack to be true",
   );
-  refuseIf(
+  invalidIf(
     filtersOverlap(subject, "$SYS.>") && !filterContains("$SYS.ACCOUNT.>", subject),
     "subjects that overlap with system api require no-ack to be true",
   );
@@ -250,11 +246,11 @@ function settleRepublish({ republish, subjects, subjectTransform }: StreamConfig
     if (pedantic) throw new BrokerError("pedantic", "implicit republish based on subject transform");
     republish.source = republish.destination = subjectTransform.destination;
   }
-  refuseIf(
+  invalidIf(
     subjects.some((subject) => filtersOverlap(subject, republish.destination || republish.source)),
     "stream configuration for republish destination forms a cycle",
   );
-  refuseIf(
+  invalidIf(
     mappingFault(republish) !== undefined,
     `stream configuration for republish with transform from '${republish.source}' to '${republish.destination}' not valid`,
   );

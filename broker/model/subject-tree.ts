@@ -1,5 +1,6 @@
 import { hashBytes, type ByteString, type Region, type Slice } from "./bytes.ts";
 import { MatchMemo } from "./match-memo.ts";
+import { endOfToken } from "./subjects.ts";
 
 const DOT = 0x2e;
 const STAR = 0x2a;
@@ -28,7 +29,7 @@ export class SubjectTree<T> {
   insert(filter: Slice, value: T): void {
     let level = this.#root;
     for (let start = filter.start; start <= filter.end;) {
-      const end = tokenEnd(filter.region.bytes, start, filter.end);
+      const end = endOfToken(filter.region.bytes, start, filter.end);
       level = this.#child(level, filter.region, start, end) ?? this.#addChild(level, filter.region, start, end);
       start = end + 1;
     }
@@ -41,7 +42,7 @@ export class SubjectTree<T> {
   remove(filter: Slice, value: T): boolean {
     let level = this.#root;
     for (let start = filter.start; start <= filter.end;) {
-      const end = tokenEnd(filter.region.bytes, start, filter.end);
+      const end = endOfToken(filter.region.bytes, start, filter.end);
       const child = this.#child(level, filter.region, start, end);
       if (!child) return false;
       level = child;
@@ -81,7 +82,7 @@ export class SubjectTree<T> {
     for (let start = firstStart; start <= limit;) {
       if (level.tail && !hasEmptyToken(bytes, start, limit)) count = append(level.tail.values, into, count);
       if (level.literalCount === 0 && !level.star) return count;
-      const end = tokenEnd(bytes, start, limit);
+      const end = endOfToken(bytes, start, limit);
       if (end === start) return count;
       if (level.literalCount > 0 && end > this.#literalEnd) this.#literalEnd = end;
       const literal = level.literalCount === 0 ? undefined : level.find(region, start, end, this.#seed);
@@ -196,12 +197,6 @@ function spells(bytes: Buffer, start: number, end: number, token: ByteString): b
   if (token.length !== end - start) return false;
   for (let at = start; at < end; at++) if (bytes[at] !== token.charCodeAt(at - start)) return false;
   return true;
-}
-
-function tokenEnd(bytes: Buffer, start: number, limit: number): number {
-  let end = start;
-  while (end < limit && bytes[end] !== DOT) end++;
-  return end;
 }
 
 function hasEmptyToken(bytes: Buffer, start: number, limit: number): boolean {

@@ -71,3 +71,10 @@ export function subjectMatches(filter: Slice, subject: Slice): boolean {
     if (bytes[at] !== DOT) return false;
   }
 }
+
+/** Where the token that begins at `start` ends: at the next dot, or at `limit`. */
+export function endOfToken(bytes: Buffer, start: number, limit: number): number {
+  let end = start;
+  while (end < limit && bytes[end] !== DOT) end++;
+  return end;
+}

@@ -1,12 +1,10 @@
 import type { Circumstances, Credentials, Identity, Refusal, Verdict } from "../auth/authenticator.ts";
 import { newNonce } from "../auth/signatures.ts";
 import type { Channel, Timer } from "../host/host.ts";
+import { waitTowardsMs } from "../host/waiting.ts";
 import type { Transport } from "../model/connections.ts";
 import type { SessionContext } from "./session-context.ts";
 import type { Violation } from "./violations.ts";
-
-/** An expiry is looked at again after this long at most: timers overflow, and the wall clock may jump. */
-const MAX_EXPIRY_WAIT_MS = 60 * 60 * 1000;
 
 export interface LoginOwner {
   violation(violation: Violation, cause?: string): void;
@@ -84,8 +82,7 @@ export class Login {
     }
     const { clock } = this.#context;
     if (verdict.validUntilMs !== undefined) {
-      const waitMs = Math.min(MAX_EXPIRY_WAIT_MS, Math.max(1, verdict.validUntilMs - clock.nowMs()));
-      this.#timer = clock.after(waitMs, () => this.#owner.recheck());
+      this.#timer = clock.after(waitTowardsMs(clock, verdict.validUntilMs), () => this.#owner.recheck());
     }
     accepted(verdict);
   }

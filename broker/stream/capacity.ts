@@ -3,6 +3,7 @@ import type { StoredMessage } from "../model/message.ts";
 import type { Context } from "./context.ts";
 
 export const MAX_HEADER_BYTES = 0xffff;
+export const MAX_SUBJECT_BYTES = 0xffff;
 
 /** What earlier messages of the same batch will add. */
 export interface Staged {

@@ -8,6 +8,7 @@ import { MessageRecord } from "../model/records.ts";
 import type { StreamConfig, StreamOrigin } from "../model/stream-config.ts";
 import { compileTransform, type SubjectTransform } from "../model/subject-transform.ts";
 import type { Admission, Copy } from "./admission.ts";
+import { MAX_SUBJECT_BYTES } from "./capacity.ts";
 import type { Context, Work } from "./context.ts";
 import type { Counters } from "./counters.ts";
 import { DelayHeader } from "./delay-header.ts";
@@ -15,7 +16,6 @@ import { headersOf, scanHeaders, type Headers } from "./headers.ts";
 import type { MirroredSchedules } from "./mirrored-schedules.ts";
 import { parseTtlSeconds } from "./ttl.ts";
 
-const MAX_SUBJECT_BYTES = 0xffff;
 const LINE_END = "\r\n";
 /** What only the origin was to act on, and the mark of an earlier hop. */
 const SPENT_HEADERS = new RegExp(`\r\n(?:Nats-Expected-|Nats-Batch-|${SOURCE_HEADER}:)[^\r]*`, "g");

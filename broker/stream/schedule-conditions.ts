@@ -1,5 +1,5 @@
 import { Slice, textOfBytes, type ByteString } from "../model/bytes.ts";
-import { BrokerError, type Failure } from "../model/errors.ts";
+import { BrokerError, refuseIf } from "../model/errors.ts";
 import { partitioningOf } from "../model/partitions.ts";
 import { MessageRecord } from "../model/records.ts";
 import { compileTiming, PURGE, ScheduleHeader } from "../model/schedule.ts";
@@ -73,8 +73,4 @@ function checkKeys(config: StreamConfig, { headers, subject }: Candidate, names:
 
 function isOtherSubject(text: ByteString, subject: Slice): boolean {
   return isPublishable(text) && text !== subject.byteString();
-}
-
-function refuseIf(wrong: boolean, failure: Failure): void {
-  if (wrong) throw new BrokerError(failure);
 }

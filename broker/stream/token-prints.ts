@@ -1,7 +1,7 @@
 import type { Slice } from "../model/bytes.ts";
 import type { SectionReader, SectionWriter } from "../model/sections.ts";
+import { endOfToken } from "../model/subjects.ts";
 
-const DOT = 0x2e;
 const STAR = 0x2a;
 const TAIL = 0x3e;
 const PRINTED_TOKENS = 8;
@@ -69,11 +69,6 @@ export function sieveOf({ region: { bytes }, start, end }: Slice): Sieve {
 
 function put(words: Int32Array, at: number, token: number, byte: number): void {
   words[at + (token >> 2)] |= byte << ((token & 3) * 8);
-}
-
-function endOfToken(bytes: Buffer, at: number, end: number): number {
-  while (at < end && bytes[at] !== DOT) at++;
-  return at;
 }
 
 /** Never 0. Tokens that collide only cost a closer look, so the hash needs no seed. */

@@ -8,7 +8,7 @@ import { baseName, headlessHost, PORTS } from "../objects/names.ts";
 import { CA_FILE, secretName } from "../objects/secrets.ts";
 import { observePod, type BrokerPod } from "../plan/pods.ts";
 import type { BrokerCluster, Live } from "../resources.ts";
-import { AdminClient, type AdminAccess } from "./admin-client.ts";
+import { AdminClient, AdminError, type AdminAccess } from "./admin-client.ts";
 
 const MAX_CACHED_CLUSTERS = 2000;
 /** Shorter than the brokers keep an idle connection, so that no request meets one that is closing. */
@@ -48,6 +48,13 @@ export class BrokerDirectory {
   async connect(cluster: BrokerCluster): Promise<AdminClient | undefined> {
     const ips = this.podsOf(cluster).flatMap(({ ready, ip }) => (ready && ip ? [ip] : []));
     return ips.length === 0 ? undefined : this.connectTo(cluster, ips);
+  }
+
+  /** Throws an `AdminError` while no broker is ready. */
+  async insistOnConnection(cluster: BrokerCluster): Promise<AdminClient> {
+    const client = await this.connect(cluster);
+    if (!client) throw new AdminError("No broker is ready.");
+    return client;
   }
 
   async connectTo(cluster: BrokerCluster, ips: readonly string[]): Promise<AdminClient> {

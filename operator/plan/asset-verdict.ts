@@ -2,10 +2,10 @@ import { isTransient } from "../../broker/apply/apply.ts";
 import type { BrokerError } from "../../broker/model/errors.ts";
 import type { GroupInfo } from "../../broker/model/info.ts";
 import { originsOf } from "../../broker/model/origins.ts";
+import { brokersNeededFor } from "../../broker/model/replicas.ts";
 import type { StreamConfig } from "../../broker/model/stream-config.ts";
 import { filtersOverlap } from "../../broker/model/subjects.ts";
 import type { Asset, BrokerCluster } from "../resources.ts";
-import { brokersNeededFor } from "./size.ts";
 import { readyCondition, reconciling, stalled, type Verdict } from "./verdict.ts";
 
 export const FILTER_MATCHES_NOTHING = "FilterMatchesNothing";

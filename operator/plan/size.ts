@@ -1,16 +1,10 @@
+import { brokersNeededFor } from "../../broker/model/replicas.ts";
 import { ordinalOf } from "../objects/names.ts";
 import { UNSCHEDULABLE } from "./pods.ts";
 import { volumeOf, type Survey } from "./survey.ts";
 
-/** The catalog has this many voters before any replicated stream is placed. */
-const CATALOG_VOTERS = 3;
-
 /** For this long after a broker is ready, a stream that had no room may be placed already, and would count twice. */
 const PLACING_MS = 15_000;
-
-export function brokersNeededFor(replicas: number): number {
-  return replicas === 1 ? 1 : Math.max(replicas, CATALOG_VOTERS);
-}
 
 /** So many streams, alike in what they ask for. `maxBytes` is 0 or less without a limit. */
 export interface Demand {

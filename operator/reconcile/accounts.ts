@@ -60,12 +60,7 @@ export async function gatherAccounts(context: Context, cluster: BrokerCluster, a
 }
 
 /** `loaded` says whether every running broker has the config that holds `tenancy.accounts`. */
-export async function reportAccounts(
-  context: Context,
-  _cluster: BrokerCluster,
-  { accounts, tenants }: Tenancy,
-  loaded: boolean,
-): Promise<void> {
+export async function reportAccounts(context: Context, { accounts, tenants }: Tenancy, loaded: boolean): Promise<void> {
   for (const tenant of tenants) {
     const { account, shares, secrets } = tenant;
     const revision = shares && digestOf(accounts?.[account.metadata.name]);

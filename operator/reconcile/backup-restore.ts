@@ -3,7 +3,6 @@ import { BACKUP_PATHS, RESTORE_MARKER, type CatalogList } from "../../broker/mod
 import { isFailure } from "../../broker/model/errors.ts";
 import type { RestoredFrom, RestoreSpec } from "../../crds/backup.ts";
 import type { BrokerClusterStatus } from "../../crds/broker-cluster.ts";
-import { AdminError, type AdminClient } from "../brokers/admin-client.ts";
 import { BUILT_IN } from "../kube/object-types.ts";
 import { buildRestoreJob, type JobSettings } from "../objects/backup-jobs.ts";
 import { hasItsData, judgeRoom, planRestore } from "../plan/backup-restore.ts";
@@ -32,7 +31,8 @@ export async function advanceRestore(
   const job = jobs.find(({ metadata }) => metadata.name === name);
   if (!job) {
     // The Job would find the same, but only if its claim or its Secret is still there.
-    const { streams } = await (await connect(context, cluster)).call<CatalogList>("GET", BACKUP_PATHS.catalog);
+    const admin = await context.brokers.insistOnConnection(cluster);
+    const { streams } = await admin.call<CatalogList>("GET", BACKUP_PATHS.catalog);
     if (hasItsData(streams)) return conclude(context, cluster, status, { skipped: true });
     const lack = judgeRoom(status.restoreBrokers ?? 0, status.brokers ?? 0, settings.maxBrokers);
     if (lack) return lack;
@@ -59,7 +59,8 @@ export async function advanceRestore(
 /** Once the outcome is on record, or `restoreFrom` is gone. Until then the marker lets the Job be run again. */
 export async function clearRestore(context: Context, cluster: BrokerCluster, jobs: readonly Job[]): Promise<void> {
   if (jobs.length > 0 && cluster.status?.restoredFrom?.name) {
-    await (await connect(context, cluster)).call("DELETE", ADMIN_PATHS.stream, RESTORE_MARKER).catch((error: Error) => {
+    const admin = await context.brokers.insistOnConnection(cluster);
+    await admin.call("DELETE", ADMIN_PATHS.stream, RESTORE_MARKER).catch((error: Error) => {
       if (!isFailure(error, "streamNotFound")) throw error;
     });
   }
@@ -83,10 +84,4 @@ function conclude(
     message,
   );
   return reconciling("Restoring", message);
-}
-
-async function connect({ brokers }: Context, cluster: BrokerCluster): Promise<AdminClient> {
-  const client = await brokers.connect(cluster);
-  if (!client) throw new AdminError("No broker is ready.");
-  return client;
 }

@@ -4,7 +4,7 @@ import { buildSchedule, scheduleOf, type JobSettings } from "../objects/backup-j
 import { awaitsRestore } from "../plan/backup-restore.ts";
 import { endOf, isNews, judgeBackup } from "../plan/backup-runs.ts";
 import type { Verdict } from "../plan/verdict.ts";
-import type { BrokerCluster, Live } from "../resources.ts";
+import { isOwnedBy, type BrokerCluster, type Live } from "../resources.ts";
 import { attemptOf, deleteJob, listJobs, type Job } from "./backup-jobs.ts";
 import { advanceRestore, clearRestore } from "./backup-restore.ts";
 import type { Context } from "./context.ts";
@@ -47,8 +47,9 @@ async function keepSchedule(context: Context, cluster: BrokerCluster, settings: 
 }
 
 async function removeSchedule({ api }: Context, cluster: BrokerCluster): Promise<void> {
-  const metadata = (await api.find<Live>(BUILT_IN.CronJob, scheduleOf(cluster).metadata))?.metadata;
-  if (!metadata?.ownerReferences?.some(({ uid }) => uid === cluster.metadata.uid)) return;
+  const schedule = await api.find<Live>(BUILT_IN.CronJob, scheduleOf(cluster).metadata);
+  if (!schedule || !isOwnedBy(schedule, cluster)) return;
+  const { metadata } = schedule;
   await api.delete(BUILT_IN.CronJob, metadata, { uid: metadata.uid, propagationPolicy: "Background" });
 }
 

@@ -1,4 +1,3 @@
-import { AdminError } from "../brokers/admin-client.ts";
 import { UpkeepClient } from "../brokers/upkeep-client.ts";
 import { FORBIDDEN, isKubeError } from "../kube/api.ts";
 import { BUILT_IN } from "../kube/object-types.ts";
@@ -26,9 +25,7 @@ async function take(context: Context, cluster: BrokerCluster, step: Step): Promi
     api.delete(BUILT_IN.PersistentVolumeClaim, { namespace, name }, { uid });
 
   async function brokers(): Promise<UpkeepClient> {
-    const admin = await context.brokers.connect(cluster);
-    if (!admin) throw new AdminError("No broker is ready.");
-    return new UpkeepClient(admin);
+    return new UpkeepClient(await context.brokers.insistOnConnection(cluster));
   }
 
   async function refusalOf(what: "stopPermit" | "drain", broker: string): Promise<string | undefined> {

@@ -105,7 +105,7 @@ async function converge(context: Context, cluster: BrokerCluster, status: Broker
   const verdicts: Verdict[] = [];
   for (const plan of planCluster(survey, intent)) verdicts.push(await carryOut(context, cluster, plan));
   const loaded = isLoaded(survey, intent.configRevision);
-  await reportAccounts(context, cluster, tenancy, loaded && survey.pods.some(({ ready }) => ready));
+  await reportAccounts(context, tenancy, loaded && survey.pods.some(({ ready }) => ready));
   const renewal = await renewCredentials(context, cluster, asked, credentials, loaded);
   const verdict = gravest(renewal ? [...verdicts, renewal] : verdicts);
   const ready = verdict.state === "ready";

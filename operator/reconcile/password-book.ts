@@ -6,7 +6,7 @@ import { BUILT_IN } from "../kube/object-types.ts";
 import { childOf } from "../objects/child.ts";
 import { baseName } from "../objects/names.ts";
 import { Blocked, stalled } from "../plan/verdict.ts";
-import type { BrokerCluster, Live } from "../resources.ts";
+import { isOwnedBy, type BrokerCluster, type Live } from "../resources.ts";
 import type { Issued } from "./user-secrets.ts";
 
 const entry = z.object({
@@ -30,7 +30,7 @@ export interface PasswordBook {
 export async function openPasswordBook(api: KubeApi, cluster: BrokerCluster): Promise<PasswordBook> {
   const child = childOf(cluster, "Secret", `${baseName(cluster)}-users`);
   const live = await api.find<Live<V1Secret>>(BUILT_IN.Secret, child.metadata);
-  const ours = live?.metadata.ownerReferences?.some(({ uid }) => uid === cluster.metadata.uid) ?? false;
+  const ours = live !== undefined && isOwnedBy(live, cluster);
   // That of a deleted cluster of this name is taken over, but not believed.
   const foreign =
     live && !isDeepStrictEqual({ ...live.metadata.labels, ...child.metadata.labels }, live.metadata.labels);

@@ -1,5 +1,5 @@
 import { DEFAULT_RESPONSE_RULES, isValidRule, type Permissions, type SubjectRules } from "../../model/permissions.ts";
-import { hasWildcard, isValidFilter } from "../../model/subjects.ts";
+import { isPublishable } from "../../model/subjects.ts";
 import { limitOf, type AccountClaims, type UserClaims, type UserTerms } from "./claims.ts";
 import { ClaimError } from "./decode.ts";
 
@@ -46,7 +46,7 @@ function valuesOf(call: string, user: UserClaims, account: AccountClaims): strin
   const tagged = nats.tags.filter((each) => each.startsWith(`${tag}:`)).map((each) => each.slice(tag.length + 1));
   const values = field === "tag" ? tagged : [field === "name" ? name : sub];
   // Whoever holds a scoped key chooses these, and must not widen the scope with them.
-  if (values.some((value) => !isValidFilter(value) || hasWildcard(value))) {
+  if (values.some((value) => !isPublishable(value))) {
     throw new ClaimError(`has a ${field} that cannot be part of a subject`);
   }
   return values;

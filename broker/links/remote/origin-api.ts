@@ -1,6 +1,8 @@
 import type { ClusterParts } from "../../cluster/parts.ts";
 import type { Clock, Random } from "../../host/host.ts";
+import { Pauses } from "../../host/waiting.ts";
 import { Slice } from "../../model/bytes.ts";
+import { codeOf } from "../../model/errors.ts";
 import { parseJson } from "../../model/json.ts";
 import { bodyTextOf, type Message } from "../../model/message.ts";
 import type { ReportedStream } from "../../model/origin-reports.ts";
@@ -10,10 +12,10 @@ import { checkHostsAllowed, remoteOf } from "../../model/remote-rules.ts";
 import { apiOfRemote } from "../../model/remotes.ts";
 import type { StreamConfig, StreamOrigin } from "../../model/stream-config.ts";
 import { parseTimeMicros } from "../../model/time-text.ts";
+import { MAX_SUBJECT_BYTES } from "../../stream/capacity.ts";
 import { accountLine } from "./account-line.ts";
 
 const REQUEST_TIMEOUT_MS = 5000;
-const NO_MESSAGE_FOUND = 10037;
 
 /** A mirror or source with `external`, and the stream that has it. */
 export interface ExternalLink {
@@ -48,7 +50,7 @@ export class OriginApi {
   readonly #host: { clock: Clock; random: Random };
   readonly #inbox: string;
   readonly #waiting = new Map<string, (answer: Message | Error) => void>();
-  readonly #pauses = new Set<() => void>();
+  readonly #pauses: Pauses;
   #checkAllowed = (): void => {};
   #requests = 0;
   #failure: Error | undefined;
@@ -59,6 +61,7 @@ export class OriginApi {
     this.remote = remote;
     this.#prefix = prefix;
     this.#host = parts.environment.host;
+    this.#pauses = new Pauses(this.#host.clock);
     this.#inbox = `_INBOX.${this.newId()}`;
     line.subscribe(`${this.#inbox}.*`, (answer) => this.#waiting.get(answer.subject.text())?.(answer));
   }
@@ -134,27 +137,18 @@ export class OriginApi {
       checkCopyable(record, sequence);
       return record;
     } catch (error) {
-      if (error instanceof OriginRefusal && error.code === NO_MESSAGE_FOUND) return undefined;
+      if (error instanceof OriginRefusal && error.code === codeOf("messageNotFound")) return undefined;
       throw error;
     }
   }
 
   /** Ends early at `wake`, and with the line. */
   pause(delayMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      if (this.#failure) return resolve();
-      const resume = (): void => {
-        timer.cancel();
-        this.#pauses.delete(resume);
-        resolve();
-      };
-      const timer = this.#host.clock.after(delayMs, resume);
-      this.#pauses.add(resume);
-    });
+    return this.#failure ? Promise.resolve() : this.#pauses.pause(delayMs);
   }
 
   wake(): void {
-    if (this.#pauses.size > 0) for (const resume of this.#pauses) resume();
+    this.#pauses.wake();
   }
 
   /** For a request whose answer nobody needs. */
@@ -170,8 +164,6 @@ export class OriginApi {
     this.line.close();
   }
 }
-
-const MAX_SUBJECT_BYTES = 0xffff;
 
 /** An origin is somebody else's program, and what it sends must not damage this stream's log. */
 export function checkCopyable({ sequence, timeMicros, subject }: MessageRecord, leastSequence: number): void {

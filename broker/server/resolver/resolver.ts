@@ -5,14 +5,13 @@ import { ClaimError } from "../../auth/jwt/decode.ts";
 import { turningPointsMs, unservedWishes, type TrustedAccount } from "../../auth/jwt/trusted-account.ts";
 import { TrustedUsers } from "../../auth/jwt/trusted-users.ts";
 import type { Clock, Timer } from "../../host/host.ts";
+import { waitTowardsMs } from "../../host/waiting.ts";
 import { StartupError } from "../../model/errors.ts";
 import type { Trust } from "../../model/permissions.ts";
 import type { AccountRegistry } from "../../routing/account-registry.ts";
 import { readJwts, writeJwt, type PushedJwt } from "./jwt-directory.ts";
 import { readTrust, usableAccount, type ReadTrust } from "./read-trust.ts";
 
-/** Expiries are looked at again after this long at most: timers overflow, and the wall clock may jump. */
-const MAX_EXPIRY_WAIT_MS = 60 * 60 * 1000;
 /** Further pushes are refused until the disk has caught up. */
 const MAX_WAITING_PUSHES = 4096;
 
@@ -145,8 +144,7 @@ export class Resolver {
       .flatMap(turningPointsMs)
       .reduce((next, at) => (at > nowMs ? Math.min(next, at) : next), Infinity);
     this.#timer?.cancel();
-    if (nextMs < Infinity)
-      this.#timer = clock.after(Math.min(nextMs - nowMs, MAX_EXPIRY_WAIT_MS), () => this.#define());
+    if (nextMs < Infinity) this.#timer = clock.after(waitTowardsMs(clock, nextMs), () => this.#define());
   }
 }
 
