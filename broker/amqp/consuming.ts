@@ -1,4 +1,4 @@
-import { envelopeOf, EnvelopeView } from "../model/amqp/envelope.ts";
+import { EnvelopeView } from "../model/amqp/envelope.ts";
 import { long } from "../model/amqp/field-table.ts";
 import { readProperties, writeProperties } from "../model/amqp/properties.ts";
 import { Slice, type ByteString } from "../model/bytes.ts";
@@ -20,7 +20,13 @@ import { Unsettled, type Settlement } from "./unsettled.ts";
 
 const MAX_CONSUMERS = 1024;
 /** Filled for each delivery, of any channel. */
-const OUTGOING: Outgoing = { consumerTag: "", tag: 0, envelope: new EnvelopeView(), body: new Slice() };
+const OUTGOING: Outgoing = {
+  consumerTag: "",
+  tag: 0,
+  redelivered: false,
+  envelope: new EnvelopeView(),
+  body: new Slice(),
+};
 
 /** One channel's consumers, gets and acks. */
 export class Consuming implements SubscriptionOwner {
@@ -32,7 +38,6 @@ export class Consuming implements SubscriptionOwner {
   readonly #declarations: Declarations;
   readonly #subscriptions = new Map<ByteString, Subscription>();
   readonly #congested = new Set<Lease>();
-  readonly #body = new Slice();
   #consumerPrefetch = Infinity;
   /** Deliveries to consumers that count against the channel's prefetch. */
   #prefetched = 0;
@@ -125,7 +130,15 @@ export class Consuming implements SubscriptionOwner {
       const { deliveries } = delivery;
       const { sequence } = delivery.message;
       const tag = this.unsettled.add(noAck ? undefined : { lease, sequence, deliveries, subscription: undefined });
-      this.#send(delivery, lease, { name: "basic.get-ok", tag, messages: delivery.pending });
+      const { redelivered, envelope, body } = outgoingOf(delivery, lease, "", tag);
+      const method = {
+        name: "basic.get-ok",
+        tag,
+        redelivered,
+        ...envelope.route(),
+        messages: delivery.pending,
+      } as const;
+      this.#tenant.sendContent(this.#channel.number, method, envelope.properties.buffer(), body);
       if (noAck) lease.settleSoon(sequence);
     });
     return answer === "empty" ? { name: "basic.get-empty" } : undefined;
@@ -185,8 +198,7 @@ export class Consuming implements SubscriptionOwner {
     const { deliveries } = delivery;
     const { sequence } = delivery.message;
     const tag = this.unsettled.add(terms.noAck ? undefined : { lease, sequence, deliveries, subscription });
-    if (deliveries === 1) this.#sendFirst(delivery, terms.consumerTag, tag);
-    else this.#send(delivery, lease, { name: "basic.deliver", consumerTag: terms.consumerTag, tag });
+    this.#tenant.sendDelivery(this.#channel.number, outgoingOf(delivery, lease, terms.consumerTag, tag));
     subscription.sent(delivery);
     if (terms.noAck) {
       subscription.settled();
@@ -210,34 +222,14 @@ export class Consuming implements SubscriptionOwner {
     });
   }
 
-  /** A first delivery changes nothing in the envelope, and so need not parse it. */
-  #sendFirst({ message }: Delivery, consumerTag: ByteString, tag: number): void {
-    const { region, start, end } = message.payload;
-    OUTGOING.consumerTag = consumerTag;
-    OUTGOING.tag = tag;
-    OUTGOING.envelope.open(message);
-    OUTGOING.body.set(region, start + message.headerLength, end);
-    this.#tenant.sendDelivery(this.#channel.number, OUTGOING);
-  }
-
-  #send({ message, deliveries }: Delivery, lease: Lease | undefined, start: DeliveryStart): void {
-    const { exchange, keys, properties } = envelopeOf(message);
-    const { region, start: at, end } = message.payload;
-    const counts = deliveries > 1 && lease?.settings.type === "quorum";
-    this.#tenant.sendContent(
-      this.#channel.number,
-      Object.assign(start, { redelivered: deliveries > 1, exchange, key: keys[0] }),
-      counts ? withDeliveryCount(properties, deliveries - 1) : properties,
-      this.#body.set(region, at + message.headerLength, end),
-    );
-  }
-
   #awaitReplies(consumerTag: ByteString, noAck: boolean): void {
     if (this.#stopped) return;
     if (this.#replies) throw preconditionFailed("reply consumer already set");
     if (!noAck) throw preconditionFailed("reply consumer cannot acknowledge");
-    const receive = (reply: Delivery): void =>
-      this.#send(reply, undefined, { name: "basic.deliver", consumerTag, tag: this.unsettled.add(undefined) });
+    const receive = (reply: Delivery): void => {
+      const tag = this.unsettled.add(undefined);
+      this.#tenant.sendDelivery(this.#channel.number, outgoingOf(reply, undefined, consumerTag, tag));
+    };
     this.#replies = { consumerTag, ...openReplyAddress(this.#tenant, receive) };
   }
 
@@ -247,9 +239,23 @@ export class Consuming implements SubscriptionOwner {
   }
 }
 
-type DeliveryStart =
-  | Pick<Method<"basic.deliver">, "name" | "consumerTag" | "tag">
-  | Pick<Method<"basic.get-ok">, "name" | "tag" | "messages">;
+/** Valid until the next call. Only a quorum queue's redelivery changes the properties, and so has to parse them. */
+function outgoingOf(
+  { message, deliveries }: Delivery,
+  lease: Lease | undefined,
+  consumerTag: ByteString,
+  tag: number,
+): Outgoing {
+  const { region, start, end } = message.payload;
+  const { properties } = OUTGOING.envelope.open(message);
+  OUTGOING.consumerTag = consumerTag;
+  OUTGOING.tag = tag;
+  OUTGOING.redelivered = deliveries > 1;
+  OUTGOING.body.set(region, start + message.headerLength, end);
+  if (deliveries > 1 && lease?.settings.type === "quorum")
+    properties.pointAt(Slice.ofBytes(withDeliveryCount(properties.buffer(), deliveries - 1)));
+  return OUTGOING;
+}
 
 /** The bytes of a delivery never change, so they need no copy. */
 function kept({ message, deliveries }: Delivery): Delivery {

@@ -25,10 +25,11 @@ export interface FrameHandler {
   frame(type: number, channel: number, payload: Buffer): void;
 }
 
-/** A `basic.deliver` that is no redelivery, with its content. */
+/** A `basic.deliver`, with its content. */
 export interface Outgoing {
   consumerTag: ByteString;
   tag: number;
+  redelivered: boolean;
   readonly envelope: EnvelopeView;
   readonly body: Slice;
 }
@@ -122,14 +123,14 @@ export class FrameWriter {
   }
 
   /** What `method` and `content` would write, without their objects and strings. */
-  delivery(channel: number, { consumerTag, tag, envelope, body }: Outgoing): void {
+  delivery(channel: number, { consumerTag, tag, redelivered, envelope, body }: Outgoing): void {
     const writer = this.#writer;
     const start = this.#begin(FrameType.method, channel);
     writer.u16(DELIVER.classId);
     writer.u16(DELIVER.methodId);
     writer.shortString(consumerTag);
     writer.u64(tag);
-    writer.u8(0);
+    writer.u8(redelivered ? 1 : 0);
     writer.output.slice(envelope.exchange);
     writer.output.slice(envelope.key);
     this.#end(start);

@@ -51,7 +51,7 @@ export function headerBlockOf(envelope: Envelope, { expiration, priority }: Prop
   );
 }
 
-/** Throws `Malformed` only for a message that no queue has stored. */
+/** For what reroutes a message, and so needs every key. Throws `Malformed` only for a message that no queue has stored. */
 export function envelopeOf(message: Content): Envelope {
   const reader = new WireReader(Buffer.from(packedEnvelopeOf(message), "base64"));
   const exchange = reader.shortString();
@@ -82,6 +82,10 @@ export class EnvelopeView {
     if (at > end) throw new Malformed("it ends in the middle of a field");
     this.properties.set(region, at, end);
     return this;
+  }
+
+  route(): { exchange: ByteString; key: ByteString } {
+    return { exchange: this.exchange.byteString().slice(1), key: this.key.byteString().slice(1) };
   }
 }
 
