@@ -1,5 +1,7 @@
 import type { Identity } from "../auth/authenticator.ts";
 import type { Policy } from "../auth/policy.ts";
+import { Holding } from "../connection/buffer-budget.ts";
+import { Outbox } from "../connection/outbox.ts";
 import type { Channel } from "../host/host.ts";
 import { formatAddress } from "../model/address.ts";
 import type { ByteString, Slice } from "../model/bytes.ts";
@@ -10,19 +12,18 @@ import type { AccountSpace } from "../routing/account-space.ts";
 import { Gate } from "../routing/gate.ts";
 import type { Publisher } from "../routing/subject-space.ts";
 import { Traffic } from "../routing/traffic.ts";
-import { Holding } from "../connection/buffer-budget.ts";
 import { DEFAULT_CONNECT_OPTIONS, parseConnect, type ConnectOptions } from "./connect-options.ts";
 import { ConnectionLimits } from "./connection-limits.ts";
 import { encodeMessage, noRespondersTo } from "./encoder.ts";
 import { Keepalive } from "./keepalive.ts";
 import { Login, type LoginOwner } from "./login.ts";
-import { Outbox } from "../connection/outbox.ts";
 import { Parser, type Operations } from "./parser.ts";
 import { isLiteralSubject, isReservedReply, replyViolation } from "./publish-rules.ts";
 import { Restrictions } from "./restrictions.ts";
 import { infoLine, type Arrival, type InfoNews } from "./server-info.ts";
 import type { SessionContext } from "./session-context.ts";
-import { subscriptionBytes, subscriptionRefusal, withdrawalViolation } from "./subscription-rules.ts";
+import { withdrawalViolation } from "./subscription-rules.ts";
+import { SubscriptionTable } from "./subscription-table.ts";
 import { Subscription, type SubscriptionOwner } from "./subscription.ts";
 import { Tracer } from "./tracer.ts";
 import { VIOLATIONS, type Violation } from "./violations.ts";
@@ -40,8 +41,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
   readonly #parser: Parser;
   readonly #outbox: Outbox;
   readonly #input = new Holding(() => this.violation("buffersFull"));
-  readonly #subscriptions = new Map<ByteString, Subscription>();
-  #subscriptionBytes = 0;
+  readonly #subscriptions: SubscriptionTable;
   /** Reading is paused while there are any. */
   readonly #awaitedGates: Gate[] = [];
   readonly #startMs: number;
@@ -64,6 +64,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
     this.#startMs = this.#lastReadMs = context.clock.nowMs();
     const { clock, flusher, buffers, limits } = context;
     this.#limits = new ConnectionLimits(limits);
+    this.#subscriptions = new SubscriptionTable(context.counters);
     this.#login = new Login(context, channel, arrival.transport, this);
     this.#parser = new Parser(this, this.#limits);
     this.#parser.skippedConnect = () => {
@@ -175,7 +176,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
       pendingBytes: this.#outbox.pendingBytes,
       traffic: this.traffic,
       subscriptionCount: this.#subscriptions.size,
-      subscriptions: () => Array.from(this.#subscriptions.values(), (subscription) => subscription.report()),
+      subscriptions: () => Array.from(this.#subscriptions.all(), (subscription) => subscription.report()),
       closed: this.#closed,
     };
   }
@@ -208,26 +209,17 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
   }
 
   subscribe(filter: ByteString, queue: ByteString, sid: ByteString): void {
-    if (this.#subscriptions.has(sid)) return this.#confirm();
-    const { counters } = this.#context;
+    if (this.#subscriptions.find(sid)) return this.#confirm();
     const subscription = new Subscription(this, sid, filter, queue);
-    const use = {
-      count: this.#subscriptions.size,
-      ownBytes: this.#subscriptionBytes,
-      totalBytes: counters.subscriptionBytes,
-    };
-    const refusal = subscriptionRefusal(subscription, use, this.#limits, this.permissions);
+    const refusal = this.#subscriptions.refusalOf(subscription, this.#limits, this.permissions);
     if (refusal) return this.#deny(refusal);
-    this.#screen(subscription);
+    subscription.screen(this.permissions, this.#space);
     this.#confirm();
-    if (this.#closed) return;
-    this.#subscriptions.set(sid, subscription);
-    this.#count(subscription, 1);
-    this.#space.subscribe(filter, queue, subscription);
+    if (!this.#closed) this.#subscriptions.add(subscription, this.#space);
   }
 
   unsubscribe(sid: ByteString, afterMessages: number): void {
-    const subscription = this.#subscriptions.get(sid);
+    const subscription = this.#subscriptions.find(sid);
     if (subscription && afterMessages > subscription.received) subscription.limit = afterMessages;
     else if (subscription) this.cancel(subscription);
     this.#confirm();
@@ -264,11 +256,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
   }
 
   cancel(subscription: Subscription): void {
-    if (!subscription.active) return;
-    subscription.active = false;
-    this.#subscriptions.delete(subscription.sid);
-    this.#count(subscription, -1);
-    this.#space.unsubscribe(subscription.filter, subscription.queue, subscription);
+    this.#subscriptions.remove(subscription, this.#space);
   }
 
   waitFor(gate: Gate): void {
@@ -299,14 +287,6 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
     if (!this.#closed) this.#context.buffers.set(this.#input, this.#parser.heldBytes);
   }
 
-  #count(subscription: Subscription, change: 1 | -1): void {
-    const { counters } = this.#context;
-    const bytes = change * subscriptionBytes(subscription);
-    counters.subscriptions += change;
-    counters.subscriptionBytes += bytes;
-    this.#subscriptionBytes += bytes;
-  }
-
   /** At every login and every later check of it. */
   #become(identity: Identity): void {
     const { router, clock } = this.#context;
@@ -322,11 +302,11 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
       this.#keepAlive();
     }
     this.#narrowLimits();
-    for (const subscription of this.#subscriptions.values()) {
+    for (const subscription of this.#subscriptions.all()) {
       if (identity.policy?.admitsSubscription(subscription.filter, subscription.queue) === false) {
         this.cancel(subscription);
         this.#deny(withdrawalViolation(subscription));
-      } else this.#screen(subscription);
+      } else subscription.screen(this.permissions, this.#space);
     }
   }
 
@@ -336,13 +316,6 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
     limits.set(this.#context.limits, this.#membership?.definition.limits, this.#login.identity);
     if (this.#subscriptions.size > limits.grantedSubscriptions) this.violation("tooManySubscriptions");
     else if (limits.maxPayloadBytes !== payloadBefore) this.inform({});
-  }
-
-  #screen(subscription: Subscription): void {
-    const denied = this.permissions?.screenFor(subscription.filter, subscription.queue);
-    // A consumer's delivery is sent to one subject, and shows another.
-    subscription.withholds =
-      denied && ((message) => denied(message.subject) || denied(this.#space.target ?? message.subject));
   }
 
   #keepAlive(): void {
@@ -406,7 +379,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
     this.#login.stop();
     this.#keepalive?.stop();
     this.#outbox.close();
-    for (const subscription of this.#subscriptions.values()) this.cancel(subscription);
+    for (const subscription of this.#subscriptions.all()) this.cancel(subscription);
     this.#membership?.leave();
   }
 

@@ -1,6 +1,8 @@
+import type { Policy } from "../auth/policy.ts";
 import { textOfBytes, type ByteString } from "../model/bytes.ts";
 import type { SubscriptionReport } from "../model/connections.ts";
 import type { Message } from "../model/message.ts";
+import type { AccountSpace } from "../routing/account-space.ts";
 import type { Gate } from "../routing/gate.ts";
 import type { Subscriber } from "../routing/recipients.ts";
 import type { Publisher } from "../routing/subject-space.ts";
@@ -30,6 +32,13 @@ export class Subscription implements Subscriber {
     this.sid = sid;
     this.filter = filter;
     this.queue = queue;
+  }
+
+  /** Holds it to the user's present permissions. */
+  screen(policy: Policy | undefined, space: AccountSpace): void {
+    const denied = policy?.screenFor(this.filter, this.queue);
+    // A consumer's delivery is sent to one subject, and shows another.
+    this.withholds = denied && ((message) => denied(message.subject) || denied(space.target ?? message.subject));
   }
 
   receive(message: Message, publisher: Publisher | undefined): void {
