@@ -1,7 +1,6 @@
 import type { Logger } from "pino";
 import type { Identity } from "../auth/authenticator.ts";
 import type { Policy } from "../auth/policy.ts";
-import type { Clock } from "../host/host.ts";
 import type { ByteString, Slice } from "../model/bytes.ts";
 import type { Membership } from "../routing/account-registry.ts";
 import type { AccountSpace } from "../routing/account-space.ts";
@@ -32,7 +31,6 @@ export class Session implements ChannelOwner {
   readonly queues: AccountQueues;
   readonly space: AccountSpace;
   readonly owners: QueueOwners;
-  readonly clock: Clock;
   readonly logger: Logger;
   readonly congestion: Gate;
   readonly takesCancels: boolean;
@@ -60,7 +58,6 @@ export class Session implements ChannelOwner {
     this.queues = context.service.account(account);
     this.space = context.router.space(account);
     this.owners = context.owners;
-    this.clock = context.clock;
     this.logger = terms.logger;
     this.congestion = line.congestion;
     this.takesCancels = terms.introduction.takesCancels;
@@ -160,7 +157,7 @@ export class Session implements ChannelOwner {
   }
 
   soon(task: () => void): void {
-    if (this.#tasks.size === 0) this.clock.atTurnEnd(this.#runTasks);
+    if (this.#tasks.size === 0) this.#context.clock.atTurnEnd(this.#runTasks);
     this.#tasks.add(task);
   }
 

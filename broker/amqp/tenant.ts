@@ -1,6 +1,5 @@
 import type { Logger } from "pino";
 import type { Identity } from "../auth/authenticator.ts";
-import type { Clock } from "../host/host.ts";
 import type { ByteString, Slice } from "../model/bytes.ts";
 import type { AccountSpace } from "../routing/account-space.ts";
 import type { Gate } from "../routing/gate.ts";
@@ -20,7 +19,6 @@ export interface Tenant extends Publisher {
   readonly queues: AccountQueues;
   readonly space: AccountSpace;
   readonly owners: QueueOwners;
-  readonly clock: Clock;
   readonly logger: Logger;
   /** Of a body, and of a message that NATS clients are sent. */
   readonly maxMessageBytes: number;

@@ -9,7 +9,6 @@ const SWEEP_TICKS = 600;
 
 /** A stream's replica on this broker. */
 export interface LedgerEntry {
-  readonly id: string;
   readonly leads: boolean;
   readonly storedBytes: number;
   /** How much one replica may hold before its account is full, as of the last count. */

@@ -33,10 +33,6 @@ export class ByteReader {
     return this.region.view.getUint8(this.skip(1));
   }
 
-  u16(): number {
-    return this.region.view.getUint16(this.skip(2), true);
-  }
-
   u32(): number {
     return this.region.view.getUint32(this.skip(4), true);
   }

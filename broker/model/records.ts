@@ -67,7 +67,7 @@ export function writeJsonRecord(writer: ByteWriter, type: RecordType, value: unk
   return at;
 }
 
-export function recordBody(region: Region, at: number): Buffer {
+function recordBody(region: Region, at: number): Buffer {
   return region.bytes.subarray(at + RECORD_HEADER_BYTES, at + recordLength(region, at));
 }
 

@@ -47,7 +47,7 @@ export function subscriptionRefusal(
   return fits && use.count < limits.maxSubscriptions ? undefined : "maximum subscriptions exceeded";
 }
 
-export function subscriptionViolation({ filter, queue }: Subscribing): string {
+function subscriptionViolation({ filter, queue }: Subscribing): string {
   return `Permissions Violation for Subscription to ${quoted(filter)}${queue && ` using queue ${quoted(queue)}`}`;
 }
 

@@ -4,7 +4,7 @@ import { MessageRecord } from "../model/records.ts";
 import { headersOf, type Headers } from "./headers.ts";
 
 /** A message that has died this often ends, whatever the reasons. */
-export const MAX_HOPS = 32;
+const MAX_HOPS = 32;
 
 /**
  * What the target is to store, or undefined where a cycle ends. The record has no id, TTL or delay, so the headers

@@ -18,7 +18,7 @@ export interface Demand {
 export type Capacity = Record<Demand["storage"], number>;
 
 /** The fewest brokers, up to `most`, that hold these streams. No number helps one that is larger than a broker. */
-export function brokersFor(demands: readonly Demand[], capacity: Capacity, most: number): number {
+function brokersFor(demands: readonly Demand[], capacity: Capacity, most: number): number {
   const widest = demands.reduce((count, { replicas }) => Math.max(count, brokersNeededFor(replicas)), 1);
   const reserving = demands
     .filter(({ storage, maxBytes, replicas }) => maxBytes > 0 && maxBytes <= capacity[storage] && replicas <= most)

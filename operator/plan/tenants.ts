@@ -10,7 +10,7 @@ import { reconciling, stalled, type Verdict } from "./verdict.ts";
 
 export const PASSWORD_LENGTH = 48;
 /** Each is a Secret that is read at every resync. */
-export const MAX_LOGINS = 1000;
+const MAX_LOGINS = 1000;
 /** The brokers' config is one Secret, which holds 1 MiB. */
 const MAX_CONFIG_BYTES = 700_000;
 const MAX_FLAWS_TOLD = 5;

@@ -5,7 +5,7 @@ import { median } from "./statistics.ts";
 import { MIB } from "./usage.ts";
 import type { Comparison, Round, Side } from "./verdicts.ts";
 
-export const SIDE_NAMES: Record<Side, string> = {
+const SIDE_NAMES: Record<Side, string> = {
   millrace: "Millrace",
   default: "peer",
   syncing: "peer, syncing",

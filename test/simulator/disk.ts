@@ -12,7 +12,7 @@ interface Dirty {
   sizeBefore: number;
 }
 
-export class File {
+class File {
   bytes = Buffer.alloc(0);
   size = 0;
   dirty: Dirty[] = [];

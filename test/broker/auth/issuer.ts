@@ -17,7 +17,7 @@ export function signJwt(type: string, subject: KeyPair, issuer: KeyPair, nats: o
 }
 
 export const operator = createOperator();
-export const operatorSigner = createOperator();
+const operatorSigner = createOperator();
 export const system = createAccount();
 export const userKeys = createUser();
 export const operatorJwt = await encodeOperator("operator", operator, {
