@@ -2,7 +2,6 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { AckSubjectWriter, readAckSubject } from "../../../broker/jetstream/ack-subject.ts";
 import { headerName, HeaderWriter } from "../../../broker/jetstream/header-writer.ts";
-import { point } from "../../../broker/jetstream/outlet.ts";
 import { Slice } from "../../../broker/model/bytes.ts";
 import { Message, StoredMessage } from "../../../broker/model/message.ts";
 import { Delivery } from "../../../broker/model/outputs.ts";
@@ -14,7 +13,7 @@ const positive = fc.oneof(fc.integer({ min: 1, max: 2000 }), fc.integer({ min: 1
 test("an ack subject has the predicted length, and reads back", () => {
   const writer = new AckSubjectWriter("Bücher");
   const delivery = new Delivery();
-  point(delivery.consumer, Slice.ofText("C"));
+  delivery.consumer.pointAt(Slice.ofText("C"));
   fc.assert(
     fc.property(positive, positive, positive, positive, (deliveries, sequence, consumerSequence, timeMicros) => {
       Object.assign(delivery, { deliveries, consumerSequence });
