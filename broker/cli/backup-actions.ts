@@ -12,7 +12,7 @@ import type { BackupReport } from "../model/backup-contract.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
 import { formatTable } from "./format.ts";
-import { escapeLine, print, safeJson } from "./terminal.ts";
+import { escapeLine, print, remark as note, safeJson } from "./terminal.ts";
 
 interface PlaceFlags {
   s3Endpoint?: URL;
@@ -146,10 +146,6 @@ async function openStore(place: string, { s3Endpoint, s3Region, retries }: Place
   const folder = path.split("/").filter(Boolean).join("/");
   const region = s3Region ?? "us-east-1";
   return new S3Store({ endpoint: s3Endpoint, region, bucket, folder, accessKey, secretKey }, retrying(retries, note));
-}
-
-function note(line: string): void {
-  process.stderr.write(`${escapeLine(line)}\n`);
 }
 
 function countStreams(count: number): string {

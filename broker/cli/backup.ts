@@ -1,8 +1,10 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import { DEFAULT_BACKUPS_KEPT } from "../model/backup-contract.ts";
 import { adminOption, adminTokenOption, serverUrl } from "./admin-options.ts";
 import { positiveCount } from "./client-options.ts";
 import type * as Actions from "./backup-actions.ts";
+import { wholeNumber } from "./flag-values.ts";
+import { JSON_FLAG } from "./terminal.ts";
 
 /** With pauses that double from a quarter of a second, this outlasts a broker's restart. */
 const DEFAULT_RETRIES = 7;
@@ -18,7 +20,7 @@ export function backupCommand(): Command {
     .action(async (place: string, flags: Actions.CreateFlags) => (await actions()).create(place, flags));
   const list = placeCommand("ls")
     .description("list the backups, newest first")
-    .option("--json", "print JSON")
+    .option(...JSON_FLAG)
     .action(async (place: string, flags: Actions.ListFlags) => (await actions()).list(place, flags));
   const restore = transferCommand("restore")
     .description("fill a cluster that has no streams from a backup, or finish doing so")
@@ -49,7 +51,7 @@ function placeCommand(name: string): Command {
 
 function retriesOption(): Option {
   const meaning = "how often a step is repeated after a failure that may pass";
-  return new Option("--retries <count>", meaning).argParser(count).default(DEFAULT_RETRIES);
+  return new Option("--retries <count>", meaning).argParser(wholeNumber).default(DEFAULT_RETRIES);
 }
 
 function transferCommand(name: string): Command {
@@ -58,9 +60,4 @@ function transferCommand(name: string): Command {
 
 function withBrokers(command: Command): Command {
   return command.addOption(adminOption()).addOption(adminTokenOption().makeOptionMandatory());
-}
-
-function count(text: string): number {
-  if (!/^\d{1,6}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
-  return Number(text);
 }

@@ -8,11 +8,10 @@ import { explainFailure } from "../client/failures.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
 import { formatTable } from "./format.ts";
+import { interruptibly } from "./interruption.ts";
+import { Progress } from "./progress.ts";
 import { escapeLine, print, safeJson } from "./terminal.ts";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-const PROGRESS_MS = 250;
-const CLEAR_LINE = "\r\x1b[K";
 /** Above this share of a core, the generator may be what limits the rate. */
 const BUSY_GENERATOR = 0.8;
 
@@ -35,7 +34,9 @@ export async function runOrder(order: Order, client: Client, options: ClientOpti
   const progress = new Progress();
   const results = await tidily(session, async () => {
     try {
-      return await runJob(job, { session, traffic, bounds, onStep: (name, meter) => progress.follow(name, meter) });
+      const onStep = (name: string, meter: Meter): void =>
+        progress.follow((seconds) => describeStep(name, meter, seconds));
+      return await runJob(job, { session, traffic, bounds, onStep });
     } finally {
       progress.end();
     }
@@ -47,12 +48,10 @@ export async function runOrder(order: Order, client: Client, options: ClientOpti
 
 /** Clears the session afterwards, whether the task ends, fails or is interrupted. */
 async function tidily<Result>(session: Session, task: () => Promise<Result>): Promise<Result> {
-  // A second signal does not cut the clearing short: under npx, one Ctrl-C arrives twice.
-  const interrupt = (): void => session.interrupt(new CommandError("Interrupted."));
-  for (const signal of SIGNALS) process.on(signal, interrupt);
-  const [outcome] = await Promise.allSettled([task()]);
-  const [clearing] = await Promise.allSettled([session.clear()]);
-  for (const signal of SIGNALS) process.off(signal, interrupt);
+  const [outcome, clearing] = await interruptibly(async (interrupted) => {
+    interrupted.addEventListener("abort", () => session.interrupt(interrupted.reason as Error));
+    return [...(await Promise.allSettled([task()])), ...(await Promise.allSettled([session.clear()]))] as const;
+  });
   if (clearing.status === "rejected") {
     const cause: unknown = (outcome.status === "rejected" ? outcome : clearing).reason;
     const sentence = explainFailure(cause) ?? (cause as Error).message;
@@ -62,32 +61,9 @@ async function tidily<Result>(session: Session, task: () => Promise<Result>): Pr
   return outcome.value;
 }
 
-/** One line on a terminal, written over and over. */
-class Progress {
-  #timer: NodeJS.Timeout | undefined;
-
-  constructor() {
-    // A terminal that has hung up must not end the process before its streams are removed.
-    process.stderr.on("error", () => {});
-  }
-
-  follow(name: string, meter: Meter): void {
-    if (!process.stderr.isTTY) return;
-    this.end();
-    const startMs = performance.now();
-    this.#timer = setInterval(() => {
-      const seconds = (performance.now() - startMs) / 1000;
-      const figures = `${formatCount(meter.total)} messages, ${formatCount(Math.round(meter.total / seconds))} a second`;
-      const line = `${name}${meter.isWarming ? ", warming up" : ""}: ${seconds.toFixed(1)} s, ${figures}`;
-      process.stderr.write(CLEAR_LINE + line.slice(0, (process.stderr.columns || Infinity) - 1));
-    }, PROGRESS_MS);
-  }
-
-  end(): void {
-    if (this.#timer) process.stderr.write(CLEAR_LINE);
-    clearInterval(this.#timer);
-    this.#timer = undefined;
-  }
+function describeStep(name: string, meter: Meter, seconds: number): string {
+  const figures = `${formatCount(meter.total)} messages, ${formatCount(Math.round(meter.total / seconds))} a second`;
+  return `${name}${meter.isWarming ? ", warming up" : ""}: ${seconds.toFixed(1)} s, ${figures}`;
 }
 
 async function summary(server: string, { job, traffic }: Order, results: readonly JobResult[]): Promise<string> {

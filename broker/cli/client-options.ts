@@ -30,6 +30,21 @@ export function clientCommand(name: string): Command {
     .optionsGroup("Options:");
 }
 
+/** The nats tool also takes these flags before a command's name. Commander wants them after it. */
+export function withConnectionFlagsLast(args: readonly string[]): string[] {
+  const { options } = clientCommand("");
+  let count = 0;
+  while (count < args.length) {
+    const [name, value] = args[count].split("=");
+    const option = options.find(({ long, short }) => name === long || name === short);
+    if (!option) break;
+    count += option.required && value === undefined ? 2 : 1;
+  }
+  const rest = args.slice(count);
+  const end = rest.includes("--") ? rest.indexOf("--") : rest.length;
+  return rest.toSpliced(end, 0, ...args.slice(0, count));
+}
+
 export function positiveCount(text: string): number {
   if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError("It must be a whole number of 1 or more.");
   return Number(text);

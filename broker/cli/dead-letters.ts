@@ -8,7 +8,7 @@ import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
 import { formatTable } from "./format.ts";
-import { escapeLine, print, safeJson } from "./terminal.ts";
+import { JSON_FLAG, print, remark, safeJson } from "./terminal.ts";
 
 const LISTED_BY_DEFAULT = 100;
 const RETRY_MS = 100;
@@ -27,7 +27,7 @@ export function deadLettersCommand(): Command {
   const list = choosing("ls")
     .description("list dead letters, oldest first")
     .option("--count <number>", "list up to this many", positiveCount, LISTED_BY_DEFAULT)
-    .option("--json", "print JSON")
+    .option(...JSON_FLAG)
     .action(listLetters);
   const redrive = choosing("redrive")
     .description("move dead letters back to the streams and subjects where they died")
@@ -142,8 +142,4 @@ async function sendBack(client: Client, batch: HeldLetter[], totals: { sent: num
     if (waiting?.problem) throw new CommandError(`Cannot redrive more of ${holder}: ${waiting.problem}.`);
     await setTimeout(RETRY_MS);
   }
-}
-
-function remark(text: string): void {
-  process.stderr.write(`${escapeLine(text)}\n`);
 }

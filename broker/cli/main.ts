@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { StartupError } from "../model/errors.ts";
+import { withConnectionFlagsLast } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { MILLRACE, NATS_SERVER } from "./persona.ts";
 import { serveCommand, withPlainFlags } from "./serve.ts";
@@ -23,7 +24,7 @@ try {
     await serveCommand(persona).name(persona.name).parseAsync(withPlainFlags(args), { from: "user" });
   } else {
     const { millraceProgram } = await import("./program.ts");
-    const plain = args[0] === "serve" ? ["serve", ...withPlainFlags(args.slice(1))] : args;
+    const plain = args[0] === "serve" ? ["serve", ...withPlainFlags(args.slice(1))] : withConnectionFlagsLast(args);
     await millraceProgram().parseAsync(plain, { from: "user" });
   }
 } catch (error) {

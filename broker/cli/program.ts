@@ -1,13 +1,17 @@
 import { Command } from "commander";
 import { backupCommand } from "./backup.ts";
 import { benchCommand } from "./bench.ts";
+import { clusterCommand } from "./cluster.ts";
 import { consumerCommand } from "./consumer.ts";
 import { convertCommand } from "./convert.ts";
 import { deadLettersCommand } from "./dead-letters.ts";
 import { importCommand } from "./import.ts";
+import { kvCommand } from "./kv.ts";
 import { migrateCommand } from "./migrate.ts";
+import { objectCommand } from "./object.ts";
 import { MILLRACE } from "./persona.ts";
 import { pubCommand } from "./pub.ts";
+import { replyCommand, requestCommand } from "./request.ts";
 import { serveCommand } from "./serve.ts";
 import { storeCommand } from "./store.ts";
 import { streamCommand } from "./stream.ts";
@@ -21,9 +25,14 @@ export function millraceProgram(): Command {
     .addCommand(serveCommand(MILLRACE))
     .addCommand(pubCommand())
     .addCommand(subCommand())
+    .addCommand(requestCommand())
+    .addCommand(replyCommand())
     .addCommand(streamCommand())
     .addCommand(consumerCommand())
     .addCommand(deadLettersCommand())
+    .addCommand(kvCommand())
+    .addCommand(objectCommand())
+    .addCommand(clusterCommand())
     .addCommand(benchCommand())
     .addCommand(storeCommand())
     .addCommand(backupCommand())

@@ -1,52 +1,57 @@
-import { InvalidArgumentError, type Command } from "commander";
-import type { Header } from "../client/client.ts";
-import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
-import { CommandError } from "./command-error.ts";
-import { escapeLine, print } from "./terminal.ts";
+import { setTimeout as delay } from "node:timers/promises";
+import { Option, type Command } from "commander";
+import type { Client, OutgoingMessage } from "../client/client.ts";
+import { durationMs } from "../config/readers.ts";
+import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { BODY_HELP, HEADER_FLAG, readBody, type HeaderFlag } from "./message-input.ts";
+import { printLine } from "./terminal.ts";
 
-interface PubFlags extends ConnectionFlags {
-  header?: Header[];
+const COUNTER = /\{\{ *\.?Count *\}\}/g;
+
+interface PubFlags extends ConnectionFlags, HeaderFlag {
   ack?: boolean;
+  reply?: string;
+  count?: number;
+  sleep?: string;
+  quiet?: boolean;
 }
 
 export function pubCommand(): Command {
   return clientCommand("pub")
+    .alias("publish")
     .description("publish a message")
     .argument("<subject>")
-    .argument("[body]", "read from standard input when left out")
-    .option("-H, --header <name:value>", "add a header; repeatable", addHeader)
+    .argument("[body]", BODY_HELP)
+    .option(...HEADER_FLAG)
     .option("--ack", "wait until a stream has stored the message")
+    .addOption(new Option("-J, --jetstream", "the same as --ack").implies({ ack: true }))
+    .addOption(new Option("--reply <subject>", "ask for replies there").conflicts(["ack", "jetstream"]))
+    .option("--count <number>", "publish this many, with {{Count}} in the arguments as 1, 2 and so on", positiveCount)
+    .option("--sleep <duration>", "wait this long between them")
+    .option("-q, --quiet", "print nothing")
     .action(publish);
 }
 
-function addHeader(text: string, earlier: Header[] = []): Header[] {
-  const colon = text.indexOf(":");
-  if (colon < 1) throw new InvalidArgumentError("It must be NAME:VALUE.");
-  return [...earlier, [text.slice(0, colon), text.slice(colon + 1).trim()]];
-}
-
 function publish(subject: string, text: string | undefined, flags: PubFlags): Promise<void> {
+  const sleepMs = durationMs({ kind: "scalar", source: "--sleep", text: flags.sleep ?? "0" });
   return withClient(flags, async (client) => {
-    const body = text === undefined ? await readInput(client.maxPayloadBytes) : Buffer.from(text);
-    const message = { subject, headers: flags.header ?? [], body };
-    if (!flags.ack) {
-      await client.publish(message);
-      return print(`Published ${body.length} bytes to ${escapeLine(subject)}\n`);
+    const body = await readBody(text, client.maxPayloadBytes);
+    for (let number = 1; number <= (flags.count ?? 1); number++) {
+      if (number > 1 && sleepMs > 0) await delay(sleepMs);
+      const filled = (template: string): string => (flags.count ? template.replace(COUNTER, `${number}`) : template);
+      const headers = (flags.header ?? []).map(([name, value]) => [name, filled(value)] as const);
+      const message = { subject: filled(subject), headers, body: text ? Buffer.from(filled(text)) : body };
+      const outcome = await send(client, message, flags);
+      if (!flags.quiet) await printLine(outcome);
     }
-    const { stream, seq, duplicate } = await client.store(message);
-    return print(`${duplicate ? "Already stored" : "Stored"} in ${escapeLine(stream)} as sequence ${seq}\n`);
   });
 }
 
-async function readInput(limitBytes: number): Promise<Buffer> {
-  if (process.stdin.isTTY) process.stderr.write("Type the body, then Ctrl-D.\n");
-  const chunks: Buffer[] = [];
-  let length = 0;
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-    length += chunk.length;
-    if (length > limitBytes)
-      throw new CommandError(`The input is larger than the broker's max_payload, ${limitBytes}.`);
-    chunks.push(chunk);
+async function send(client: Client, message: OutgoingMessage, { ack, reply }: PubFlags): Promise<string> {
+  if (!ack) {
+    await client.publish(message, reply);
+    return `Published ${message.body.length} bytes to ${message.subject}`;
   }
-  return Buffer.concat(chunks);
+  const { stream, seq, duplicate } = await client.store(message);
+  return `${duplicate ? "Already stored" : "Stored"} in ${stream} as sequence ${seq}`;
 }

@@ -1,128 +1,135 @@
-import type { StreamInfo, StreamSourceInfo } from "@nats-io/jetstream";
-import { Command } from "commander";
-import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
-import { CommandError } from "./command-error.ts";
-import { describeWaiting } from "./dead-letters.ts";
-import { formatBytes, formatCount, formatDuration } from "../model/format.ts";
-import { formatTable } from "./format.ts";
-import { print, safeJson } from "./terminal.ts";
+import type { StreamInfo } from "@nats-io/jetstream";
+import { Command, Option } from "commander";
+import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { adding, agreeOnEdit, checkFeatures, editing, remarkOnOutcome, type EditFlags } from "./configure.ts";
+import { confirm, FORCE_FLAG, type ForceFlag } from "./confirm.ts";
+import { nonEmpty } from "./flag-values.ts";
+import { formatAmount } from "./format.ts";
+import { listing, printInfo, printList, type ListFlags } from "./listing.ts";
+import { withSettings } from "./settings.ts";
+import { streamBackupCommand, streamRestoreCommand } from "./stream-backup.ts";
+import { streamGetCommand, streamViewCommand } from "./stream-messages.ts";
+import { describeStream, STREAM_COLUMNS } from "./stream-report.ts";
+import { STREAM_SETTINGS } from "./stream-settings.ts";
+import { JSON_FLAG, print, printLine, remark, safeJson, type JsonFlag } from "./terminal.ts";
 
-interface StreamFlags extends ConnectionFlags {
-  json?: boolean;
+interface PurgeFlags extends ConnectionFlags, ForceFlag, JsonFlag {
+  subject?: string;
+  seq?: number;
+  keep?: number;
 }
-
-/** What Millrace adds to JetStream's info. */
-interface FullStreamInfo extends StreamInfo {
-  schedules?: { count: number; next: string; problem?: string };
-  partitions?: { name: string; messages: number; leader?: string }[];
-}
-
-const JSON_HELP = "print the JetStream API's JSON";
 
 export function streamCommand(): Command {
-  const list = clientCommand("ls").description("list the streams").option("--json", JSON_HELP).action(listStreams);
-  const info = clientCommand("info")
-    .description("show a stream's settings, state and replicas")
-    .argument("<stream>")
-    .option("--json", JSON_HELP)
+  const add = adding(onStream("add", "create a stream"), STREAM_SETTINGS).aliases(["create", "new"]).action(addStream);
+  const edit = editing(onStream("edit", "change the settings that are given, and no others"), STREAM_SETTINGS)
+    .alias("update")
+    .action(editStream);
+  const list = listing(clientCommand("ls").description("list the streams"))
+    .option("--subject <subject>", "only those that take this subject", nonEmpty)
+    .option("-a, --all", "as in the nats tool; the streams of buckets are always listed")
+    .action(listStreams);
+  const info = onStream("info", "show a stream's settings, state and replicas")
+    .aliases(["nfo", "i"])
+    .option(...JSON_FLAG)
     .action(showStream);
-  const recover = clientCommand("recover")
-    .description("go on from the best replica that is left, when a majority or some messages are lost for good")
-    .argument("<stream>")
-    .option("-f, --force", "go ahead")
+  const purge = onStream("purge", "delete a stream's messages")
+    .option("--subject <filter>", "only those of these subjects", nonEmpty)
+    .option("--seq <sequence>", "only those before this sequence", positiveCount)
+    .addOption(new Option("--keep <number>", "all but the newest so many").argParser(positiveCount).conflicts("seq"))
+    .option(...FORCE_FLAG)
+    .option(...JSON_FLAG)
+    .action(purgeStream);
+  const remove = onStream("rm", "delete a stream with its messages and consumers")
+    .aliases(["delete", "del"])
+    .option(...FORCE_FLAG)
+    .action(removeStream);
+  const recover = onStream(
+    "recover",
+    "go on from the best replica that is left, when a majority or some messages are lost for good",
+  )
+    .option(...FORCE_FLAG)
     .action(recoverStream);
-  return new Command("stream")
-    .description("look at and recover streams")
-    .addCommand(list)
-    .addCommand(info)
-    .addCommand(recover);
+  const command = new Command("stream").aliases(["str", "s"]).description("manage streams and read their messages");
+  const reading = [list, info, streamViewCommand(), streamGetCommand()];
+  for (const each of [add, edit, ...reading, purge, remove, streamBackupCommand(), streamRestoreCommand(), recover]) {
+    command.addCommand(each);
+  }
+  return command;
 }
 
-async function recoverStream(name: string, flags: ConnectionFlags & { force?: boolean }): Promise<void> {
-  if (!flags.force) {
-    throw new CommandError("This gives up whatever only the missing replicas have. Add --force to go ahead.");
-  }
+function onStream(name: string, description: string): Command {
+  return clientCommand(name).description(description).argument("<stream>");
+}
+
+function addStream(name: string, flags: ConnectionFlags & JsonFlag): Promise<void> {
+  return withClient(flags, async (client) => {
+    checkFeatures(client, STREAM_SETTINGS, flags);
+    const config = withSettings({ name, allow_direct: true }, STREAM_SETTINGS, flags);
+    const info = await client.api<StreamInfo>("STREAM.CREATE", [name], config);
+    await printInfo(info, describeStream, flags);
+    await remarkOnOutcome(client, info.config, STREAM_SETTINGS, flags);
+  });
+}
+
+function editStream(name: string, flags: ConnectionFlags & EditFlags): Promise<void> {
+  return withClient(flags, async (client) => {
+    checkFeatures(client, STREAM_SETTINGS, flags);
+    let info = await client.api<StreamInfo>("STREAM.INFO", [name]);
+    const wanted = await agreeOnEdit(`the stream ${name}`, { ...info.config }, STREAM_SETTINGS, flags);
+    if (wanted) {
+      info = await client.api<StreamInfo>("STREAM.UPDATE", [name], wanted);
+      await remarkOnOutcome(client, info.config, STREAM_SETTINGS, flags);
+    }
+    if (flags.json) await print(`${safeJson(info)}\n`);
+    else if (wanted) await printLine(`Changed ${name}.`);
+  });
+}
+
+function listStreams(flags: ConnectionFlags & ListFlags & { subject?: string }): Promise<void> {
+  return withClient(flags, async (client) => {
+    const { streams, missing } = await client.streamList(flags.subject);
+    const none = flags.subject ? `No stream takes ${flags.subject}.` : "There are no streams.";
+    await printList(streams, STREAM_COLUMNS, missing.length > 0 ? "No stream answers." : none, flags);
+    if (missing.length > 0) remark(`No answer from ${missing.join(", ")}; see millrace cluster status.`);
+  });
+}
+
+function showStream(name: string, flags: ConnectionFlags & JsonFlag): Promise<void> {
+  return withClient(flags, async (client) => printInfo(await client.stream(name), describeStream, flags));
+}
+
+function purgeStream(name: string, flags: PurgeFlags): Promise<void> {
+  const { subject: filter, seq, keep } = flags;
+  return withClient(flags, async (client) => {
+    const { state } = await client.stream(name);
+    const bounds = [filter && ` on ${filter}`, seq && ` before sequence ${seq}`, keep && `, except the newest ${keep}`];
+    const which = bounds.filter(Boolean).join("");
+    await confirm(`${name} has ${formatAmount(state.messages, "message")}. This deletes all${which}.`, flags);
+    const { purged } = await client.api<{ purged: number }>("STREAM.PURGE", [name], { filter, seq, keep });
+    if (flags.json) await print(`${safeJson({ ...(await client.stream(name)), purged })}\n`);
+    else await printLine(`Purged ${formatAmount(purged, "message")} from ${name}.`);
+  });
+}
+
+function removeStream(name: string, flags: ConnectionFlags & ForceFlag): Promise<void> {
+  return withClient(flags, async (client) => {
+    // A stream without a leader has no info, and can still be deleted.
+    if (!flags.force) {
+      const { state } = await client.stream(name);
+      const contents = `${formatAmount(state.messages, "message")} and ${formatAmount(state.consumer_count, "consumer")}`;
+      await confirm(`This deletes the stream ${name} with ${contents}.`, flags);
+    }
+    await client.api("STREAM.DELETE", [name]);
+    await printLine(`Deleted the stream ${name}.`);
+  });
+}
+
+async function recoverStream(name: string, flags: ConnectionFlags & ForceFlag): Promise<void> {
+  await confirm("This gives up whatever only the missing replicas have.", flags);
   await withClient(flags, async (client) => {
     const info = await client.recoverStream(name);
-    await print(await formatTable(describe(info)));
+    await printInfo(info, describeStream, {});
     const after = `Messages acknowledged after sequence ${info.state.last_seq} are lost, if there were any.`;
     return print(`${after} Consumers go on from their ack floors.\n`);
   });
-}
-
-function listStreams(flags: StreamFlags): Promise<void> {
-  return withClient(flags, async (client) => {
-    const streams = await client.streams();
-    if (flags.json) return print(`${safeJson(streams)}\n`);
-    if (streams.length === 0) return print("There are no streams.\n");
-    const rows = streams.map(({ config, state }) => [
-      config.name,
-      (config.subjects ?? []).join(" "),
-      config.storage,
-      String(config.num_replicas),
-      formatCount(state.messages),
-      formatBytes(state.bytes),
-      formatCount(state.consumer_count),
-    ]);
-    return print(
-      await formatTable([["NAME", "SUBJECTS", "STORAGE", "REPLICAS", "MESSAGES", "SIZE", "CONSUMERS"], ...rows]),
-    );
-  });
-}
-
-function showStream(name: string, flags: StreamFlags): Promise<void> {
-  return withClient(flags, async (client) => {
-    const info = await client.stream(name);
-    return print(flags.json ? `${safeJson(info)}\n` : await formatTable(describe(info)));
-  });
-}
-
-function describe(info: FullStreamInfo): string[][] {
-  const { config, state, cluster } = info;
-  const waiting = describeWaiting(info);
-  const limit = (amount: number, format: (amount: number) => string): string => (amount > 0 ? format(amount) : "none");
-  const lost = (state.lost as { ranges?: number[][] } | undefined)?.ranges ?? [];
-  const followers = (cluster?.replicas ?? []).map(({ name, offline, current, lag }) => [
-    "Follower",
-    `${name} (${offline ? "offline" : current ? "current" : `${formatCount(lag ?? 0)} behind`})`,
-  ]);
-  return [
-    ["Stream", config.name],
-    ...(config.description ? [["Description", config.description]] : []),
-    ["Subjects", (config.subjects ?? []).join(" ")],
-    ...(info.mirror ? [["Mirror of", describeOrigin(info.mirror)]] : []),
-    ...(info.sources ?? []).map((source) => ["Source", describeOrigin(source)]),
-    ["Storage", config.storage],
-    ["Replicas", String(config.num_replicas)],
-    ["Retention", `${config.retention}, discarding ${config.discard}`],
-    ["Message limit", limit(config.max_msgs, formatCount)],
-    ["Limit per subject", limit(config.max_msgs_per_subject, formatCount)],
-    ["Size limit", limit(config.max_bytes, formatBytes)],
-    ["Age limit", limit(config.max_age, formatDuration)],
-    ["Duplicate window", limit(config.duplicate_window, formatDuration)],
-    ["Messages", formatCount(state.messages)],
-    ["Size", formatBytes(state.bytes)],
-    ["First sequence", state.messages > 0 ? `${state.first_seq} at ${state.first_ts}` : String(state.first_seq)],
-    ["Last sequence", state.messages > 0 ? `${state.last_seq} at ${state.last_ts}` : String(state.last_seq)],
-    ...(lost.length > 0 ? [["Lost to damage", lost.map(([first, last]) => `${first}-${last}`).join(" ")]] : []),
-    ...(waiting ? [["Dead letters", waiting]] : []),
-    ...(info.schedules ? [["Schedules", describeSchedules(info.schedules)]] : []),
-    ["Consumers", formatCount(state.consumer_count)],
-    ...(info.partitions ?? []).map(({ name, messages, leader }) => [
-      "Partition",
-      `${name} (${formatCount(messages)} stored${leader ? `, led by ${leader}` : ""})`,
-    ]),
-    ...(cluster?.leader ? [["Leader", cluster.leader]] : []),
-    ...followers,
-  ];
-}
-
-function describeSchedules({ count, next, problem }: NonNullable<FullStreamInfo["schedules"]>): string {
-  return `${formatCount(count)}, the next at ${next}${problem ? `; ${problem}` : ""}`;
-}
-
-function describeOrigin({ name, lag, active, error }: StreamSourceInfo): string {
-  const progress = active < 0 ? "no answer yet" : lag > 0 ? `${formatCount(lag)} behind` : "current";
-  const behind = active >= 0 && lag > 0 ? `${progress}, ` : "";
-  return `${name} (${error ? `${behind}waiting: ${error.description}` : progress})`;
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
-import { printMessage, RAW_HELP } from "./print-message.ts";
-import { escapeLine } from "./terminal.ts";
+import { printMessage, RAW_FLAG } from "./print-message.ts";
+import { remark } from "./terminal.ts";
 
 interface SubFlags extends ConnectionFlags {
   queue?: string;
@@ -11,18 +11,19 @@ interface SubFlags extends ConnectionFlags {
 
 export function subCommand(): Command {
   return clientCommand("sub")
+    .alias("subscribe")
     .description("print the messages published to a subject")
     .argument("<subject>", "may have the wildcards * and >")
     .option("--queue <group>", "share the messages with a queue group")
     .option("--count <number>", "exit after this many", positiveCount)
-    .option("--raw", RAW_HELP)
+    .option(...RAW_FLAG)
     .action(subscribe);
 }
 
 function subscribe(subject: string, flags: SubFlags): Promise<void> {
   return withClient(flags, async (client) => {
     const messages = await client.subscribe(subject, { queue: flags.queue, max: flags.count });
-    process.stderr.write(`Listening on ${escapeLine(subject)}\n`);
+    remark(`Listening on ${subject}`);
     let received = 0;
     for await (const message of messages) await printMessage(`#${++received}`, message, flags.raw);
   });

@@ -1,5 +1,11 @@
 import { writeJson } from "../model/json.ts";
 
+export const JSON_FLAG = ["-j, --json", "print JSON"] as const;
+
+export interface JsonFlag {
+  json?: boolean;
+}
+
 /** Control characters, and the marks that reorder the text around them. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 
@@ -20,9 +26,14 @@ export function escapeLines(text: string): string {
   );
 }
 
+/** Someone's data for standard output: byte for byte to a pipe, and with its control characters escaped to a terminal. */
+export function printable(data: Uint8Array): Uint8Array {
+  return process.stdout.isTTY ? Buffer.from(escapeLines(Buffer.from(data).toString())) : data;
+}
+
 /** JSON that means the same, and cannot drive a terminal either. */
 export function safeJson(value: unknown): string {
-  return escapeJson(JSON.stringify(value, null, 2));
+  return escapeJson(writeJson(value, 2));
 }
 
 export function safeJsonLine(value: unknown): string {
@@ -39,4 +50,13 @@ function escapeJson(json: string): string {
 export function print(output: string | Uint8Array): Promise<void> {
   // A failed write ends the process through the stream's error event.
   return new Promise((resolve) => process.stdout.write(output, (error) => error || resolve()));
+}
+
+export function printLine(text: string): Promise<void> {
+  return print(`${escapeLine(text)}\n`);
+}
+
+/** A line for the person, beside the output. */
+export function remark(text: string): void {
+  process.stderr.write(`${escapeLine(text)}\n`);
 }

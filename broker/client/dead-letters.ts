@@ -4,8 +4,7 @@ import { DeadHeader } from "../model/dead-letter.ts";
 import { partitioningOf, partitionNames, partitionOf } from "../model/partitions.ts";
 import { filterContains } from "../model/subjects.ts";
 import type { Client } from "./client.ts";
-
-const MAX_READS_AT_ONCE = 64;
+import { storedMessages } from "./stored-messages.ts";
 
 export interface HeldLetter {
   /** The stream that has it now, and its sequence and time there. */
@@ -56,28 +55,10 @@ function partNames({ config: { name, metadata = {} } }: StreamInfo): string[] {
 /** Oldest first, up to the holder's last message as of `planSearch`, so that one that dies again is not seen twice. */
 export async function* heldLetters(client: Client, { holders, origins }: LetterSearch): AsyncGenerator<HeldLetter> {
   for (const { config, state } of holders) {
-    for await (const message of storedMessages(client, config.name, state.first_seq, state.last_seq)) {
+    for await (const message of storedMessages(client, config.name, { first: state.first_seq, last: state.last_seq })) {
       const letter = letterOf(config.name, message);
       if (letter && (origins?.includes(letter.origin.stream) ?? true)) yield letter;
     }
-  }
-}
-
-/** Reads without a consumer, which a work queue would refuse and an interest stream would count. */
-async function* storedMessages(client: Client, stream: string, first: number, last: number): AsyncGenerator<StoredMsg> {
-  let width = 1;
-  for (let from = Math.max(first, 1); from <= last;) {
-    const asked = Array.from({ length: width }, (_, offset) => client.nextStored(stream, from + offset));
-    let found = 0;
-    for (const message of await Promise.all(asked)) {
-      if (!message || message.seq > last) return;
-      if (message.seq < from) continue;
-      from = message.seq + 1;
-      found++;
-      yield message;
-    }
-    // Within a gap, every request finds the same message.
-    width = Math.min(found * 2, MAX_READS_AT_ONCE);
   }
 }
 

@@ -4,8 +4,24 @@ import { errors } from "@nats-io/transport-node";
 /** Its message is a sentence for the user. */
 export class ClientFailure extends Error {}
 
+/** What to do about a refusal, by JetStream's code for it. */
+const REFUSAL_ADVICE: Readonly<Record<number, string>> = {
+  10005: "Ask for fewer replicas or less room, or see millrace cluster status.",
+  10008: "Try again, or see millrace cluster status.",
+  10014: "List the consumers with millrace consumer ls.",
+  10028: "Ask for less room, or use --storage file.",
+  10047: "Ask for less room, or remove a stream.",
+  10058: "Change the stream with millrace stream edit, or choose another name.",
+  10059: "List the streams with millrace stream ls.",
+  10065: "Find that stream with millrace stream ls --subject SUBJECT.",
+  10074: "Use --replicas 1, or a cluster.",
+  10130: "Remove the stream with millrace stream rm, or restore beside it with --name and --subjects.",
+  10148: "Change it with millrace consumer edit, or choose another name.",
+};
+
 /** By message, since the client library does not keep the codes. */
-const TLS_ADVICE: readonly (readonly [symptom: RegExp, advice: string])[] = [
+const CONNECT_ADVICE: readonly (readonly [symptom: RegExp, advice: string])[] = [
+  [/connection refused|ECONNREFUSED/i, "start a broker there, or name another in NATS_URL"],
   [/self.signed|unable to (?:verify|get)/i, "give the authority of the broker's certificate with --tlsca or NATS_CA"],
   [/altnames|Hostname\/IP/, "use a tls:// URL with a name that the certificate has"],
   [/certificate required|unknown ca/, "give a certificate that the broker trusts with --tlscert and --tlskey"],
@@ -27,7 +43,7 @@ export function isForbidden(error: unknown): boolean {
 export function explainConnectFailure(servers: readonly string[], error: Error): string {
   const where = servers.join(", ");
   if (!(error instanceof errors.AuthorizationError)) {
-    const advice = TLS_ADVICE.find(([symptom]) => symptom.test(error.message))?.[1];
+    const advice = CONNECT_ADVICE.find(([symptom]) => symptom.test(error.message))?.[1];
     // OpenSSL's own message is a line of codes.
     const cause = /:SSL routines:[^:]*:([^:]+)/.exec(error.message)?.[1] ?? error.message;
     return `Cannot connect to ${where}: ${cause}${advice ? `; ${advice}` : ""}.`;
@@ -39,7 +55,9 @@ export function explainConnectFailure(servers: readonly string[], error: Error):
 export function explainFailure(error: unknown): string | undefined {
   if (error instanceof ClientFailure) return error.message;
   if (error instanceof errors.TimeoutError) return "The broker did not answer in time; see --timeout.";
-  if (error instanceof JetStreamApiError) return `The broker refused: ${error.message} (${error.code}).`;
+  if (error instanceof JetStreamApiError) {
+    return `The broker refused: ${error.message} (${error.code}). ${REFUSAL_ADVICE[error.code] ?? ""}`.trimEnd();
+  }
   if (hasNoResponders(error)) return "The broker does not serve JetStream.";
   const isExpected = error instanceof JetStreamError || Object.values(errors).some((kind) => error instanceof kind);
   return isExpected ? `${(error as Error).message}.` : undefined;

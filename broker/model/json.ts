@@ -18,6 +18,6 @@ export class RawJson extends LosslessNumber {
 }
 
 /** Like `JSON.stringify`, but a bigint is written as a number. */
-export function writeJson(value: unknown): string {
-  return stringify(value) ?? "null";
+export function writeJson(value: unknown, indent?: number): string {
+  return stringify(value, undefined, indent) ?? "null";
 }

@@ -1,22 +1,17 @@
 // After a change to a schema, `npx vitest run test/crds/generated --update` writes these files again.
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { format, resolveConfig } from "prettier";
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { stringify } from "yaml";
 import { definitionOf } from "../../crds/definition.ts";
 import { KINDS } from "../../crds/kinds.ts";
+import { expectFile } from "../support/generated.ts";
 import { chartValuesSchema } from "./chart-values.ts";
 import { referenceOf } from "./reference.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
 const HEADER = "# Generated from the schemas in crds/ by test/crds/generated.test.ts.\n";
 const REFERENCE_MARK = "<!-- The rest is generated from the schemas in crds/ by test/crds/generated.test.ts. -->";
-
-async function expectFile(path: string, text: string): Promise<void> {
-  const filepath = join(ROOT, path);
-  await expect(await format(text, { ...(await resolveConfig(filepath)), filepath })).toMatchFileSnapshot(filepath);
-}
 
 test.each(KINDS)("the CRD of $kind is current, in crds/ and in the chart", async (kind) => {
   const yaml = HEADER + stringify(definitionOf(kind), { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 });

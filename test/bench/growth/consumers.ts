@@ -75,7 +75,7 @@ async function failOver(site: Site, stream: OwnStream): Promise<number> {
     const seconds = await secondsFor(async () => {
       await leader.child.kill();
       await retrying(() => writer.store({ subject: subjectOf(stream, 0), headers: [], body: new Uint8Array() }));
-      const { value: delivery } = await reader.pull(stream.name, "c0", 1).next();
+      const { value: delivery } = await reader.pull(stream.name, "c0", 1, "+ACK").next();
       assert.equal(delivery?.subject, subjectOf(stream, 0), "a delivery after the failover");
     });
     await leader.start();

@@ -53,14 +53,16 @@ test("messages and a consumer's position outlast a restart with the same manifes
   expect(next.stdout).toBe("two\n");
 });
 
-test("what the broker refuses is told in one sentence", async () => {
+test("what the broker refuses is told in one line", async () => {
   const { millrace } = await serveCourses(await scratchDirectory());
   const refusals = {
-    "stream info MISSING": "The broker refused: stream not found (10059).",
-    "consumer next COURSES missing": "The broker refused: consumer not found (10014).",
+    "stream info MISSING": "The broker refused: stream not found (10059). List the streams with millrace stream ls.",
+    "consumer next COURSES missing":
+      "The broker refused: consumer not found (10014). List the consumers with millrace consumer ls.",
     "consumer next COURSES beijing-region":
       "beijing-region is a push consumer; subscribe to beijing.course.created to read it.",
-    "consumer next COURSES billing --timeout 1s": "No message arrived for billing within 1s.",
+    "consumer next COURSES billing --timeout 1s":
+      "No message arrived for billing within 1s. To learn why, run: millrace explain consumer COURSES billing",
     "pub elsewhere hello --ack": "No stream takes the subject elsewhere.",
   };
   expect(await Promise.all(Object.keys(refusals).map(millrace))).toEqual(

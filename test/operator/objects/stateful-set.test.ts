@@ -5,7 +5,9 @@ import { OPTION_FLAGS } from "../../../broker/config/flags.ts";
 import { loadConfig } from "../../../broker/config/load-config.ts";
 import type { ClusterSettings } from "../../../crds/broker-cluster.ts";
 import { advanceKeyring, makeKeyring } from "../../../operator/keys/keyrings.ts";
-import { buildConfigFiles, CONFIG_FILES } from "../../../operator/objects/broker-config.ts";
+import { accessInPod, POD_CONFIG_FILE } from "../../../broker/client/admin.ts";
+import { buildConfigFiles, CONFIG_FILES, CONFIG_PATH } from "../../../operator/objects/broker-config.ts";
+import { PORTS } from "../../../operator/objects/names.ts";
 import { buildConfigMap } from "../../../operator/objects/config-map.ts";
 import { buildStatefulSet, storageOf } from "../../../operator/objects/stateful-set.ts";
 import { resolveSettings } from "../../../operator/plan/settings.ts";
@@ -35,6 +37,15 @@ test("scaling, logins, TLS and reloadable settings change the files and leave th
   const [first, later] = [build({}, 1), build({ config: RELOADABLE, allowAnonymous: true, tls: { mode: "Off" } }, 5)];
   expect(later.revision).not.toBe(first.revision);
   expect(later.template).toEqual(first.template);
+});
+
+test("the command line in a pod finds the admin API from the broker's files", async () => {
+  const directory = await scratchDirectory();
+  const { files } = build({}, 3, directory);
+  for (const name of [CONFIG_FILES.options, CONFIG_FILES.ca]) await writeFile(join(directory, name), files[name]!);
+  const access = await accessInPod(join(directory, CONFIG_FILES.options));
+  expect(access).toMatchObject({ token: keyring.current.adminToken, ca: files[CONFIG_FILES.ca] });
+  expect([POD_CONFIG_FILE, access?.url.port]).toEqual([join(CONFIG_PATH, CONFIG_FILES.options), String(PORTS.admin)]);
 });
 
 test("brokers may found a cluster only until its id is on record, and never get the CA's key", () => {
