@@ -1,6 +1,17 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments, type Document, type Tags } from "yaml";
+import { buffer } from "node:stream/consumers";
+import {
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseAllDocuments,
+  stringify,
+  type Document,
+  type Tags,
+} from "yaml";
 import { StartupError } from "../broker/model/errors.ts";
 
 /** Its message has one problem a line, each as "file:line: field: what is wrong". */
@@ -17,12 +28,19 @@ export interface SourceDocument {
 }
 
 const MANIFEST_FILE = /\.(ya?ml|json)$/i;
+const STANDARD_INPUT = "-";
 
-/** The documents that are not empty, in the given files and directly in the given directories. */
+export function titleOfPath(path: string): string {
+  return path === STANDARD_INPUT ? "<stdin>" : path;
+}
+
+/** The documents that are not empty, in the given files and directly in the given directories. `-` is standard input. */
 export async function readDocuments(paths: readonly string[]): Promise<SourceDocument[]> {
   const documents: SourceDocument[] = [];
   for (const path of paths) {
-    for (const file of await filesAt(path)) documents.push(...parseDocuments(await readText(file), file));
+    for (const file of await filesAt(path)) {
+      for (const document of parseDocuments(await readText(file), titleOfPath(file))) documents.push(document);
+    }
   }
   return documents;
 }
@@ -42,7 +60,7 @@ export function itemsOf(document: SourceDocument): SourceDocument[] {
 }
 
 async function filesAt(path: string): Promise<string[]> {
-  if (!(await orUnreadable(path, stat(path))).isDirectory()) return [path];
+  if (path === STANDARD_INPUT || !(await orUnreadable(path, stat(path))).isDirectory()) return [path];
   const names = await orUnreadable(path, readdir(path));
   // Editors and macOS leave hidden files beside the real ones.
   const manifests = names.filter((name) => MANIFEST_FILE.test(name) && !name.startsWith("."));
@@ -51,11 +69,11 @@ async function filesAt(path: string): Promise<string[]> {
 }
 
 export async function readText(file: string): Promise<string> {
-  const bytes = await orUnreadable(file, readFile(file));
+  const bytes = await orUnreadable(file, file === STANDARD_INPUT ? buffer(process.stdin) : readFile(file));
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new ManifestError(`${file}: the file is not UTF-8 text; save it as UTF-8`);
+    throw new ManifestError(`${titleOfPath(file)}: the file is not UTF-8 text; save it as UTF-8`);
   }
 }
 
@@ -70,7 +88,7 @@ function withoutTimes(tags: Tags): Tags {
   return tags.filter((tag) => typeof tag === "string" || !(tag.tag.endsWith(":timestamp") || tag.format === "TIME"));
 }
 
-function parseDocuments(text: string, file: string): SourceDocument[] {
+export function parseDocuments(text: string, file: string): SourceDocument[] {
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
   const options = {
@@ -87,6 +105,13 @@ function parseDocuments(text: string, file: string): SourceDocument[] {
     const value = valueOf(document, locate([]));
     return value === undefined ? [] : [{ value, syntax: document, locate }];
   });
+}
+
+/** As Kubernetes reads it, where a bare "yes" is no text. */
+export function writeDocuments(values: readonly object[]): string {
+  return values
+    .map((value) => stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false }))
+    .join("---\n");
 }
 
 export function valueOf(document: Document, origin: string): unknown {

@@ -14,6 +14,8 @@ import {
 } from "./stored.ts";
 import { bytesIfSet, nanosIfSet } from "./units.ts";
 
+export const KEY_VALUE_PREFIX = "KV_";
+
 const fields = z.strictObject({
   bucket: field.bucketName.optional().describe("The bucket's name. The resource's name by default."),
   history: z.int().min(1).max(64).default(1).describe("How many values of each key are kept."),
@@ -45,10 +47,8 @@ const spec = withRules(fields, [
   },
 ]);
 
-const STREAM_PREFIX = "KV_";
-
 function streamName(bucket: KeyValueSpec, resourceName: string): string {
-  return STREAM_PREFIX + (bucket.bucket ?? resourceName);
+  return KEY_VALUE_PREFIX + (bucket.bucket ?? resourceName);
 }
 
 /** The stream that ADR-8 of NATS specifies for a bucket. */
@@ -73,7 +73,7 @@ function draft(bucket: KeyValueSpec, resourceName: string): StreamDraft {
     republish: republishDraft(bucket.republish),
   };
   return withOrigins(own, {
-    mirror: bucket.mirror && { ...bucket.mirror, name: STREAM_PREFIX + bucketOf(bucket.mirror) },
+    mirror: bucket.mirror && { ...bucket.mirror, name: KEY_VALUE_PREFIX + bucketOf(bucket.mirror) },
     sources: bucket.sources?.map((source) => sourceFor(name, source)),
   });
 }
@@ -84,13 +84,13 @@ function keysOf(bucket: string): string {
 
 /** Clients take either the bucket's name or its stream's. */
 function bucketOf({ name }: OriginSpec): string {
-  return name.startsWith(STREAM_PREFIX) ? name.slice(STREAM_PREFIX.length) : name;
+  return name.startsWith(KEY_VALUE_PREFIX) ? name.slice(KEY_VALUE_PREFIX.length) : name;
 }
 
 /** Another bucket's keys become this one's, unless the source says otherwise. */
 function sourceFor(bucket: string, source: OriginSpec): OriginSpec {
   const from = bucketOf(source);
-  const named = { ...source, name: STREAM_PREFIX + from };
+  const named = { ...source, name: KEY_VALUE_PREFIX + from };
   if (from === bucket || source.subjectTransforms) return named;
   // A filter that begins otherwise is left for the brokers to refuse beside the transform.
   const prefix = `$KV.${from}.`;
@@ -110,7 +110,7 @@ const KEEPS_ITS_KEYS: Validation = {
     "!has(oldSelf.spec.mirror)",
     "has(self.spec.mirror)",
     "has(oldSelf.spec.mirror.subjectTransforms)",
-    `oldSelf.spec.mirror.name in [${OWN_NAME}, '${STREAM_PREFIX}' + ${OWN_NAME}]`,
+    `oldSelf.spec.mirror.name in [${OWN_NAME}, '${KEY_VALUE_PREFIX}' + ${OWN_NAME}]`,
   ].join(" || "),
   message: "cannot be removed, since its keys are stored under another bucket's name",
   fieldPath: ".spec.mirror",

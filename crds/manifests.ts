@@ -1,13 +1,13 @@
 import { APPLY_ORDER, nameOf, type Desired, type DesiredSet } from "../broker/apply/desired.ts";
 import { settleConsumer } from "../broker/model/consumer-rules.ts";
 import { BrokerError } from "../broker/model/errors.ts";
-import type { StreamConfig, StreamDraft } from "../broker/model/stream-config.ts";
+import type { StreamConfig } from "../broker/model/stream-config.ts";
 import { settleStream } from "../broker/model/stream-rules.ts";
 import { ACCOUNT } from "./account.ts";
 import { bindingSetOf } from "./amqp-fields.ts";
 import { BROKER_CLUSTER } from "./broker-cluster.ts";
 import { CONSUMER, consumerCaveat, consumerDraft } from "./consumer.ts";
-import { isMapping, itemsOf, ManifestError, readDocuments, type SourceDocument } from "./documents.ts";
+import { isMapping, itemsOf, ManifestError, readDocuments, titleOfPath, type SourceDocument } from "./documents.ts";
 import { EXCHANGE, exchangeOf } from "./exchange.ts";
 import { API_GROUP, API_VERSION, type Kind } from "./kind.ts";
 import { KINDS, STORED_KINDS } from "./kinds.ts";
@@ -23,10 +23,17 @@ type Reading = { desired?: Desired[]; notice?: string; problems?: Problem[] };
 
 /** What the manifests in the given files and directories ask of a broker. Throws a `ManifestError` if any is wrong. */
 export async function readManifests(paths: readonly string[]): Promise<DesiredSet> {
+  const read = desiredBy(await readDocuments(paths));
+  if (paths.length > 0 && read.desired.length === 0)
+    read.notices.push(`There is nothing to apply in ${paths.map(titleOfPath).join(", ")}.`);
+  return read;
+}
+
+export function desiredBy(sources: readonly SourceDocument[]): DesiredSet {
   const specOrigins = new Map<Desired, string>();
   const notices: string[] = [];
   const problems: string[] = [];
-  const documents = (await readDocuments(paths)).flatMap(itemsOf);
+  const documents = sources.flatMap(itemsOf);
   const secrets = documents.flatMap(({ value }) => (isRemoteSecret(value) ? [value] : []));
   for (const document of documents) {
     const reading = readResource(document, secrets);
@@ -38,7 +45,6 @@ export async function readManifests(paths: readonly string[]): Promise<DesiredSe
   const desired = APPLY_ORDER.flatMap((kind) => found.filter((item) => item.kind === kind));
   problems.push(...repetitions(desired), ...brokenRules(desired, specOrigins));
   if (problems.length > 0) throw new ManifestError(problems.join("\n"));
-  if (paths.length > 0 && desired.length === 0) notices.push(`There is nothing to apply in ${paths.join(", ")}.`);
   return { desired, notices };
 }
 
@@ -81,7 +87,9 @@ function readOfKind(kind: Kind, resource: object, origin: string, secrets: reado
     const checked = checkResource(stored, resource);
     if (!checked.ok) return checked;
     if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
-    return readLogins(origin, stored.draft(checked.spec, checked.name), stored.remotes?.(checked.spec) ?? [], secrets);
+    const draft = stored.draft(checked.spec, checked.name);
+    const stream = { kind: "stream", origin, draft, declaredAs: stored.kind } as const;
+    return readLogins(stream, stored.remotes?.(checked.spec) ?? [], secrets);
   }
   if (kind === CONSUMER) {
     const checked = checkResource(CONSUMER, resource);
@@ -131,7 +139,8 @@ function isRemoteSecret(value: unknown): value is object {
 }
 
 /** A remote's Secret is among the same files, in place of the same namespace. */
-function readLogins(origin: string, draft: StreamDraft, remotes: RemoteSpec[], secrets: readonly object[]): Reading {
+function readLogins(stream: Desired & { kind: "stream" }, remotes: RemoteSpec[], secrets: readonly object[]): Reading {
+  const { draft } = stream;
   const usable = secrets.flatMap((secret) => secretSchema.safeParse(secret).data ?? []);
   try {
     const named = secretNamesOf(remotes).map((name) => {
@@ -139,7 +148,7 @@ function readLogins(origin: string, draft: StreamDraft, remotes: RemoteSpec[], s
       if (found.length === 1) return found[0];
       throw new UnfitSecret(`The files must hold one Secret ${name} with the label ${REMOTE_LABEL}: "true".`);
     });
-    return { desired: [{ kind: "stream", origin, draft: withLogins(draft, remotes, named) }] };
+    return { desired: [{ ...stream, draft: withLogins(draft, remotes, named) }] };
   } catch (error) {
     if (!(error instanceof UnfitSecret)) throw error;
     return { problems: [{ path: ["spec", draft.mirror ? "mirror" : "sources"], message: error.message }] };
@@ -148,7 +157,7 @@ function readLogins(origin: string, draft: StreamDraft, remotes: RemoteSpec[], s
 
 /** Refused, since going on would put a tenant's streams where the default account's clients can read them. */
 function onlyForOperator(path: string[], what: string): Reading {
-  const message = `${what} needs the operator; manifest files are applied to the default account only`;
+  const message = `${what} needs the operator; files go to one account: the default one for serve -f, and that of the login for apply`;
   return { problems: [{ path, message }] };
 }
 

@@ -6,6 +6,8 @@ import { fixed, withRules } from "./rules.ts";
 import { storedDraft, storedFields, storedKindParts, type StoredKind } from "./stored.ts";
 import { nanosIfSet } from "./units.ts";
 
+export const OBJECT_STORE_PREFIX = "OBJ_";
+
 const fields = z.strictObject({
   bucket: field.bucketName.optional().describe("The bucket's name. The resource's name by default."),
   ttl: field.duration.optional().describe("How long an object is kept. No limit by default."),
@@ -16,7 +18,7 @@ const fields = z.strictObject({
 export type ObjectStoreSpec = z.infer<typeof fields>;
 
 function streamName(store: ObjectStoreSpec, resourceName: string): string {
-  return `OBJ_${store.bucket ?? resourceName}`;
+  return OBJECT_STORE_PREFIX + (store.bucket ?? resourceName);
 }
 
 /** The stream that ADR-20 of NATS specifies for a bucket: one subject space for chunks and one for their metadata. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { remoteKey } from "../broker/model/remotes.ts";
+import { REMOTE_KEY, remoteKey } from "../broker/model/remotes.ts";
 import type { StreamDraft } from "../broker/model/stream-config.ts";
 import { API_GROUP } from "./kind.ts";
 import type { RemoteSpec } from "./origins.ts";
@@ -34,6 +34,16 @@ const FIELDS: Record<string, string> = {
 };
 
 const SINGLE_LINES = ["NATS_USER", "NATS_PASSWORD", "NATS_TOKEN"];
+
+/** The keys of a Secret that would give the remote the login and the certificates that it has in this metadata. */
+export function secretKeysOf(metadata: Record<string, string>, remote: string): string[] {
+  return Object.keys(FIELDS).filter((key) => remoteKey(remote, FIELDS[key]) in metadata);
+}
+
+/** Whether the value of this key of the metadata comes from a Secret. */
+export function isLoginKey(key: string): boolean {
+  return Object.values(FIELDS).includes(REMOTE_KEY.exec(key)?.[2] ?? "");
+}
 
 export function secretNamesOf(remotes: readonly RemoteSpec[]): string[] {
   return [...new Set(remotes.flatMap(({ secretName }) => secretName ?? []))];

@@ -44,6 +44,21 @@ export function sizeBytes(size: string | number): number {
   return typeof size === "number" ? size : Number(sumOfAmounts(size, BYTES_PER_UNIT));
 }
 
+/** In the largest unit that leaves no fraction. Weeks read worse than days. */
+export function durationText(duration: Nanos): string {
+  return inLargestUnit(BigInt(duration), NANOS_PER_UNIT, ["y", "d", "h", "m", "s", "ms", "us", "ns"]) ?? "0";
+}
+
+/** With the largest unit that leaves no fraction, if there is one. */
+export function sizeText(bytes: number): string | number {
+  return inLargestUnit(BigInt(bytes), BYTES_PER_UNIT, ["Ti", "T", "Gi", "G", "Mi", "M", "Ki"]) ?? bytes;
+}
+
+function inLargestUnit(amount: bigint, units: Record<string, bigint>, choice: string[]): string | undefined {
+  const unit = choice.find((each) => amount > 0n && amount % units[each] === 0n);
+  return unit && `${amount / units[unit]}${unit}`;
+}
+
 export function nanosIfSet(text: string | undefined): Nanos | undefined {
   return text === undefined ? undefined : durationNanos(text);
 }

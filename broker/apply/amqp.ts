@@ -3,6 +3,7 @@ import { bindingId, type Binding, type Exchange } from "../model/amqp/topology.t
 import { textOfBytes, type ByteString } from "../model/bytes.ts";
 import { BrokerError, isFailure } from "../model/errors.ts";
 import type { StreamInfo } from "../model/info.ts";
+import type { StreamConfig } from "../model/stream-config.ts";
 import type { StreamManager, TopologyManager } from "../model/stream-manager.ts";
 import { applyStream, type Applied, type Change } from "./apply.ts";
 import type { BindingSet } from "./desired.ts";
@@ -16,12 +17,15 @@ export interface AppliedBindings {
 /** Creates the queue, or adopts one that was declared alike. Writes nothing if it matches the draft. */
 export async function applyQueue(manager: StreamManager, draft: QueueDraft): Promise<Applied<StreamInfo>> {
   const found = await manager.findStream(draft.name);
-  if (!found) return applyStream(manager, draft);
-  const { queue } = found.config;
+  return applyStream(manager, found ? adopting(found.config, draft) : draft);
+}
+
+/** The draft for a queue whose stream exists. Throws unless that is a queue which was declared alike. */
+export function adopting({ queue }: StreamConfig, draft: QueueDraft): QueueDraft {
   if (!queue) throw new BrokerError("declaredOtherwise", `the stream ${draft.name} exists and is no queue`);
   if (queue.owner) throw new BrokerError("declaredOtherwise", "a connection has an exclusive queue of that name");
   insistOnSame("queue", draft.queue, queue);
-  return applyStream(manager, { ...draft, queue });
+  return { ...draft, queue };
 }
 
 /** Creates the exchange, or adopts one that was declared alike. */
@@ -33,9 +37,8 @@ export async function applyExchange(manager: TopologyManager, exchange: Exchange
 
 /** Makes the destination's managed bindings these, and leaves those that only clients have asked for. */
 export async function applyBindings(manager: TopologyManager, set: BindingSet): Promise<AppliedBindings> {
-  const byId = (bindings: Binding[]): Map<string, Binding> => new Map(bindings.map((one) => [bindingId(one), one]));
   const wanted = byId(set.bindings);
-  const present = byId((await manager.bindingsTo(set.to, set.destination)).filter(({ managed }) => managed));
+  const present = byId(await managedBindings(manager, set));
   const missing = new Set<ByteString>();
   let changed = false;
   for (const [id, binding] of wanted) {
@@ -57,8 +60,16 @@ export async function applyBindings(manager: TopologyManager, set: BindingSet): 
   };
 }
 
+export async function managedBindings(manager: TopologyManager, set: BindingSet): Promise<Binding[]> {
+  return (await manager.bindingsTo(set.to, set.destination)).filter(({ managed }) => managed);
+}
+
+export function byId(bindings: readonly Binding[]): Map<string, Binding> {
+  return new Map(bindings.map((one) => [bindingId(one), one]));
+}
+
 /** Replacing it would lose messages or clients' bindings, so that is left to a person. */
-function insistOnSame<Declared extends object>(what: string, wanted: Declared, actual: Declared): void {
+export function insistOnSame<Declared extends object>(what: string, wanted: Declared, actual: Declared): void {
   const show = (value: unknown): string => (value === undefined ? "unset" : textOfBytes(JSON.stringify(value)));
   const fields = Object.keys({ ...wanted, ...actual }) as (keyof Declared & string)[];
   const differences = fields

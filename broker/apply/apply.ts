@@ -1,11 +1,10 @@
 import type { ConsumerDraft } from "../model/consumer-config.ts";
 import { settleConsumer } from "../model/consumer-rules.ts";
 import { BrokerError, type Failure } from "../model/errors.ts";
-import type { ConsumerInfo, StreamInfo } from "../model/info.ts";
-import type { StreamDraft } from "../model/stream-config.ts";
-import type { StreamManager } from "../model/stream-manager.ts";
+import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
+import type { AssetManager, SeenConsumer, SeenStream } from "../model/stream-manager.ts";
 import { settleStream, settleStreamUpdate } from "../model/stream-rules.ts";
-import { differingFields } from "./difference.ts";
+import { differingFields, hidesSecrets, type Comparable } from "./difference.ts";
 
 export type Change = { kind: "none" } | { kind: "created" } | { kind: "updated"; fields: string[] };
 
@@ -28,27 +27,39 @@ export function isTransient(error: unknown): boolean {
   return error instanceof BrokerError && TRANSIENT.includes(error.failure);
 }
 
-/** Makes the stream match the draft, and writes nothing if it does. */
-export async function applyStream(manager: StreamManager, draft: StreamDraft): Promise<Applied<StreamInfo>> {
-  // Sealing turns both denials on, and an update that left them out would be taken for turning them off.
-  const whole = draft.sealed ? { ...draft, denyDelete: true, denyPurge: true } : draft;
-  const wanted = settleStreamUpdate(settleStream(whole, false), whole, false);
+/** Sealing turns both denials on, and an update that left them out would be taken for turning them off. */
+function withDenials(draft: StreamDraft): StreamDraft {
+  return draft.sealed ? { ...draft, denyDelete: true, denyPurge: true } : draft;
+}
+
+/** The config that applying the draft leads to. */
+export function wantedStream(draft: StreamDraft): StreamConfig {
+  const whole = withDenials(draft);
+  return settleStreamUpdate(settleStream(whole, false), whole, false);
+}
+
+/** Makes the stream match the draft, and writes nothing if it is known to. */
+export async function applyStream<Stream extends SeenStream>(
+  manager: AssetManager<Stream>,
+  draft: StreamDraft,
+): Promise<Applied<Stream>> {
+  const wanted = wantedStream(draft);
   const found = await manager.findStream(draft.name);
   const change = changeFor(wanted, found?.config);
-  if (found && change.kind === "none") return { change, info: found };
+  if (found && change.kind === "none" && !hidesSecrets(found.config)) return { change, info: found };
   // Sealing is an update: no stream is created sealed.
   if (!found && draft.sealed) await manager.putStream({ ...draft, sealed: false });
-  const info = await manager.putStream(whole);
+  const info = await manager.putStream(withDenials(draft));
   refuseIfKept("streamInvalid", differingFields(wanted, info.config));
   return { change, info };
 }
 
 /** Makes the consumer match the draft, and writes nothing if it does. Throws `streamNotFound` without its stream. */
-export async function applyConsumer(
-  manager: StreamManager,
+export async function applyConsumer<Stream extends SeenStream, Consumer extends SeenConsumer>(
+  manager: AssetManager<Stream, Consumer>,
   streamName: string,
   draft: ConsumerDraft,
-): Promise<Applied<ConsumerInfo> & { stream: StreamInfo }> {
+): Promise<Applied<Consumer> & { stream: Stream }> {
   const stream = await manager.findStream(streamName);
   if (!stream) throw new BrokerError("streamNotFound");
   const wanted = settleConsumer(draft, stream.config, false);
@@ -73,7 +84,7 @@ export function describeChange(change: Change, subject: string): string {
   }
 }
 
-function changeFor<Config extends { metadata: Record<string, string> }>(wanted: Config, actual?: Config): Change {
+export function changeFor<Config extends Comparable>(wanted: Config, actual?: Config): Change {
   if (!actual) return { kind: "created" };
   const fields = differingFields(wanted, actual);
   return fields.length === 0 ? { kind: "none" } : { kind: "updated", fields };

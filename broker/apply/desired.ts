@@ -9,9 +9,9 @@ export interface BindingSet extends Pick<Binding, "to" | "destination"> {
   bindings: Binding[];
 }
 
-/** Something that a manifest asks for. `origin` says where, as "file:line". */
+/** Something that a manifest asks for. `origin` says where, as "file:line", and `declaredAs` by which kind of resource. */
 export type Desired =
-  | { kind: "stream"; origin: string; draft: StreamDraft }
+  | { kind: "stream"; origin: string; draft: StreamDraft; declaredAs?: string }
   | { kind: "consumer"; origin: string; stream: string; draft: ConsumerDraft }
   | { kind: "queue"; origin: string; draft: QueueDraft }
   | { kind: "exchange"; origin: string; draft: Exchange }

@@ -27,13 +27,13 @@ export async function applyManifests(
   logger: Logger,
   stopping: AbortSignal,
 ): Promise<void> {
-  const { applyDesired } = await import("../apply/apply-desired.ts");
+  const { applyDesired, targetOf } = await import("../apply/apply-desired.ts");
   const { isTransient } = await import("../apply/apply.ts");
   for (const item of desired) {
     const reasons = new Set<string>();
     while (!stopping.aborted) {
       try {
-        logger.info((await applyDesired(manager, item)).summary);
+        logger.info((await applyDesired(targetOf(manager), item)).summary);
         break;
       } catch (error) {
         if (stopping.aborted) return;

@@ -1,5 +1,6 @@
 import type { DeliveryRef, StreamEvent } from "../model/outputs.ts";
-import { NEVER, writeFollowers } from "./info-json.ts";
+import { NEVER } from "../model/time-text.ts";
+import { writeFollowers } from "./info-json.ts";
 import type { Advisory } from "./outlet.ts";
 
 export function advisoryOf(event: StreamEvent, stream: string): Advisory {

@@ -1,9 +1,9 @@
 import { isValidPriorityGroup } from "../model/consumer-rules.ts";
 import { BrokerError } from "../model/errors.ts";
 import { msToNanos } from "../model/nanos.ts";
-import { formatTimeMicros, parseTimeMicros } from "../model/time-text.ts";
+import { NEVER } from "../model/time-text.ts";
 import { choice, decode, flag, integer, record, text, time, unsigned } from "../model/api/codec.ts";
-import { CONSUMER_CONFIG, draftOfConsumer, type WireConsumer } from "../model/api/consumer-config-json.ts";
+import { CONSUMER_CONFIG, draftOfConsumer, pauseTimeOf, type WireConsumer } from "../model/api/consumer-config-json.ts";
 import {
   BLANK_PAGE,
   decodeOptional,
@@ -14,7 +14,7 @@ import {
   type ApiRequest,
   type Endpoint,
 } from "./endpoint.ts";
-import { NEVER, writeConsumerInfo } from "./info-json.ts";
+import { writeConsumerInfo } from "./info-json.ts";
 import { checkConsumerSubjects } from "./permissions.ts";
 import { invalidJson } from "../model/api/request-json.ts";
 
@@ -103,12 +103,6 @@ async function remove({ streams, names: [stream, consumer], body }: ApiRequest):
   expectEmpty(body);
   await streams.call(stream, "deleteConsumer", { consumer });
   return { success: true };
-}
-
-/** In UTC. Go clients send the zero time for "not paused". */
-function pauseTimeOf(written: string = NEVER): string {
-  const micros = parseTimeMicros(written);
-  return micros === undefined || written === NEVER ? "" : formatTimeMicros(micros);
 }
 
 async function pause({ streams, names: [stream, consumer], body }: ApiRequest): Promise<object> {

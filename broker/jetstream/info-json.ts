@@ -11,15 +11,13 @@ import type {
 import { RawJson } from "../model/json.ts";
 import { msToNanos } from "../model/nanos.ts";
 import type { SubjectPage } from "../model/requests.ts";
-import { formatTimeMicros } from "../model/time-text.ts";
+import { formatTimeMicros, NEVER } from "../model/time-text.ts";
 import { writeConsumerConfig } from "../model/api/consumer-config-json.ts";
 import type { JetStreamOptions } from "./options.ts";
 import { writeOriginStatuses } from "../model/api/origin-json.ts";
 import { writeStreamConfig } from "../model/api/stream-config-json.ts";
 
 const MAX_LOST_LISTED = 10_000;
-
-export const NEVER = "0001-01-01T00:00:00Z";
 
 export function writeNow({ clock }: JetStreamOptions): string {
   return formatTimeMicros(Math.floor(clock.nowMs() * 1000));

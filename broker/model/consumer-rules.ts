@@ -28,7 +28,7 @@ const FLOW_ACK_HEARTBEAT_NS = 1e9;
 const SHORTEST_HEARTBEAT_NS = 100e6;
 const SHORTEST_PULL_EXPIRY_NS = 1e6;
 
-const UNSET: ConsumerConfig = {
+export const UNSET_CONSUMER: ConsumerConfig = {
   name: "",
   durable: false,
   description: "",
@@ -66,7 +66,7 @@ const UNSET: ConsumerConfig = {
 
 /** Fills in a draft's defaults and checks it. `pedantic` refuses what would otherwise be adjusted. */
 export function settleConsumer(draft: ConsumerDraft, stream: StreamConfig, pedantic: boolean): ConsumerConfig {
-  const config = withDefaults(UNSET, draft);
+  const config = withDefaults(UNSET_CONSUMER, draft);
   clearNegatives(config, pedantic);
   fillDefaults(config, stream, pedantic);
   checkName(config);

@@ -16,6 +16,11 @@ export interface ReportedConsumer {
   push_bound?: boolean;
 }
 
+interface NamePage {
+  total: number;
+  streams: string[] | null;
+}
+
 interface ConsumerPage {
   total: number;
   limit: number;
@@ -29,8 +34,16 @@ export class SilentConsumer extends Error {}
 /** Past this, a stream's consumers are not copied. */
 const MAX_LISTED_CONSUMERS = 65_536;
 
-/** The durable consumers that applications use, as opposed to those that feed mirrors and sources. */
-export async function listLastingConsumers(page: (offset: number) => Promise<unknown>): Promise<ReportedConsumer[]> {
+export async function listStreamNames(page: (offset: number) => Promise<NamePage>): Promise<string[]> {
+  const names: string[] = [];
+  for (;;) {
+    const { total, streams } = await page(names.length);
+    names.push(...(streams ?? []));
+    if (names.length >= total || !streams?.length) return names;
+  }
+}
+
+export async function listConsumers(page: (offset: number) => Promise<unknown>): Promise<ReportedConsumer[]> {
   const all: ReportedConsumer[] = [];
   for (;;) {
     const { total, limit, consumers, missing } = (await page(all.length)) as ConsumerPage;
@@ -41,6 +54,12 @@ export async function listLastingConsumers(page: (offset: number) => Promise<unk
     // A cluster of nats-server 2.9 gives the length of the page as the total, so a full page may not be the last.
     if (!consumers?.length || (all.length >= total && consumers.length !== limit)) break;
   }
+  return all;
+}
+
+/** The durable consumers that applications use, as opposed to those that feed mirrors and sources. */
+export async function listLastingConsumers(page: (offset: number) => Promise<unknown>): Promise<ReportedConsumer[]> {
+  const all = await listConsumers(page);
   return all.filter(({ config }) => config.durable_name && !config.sourcing && config.ack_policy !== "flow_control");
 }
 

@@ -29,7 +29,7 @@ const SHORTEST_WINDOW_NS = 100e6;
 const SHORTEST_MARKER_TTL_NS = 1e9;
 const DEFAULT_DUPLICATE_WINDOW_NS = 120e9;
 
-const DEFAULTS: StreamConfig = {
+export const UNSET_STREAM: StreamConfig = {
   name: "",
   description: "",
   subjects: [],
@@ -66,7 +66,7 @@ const DEFAULTS: StreamConfig = {
 
 /** Fills in a draft's defaults and checks it. `pedantic` refuses what would otherwise be adjusted. */
 export function settleStream(draft: StreamDraft, pedantic: boolean): StreamConfig {
-  const config = withDefaults(DEFAULTS, draft);
+  const config = withDefaults(UNSET_STREAM, draft);
   settleLabels(config);
   streamFeatures(config.metadata);
   settleLimits(config, pedantic);

@@ -2,6 +2,9 @@ import { nanosOf, type Nanos } from "./nanos.ts";
 
 const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:[.,](\d+))?(Z|[+-]\d\d:\d\d)$/;
 
+/** Go's zero time. */
+export const NEVER = "0001-01-01T00:00:00Z";
+
 /** Rounds up: stored times are whole microseconds, so "at or after" and "before" keep their meaning. */
 export function parseTimeMicros(text: string): number | undefined {
   const [, day, clock, fraction = "", offset] = RFC_3339.exec(text) ?? [];

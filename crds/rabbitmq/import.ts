@@ -1,13 +1,13 @@
-import { stringify } from "yaml";
 import { BUILT_IN_EXCHANGES } from "../../broker/model/amqp/topology.ts";
 import { ACCOUNT } from "../account.ts";
 import { binding as bindingSchema, type BindingSpec } from "../amqp-fields.ts";
-import { ManifestError } from "../documents.ts";
+import { ManifestError, writeDocuments } from "../documents.ts";
 import { EXCHANGE } from "../exchange.ts";
 import * as field from "../fields.ts";
 import { API_VERSION, withoutUnset, type Kind } from "../kind.ts";
 import { QUEUE } from "../queue.ts";
 import { describeProblem, problemsOf } from "../resource-check.ts";
+import { accountNameOf, resourceNameOf } from "../resource-names.ts";
 import {
   DEFAULT_VHOST,
   noticesOnTheRest,
@@ -18,7 +18,6 @@ import {
   type RabbitBinding,
 } from "./definitions.ts";
 import { Policies } from "./policies.ts";
-import { accountNameOf, resourceNameOf } from "./resource-names.ts";
 import { exchangeSpecOf, queueSpecOf, type Spec } from "./specs.ts";
 
 const NOT_IMPORTED = "which is not imported (an export may lack internal exchanges)";
@@ -52,9 +51,7 @@ export async function importDefinitions(
   for (const vhost of vhosts) run.addVhost(vhost);
   const notices = [...run.notices, ...noticesOnTheRest(definitions)];
   if (run.manifests.length === 0) notices.push(`${file} has no queue or exchange to import`);
-  // As Kubernetes reads it, where a bare "yes" is no text.
-  const documents = run.manifests.map((manifest) => stringify(manifest, { version: "1.1", lineWidth: 0 }));
-  return { yaml: documents.join("---\n"), notices: notices.map((notice) => `${notice}.`) };
+  return { yaml: writeDocuments(run.manifests), notices: notices.map((notice) => `${notice}.`) };
 }
 
 function vhostsOf({ vhosts, exchanges, queues, bindings, policies }: Definitions): string[] {

@@ -1,6 +1,12 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { errors } from "@nats-io/transport-node";
-import { floorOf, listLastingConsumers, SilentConsumer, type ReportedConsumer } from "../../model/origin-reports.ts";
+import {
+  floorOf,
+  listLastingConsumers,
+  listStreamNames,
+  SilentConsumer,
+  type ReportedConsumer,
+} from "../../model/origin-reports.ts";
 import type { Client } from "../client.ts";
 import { ClientFailure, explainFailure, hasNoResponders } from "../failures.ts";
 import type { WireStream } from "./configs.ts";
@@ -63,15 +69,8 @@ export class Side {
     this.#prefix = prefix;
   }
 
-  async streamNames(): Promise<string[]> {
-    const names: string[] = [];
-    for (;;) {
-      const page = await this.#ask<{ total: number; streams: string[] | null }>("STREAM.NAMES", {
-        offset: names.length,
-      });
-      names.push(...(page.streams ?? []));
-      if (names.length >= page.total || !page.streams?.length) return names;
-    }
+  streamNames(): Promise<string[]> {
+    return listStreamNames((offset) => this.#ask("STREAM.NAMES", { offset }));
   }
 
   describe(stream: string): Promise<WireInfo> {

@@ -1,5 +1,6 @@
 import type { ConsumerConfig, ConsumerDraft } from "../consumer-config.ts";
 import { BrokerError } from "../errors.ts";
+import { formatTimeMicros, NEVER, parseTimeMicros } from "../time-text.ts";
 import { reportedMetadata } from "./api-level.ts";
 import {
   choice,
@@ -90,13 +91,25 @@ export function draftOfConsumer(wire: Partial<WireConsumer>, name: string): Cons
   return { ...rest, name, durable: Boolean(durableName), filters: filter ? [filter] : filters, filtersListed: !filter };
 }
 
+/** In UTC. Go clients send the zero time for "not paused". */
+export function pauseTimeOf(written: string = NEVER): string {
+  const micros = parseTimeMicros(written);
+  return micros === undefined || written === NEVER ? "" : formatTimeMicros(micros);
+}
+
+export function wireOfConsumer(draft: ConsumerDraft): Partial<WireConsumer> {
+  return {
+    ...draft,
+    durableName: draft.durable ? draft.name : "",
+    filter: draft.filtersListed ? "" : draft.filters?.at(0),
+    filters: draft.filtersListed ? draft.filters : [],
+  };
+}
+
 export function writeConsumerConfig(config: ConsumerConfig): unknown {
   return CONSUMER_CONFIG.write({
-    ...config,
+    ...wireOfConsumer(config),
     sourcing: config.copier !== undefined,
-    durableName: config.durable ? config.name : "",
-    filter: config.filtersListed ? "" : config.filters.at(0),
-    filters: config.filtersListed ? config.filters : [],
     metadata: reportedMetadata(config.metadata, requiredLevel(config)),
   });
 }

@@ -88,7 +88,7 @@ const FIELDS: Fields<Stated> = {
   metadata: ["metadata", labels],
 };
 
-const CONFIG = record(FIELDS);
+export const STREAM_CONFIG: Codec<Partial<Stated>> = record(FIELDS);
 
 const REQUEST = record<Stated & { pedantic: boolean }>({ ...FIELDS, pedantic: ["pedantic", flag] });
 
@@ -103,7 +103,10 @@ export function readStreamConfig(json: unknown): { draft: StreamDraft; pedantic:
 }
 
 export function writeStreamConfig(config: StreamConfig): unknown {
-  return CONFIG.write({ ...config, metadata: reportedMetadata(redactSecrets(config.metadata), requiredLevel(config)) });
+  return STREAM_CONFIG.write({
+    ...config,
+    metadata: reportedMetadata(redactSecrets(config.metadata), requiredLevel(config)),
+  });
 }
 
 function requiredLevel(config: StreamConfig): number {

@@ -1,7 +1,7 @@
 import { Agent } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { applyDesired } from "../../../broker/apply/apply-desired.ts";
+import { applyDesired, targetOf } from "../../../broker/apply/apply-desired.ts";
 import { capReplicas } from "../../../broker/apply/desired.ts";
 import { ADMIN_PATHS } from "../../../broker/model/admin-contract.ts";
 import { API_VERSION } from "../../../crds/kind.ts";
@@ -28,7 +28,7 @@ const exchange = (name: string, spec: object = {}) => ({ kind: "Exchange", spec:
 async function applyFile(path: string): Promise<string[]> {
   const changes: string[] = [];
   for (const item of capReplicas((await readManifests([path])).desired, 3).desired) {
-    const { change, summary } = await applyDesired(admin, item);
+    const { change, summary } = await applyDesired(targetOf(admin), item);
     if (change.kind !== "none") changes.push(summary);
   }
   return changes;

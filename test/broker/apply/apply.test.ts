@@ -4,7 +4,7 @@ import { Objm } from "@nats-io/obj";
 import { nanos } from "@nats-io/transport-node";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { applyDesired } from "../../../broker/apply/apply-desired.ts";
+import { applyDesired, targetOf } from "../../../broker/apply/apply-desired.ts";
 import { applyConsumer, applyStream } from "../../../broker/apply/apply.ts";
 import { capReplicas } from "../../../broker/apply/desired.ts";
 import { DEFAULT_ACCOUNT } from "../../../broker/model/account.ts";
@@ -28,7 +28,7 @@ test("the examples are created once, with their replicas capped for a lone broke
   const { desired, notices } = capReplicas((await readManifests(EXAMPLES)).desired, 1);
   expect(notices).toContain("The stream COURSES asks for 3 replicas and gets 1, one per broker.");
   for (const expected of ["created", "none"]) {
-    for (const item of desired) expect((await applyDesired(manager, item)).change.kind).toBe(expected);
+    for (const item of desired) expect((await applyDesired(targetOf(manager), item)).change.kind).toBe(expected);
   }
   expect(await api.streams.names().next()).toEqual(["COURSES", "KV_settings", "OBJ_uploads"]);
 });

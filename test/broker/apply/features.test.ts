@@ -3,7 +3,7 @@ import { Kvm } from "@nats-io/kv";
 import { Agent } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { applyDesired } from "../../../broker/apply/apply-desired.ts";
+import { applyDesired, targetOf } from "../../../broker/apply/apply-desired.ts";
 import { capReplicas } from "../../../broker/apply/desired.ts";
 import { readManifests } from "../../../crds/manifests.ts";
 import { AdminClient } from "../../../operator/brokers/admin-client.ts";
@@ -18,7 +18,8 @@ test("through the admin API the examples work, and applying them again changes n
   const read = await readManifests(["dead-letter", "schedules", "partitions", "mirrors"].map(example));
   const { desired } = capReplicas(read.desired, 1);
   for (const kind of ["created", "none"]) {
-    for (const item of desired) expect((await applyDesired(admin, item)).change, item.origin).toEqual({ kind });
+    for (const item of desired)
+      expect((await applyDesired(targetOf(admin), item)).change, item.origin).toEqual({ kind });
   }
 
   const connection = await broker.connect();

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { LABEL_PATTERN } from "../fields.ts";
-import { RESOURCE_NAME_PATTERN } from "../resource-check.ts";
+import { LABEL_PATTERN } from "./fields.ts";
+import { RESOURCE_NAME_PATTERN } from "./resource-check.ts";
 
 const MAX_RESOURCE_NAME_LENGTH = 253;
 const HASH_LENGTH = 12;
@@ -17,13 +17,34 @@ export function accountNameOf(vhost: string): string {
   return LABEL_PATTERN.test(vhost) ? vhost : derive([vhost]);
 }
 
-function derive(parts: string[]): string {
-  const stem = parts
+/**
+ * A name for each of one kind's resources, given the names that make it up on the brokers. Only those that would
+ * otherwise be alike get a hash.
+ */
+export function distinctNames(all: readonly string[][]): string[] {
+  let names = all.map(stemOf);
+  for (let round = 0; ; round++) {
+    const uses = new Map<string, number>([["", 1]]);
+    for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
+    if (names.every((name) => uses.get(name) === 1)) return names;
+    // A real name may look like one that was derived from another.
+    names = names.map((name, at) =>
+      uses.get(name) === 1 ? name : derive([...all[at], ...Array<string>(round).fill("")]),
+    );
+  }
+}
+
+function stemOf(parts: string[]): string {
+  return parts
     .join("-")
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
     .slice(0, MAX_STEM_LENGTH)
     .replace(/^-|-$/g, "");
+}
+
+function derive(parts: string[]): string {
+  const stem = stemOf(parts);
   const hash = createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, HASH_LENGTH);
   return stem === "" ? hash : `${stem}-${hash}`;
 }
