@@ -163,7 +163,7 @@ class Export {
     const [kind, prefix] = BUCKETS.find(([, each]) => stream.startsWith(each)) ?? [];
     if (kind && prefix) {
       const name = stream.slice(prefix.length);
-      const fit = fitAs(kind, bucketSpecOf(kind.kind, name, without(whole, ["subjects"])));
+      const fit = fitAs(kind, bucketSpecOf(kind.kind, name, without(whole, ["name", "subjects"])));
       const unlike = fit.spec ? inexact(fit.config).filter((field) => !BUCKET_HABITS.has(field)) : [fit.reason];
       if (unlike.length === 0) return { kind, name, fit };
       this.#note(

@@ -92,7 +92,7 @@ export function streamSpecOf(config: StreamConfig, secretName?: (remote: string)
 }
 
 /** It keeps the fields that the kind lacks, for the kind's check to find. */
-export function bucketSpecOf(kind: string, bucket: string, { name: _, ...stream }: Spec): Spec {
+export function bucketSpecOf(kind: string, bucket: string, stream: Spec): Spec {
   const renamed = Object.entries(stream).map(([field, value]) => [BUCKET_FIELDS[kind][field] ?? field, value]);
   return setFields({ bucket, ...(Object.fromEntries(renamed) as Spec), compression: stream.compression === "s2" });
 }
