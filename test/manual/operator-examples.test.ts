@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { z } from "zod";
-import { applyDesired } from "../../broker/apply/apply-desired.ts";
+import { applyDesired, targetOf } from "../../broker/apply/apply-desired.ts";
 import { loadConfig } from "../../broker/config/load-config.ts";
 import { STREAM } from "../../crds/stream.ts";
 import { AdminClient } from "../../operator/brokers/admin-client.ts";
