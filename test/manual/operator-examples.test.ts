@@ -43,7 +43,7 @@ test("cluster.yaml: the tenant's user can publish to its stream, and nowhere els
 
   const draft = STREAM.draft(stream.spec, stream.metadata.name);
   const admin = new AdminClient([brokers[0].broker.adminAddress!], { token: ADMIN_TOKEN, agent: new Agent() });
-  await applyDesired(admin.inAccount(stream.spec.account), { kind: "stream", origin: "cluster.yaml", draft });
+  await applyDesired(targetOf(admin.inAccount(stream.spec.account)), { kind: "stream", origin: "cluster.yaml", draft });
 
   const connection = await brokers[1].connect({ user: "shop.checkout", pass: "secret" });
   expect(await jetstream(connection).publish("orders.new")).toMatchObject({ stream: "orders", seq: 1 });
