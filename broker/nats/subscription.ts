@@ -1,5 +1,5 @@
 import type { Policy } from "../auth/policy.ts";
-import { textOfBytes, type ByteString } from "../model/bytes.ts";
+import { textOfBytes, type ByteString, type Slice } from "../model/bytes.ts";
 import type { SubscriptionReport } from "../model/connections.ts";
 import type { Message } from "../model/message.ts";
 import type { AccountSpace } from "../routing/account-space.ts";
@@ -24,7 +24,7 @@ export class Subscription implements Subscriber {
   /** It ends with this many messages received; 0 for never. */
   limit = 0;
   /** Set where the filter matches subjects that the user is denied. */
-  withholds: ((message: Message) => boolean) | undefined = undefined;
+  withholds: ((message: Message, target?: Slice) => boolean) | undefined = undefined;
 
   constructor(owner: SubscriptionOwner, sid: ByteString, filter: ByteString, queue: ByteString) {
     this.owner = owner;
@@ -38,7 +38,8 @@ export class Subscription implements Subscriber {
   screen(policy: Policy | undefined, space: AccountSpace): void {
     const denied = policy?.screenFor(this.filter, this.queue);
     // A consumer's delivery is sent to one subject, and shows another.
-    this.withholds = denied && ((message) => denied(message.subject) || denied(space.target ?? message.subject));
+    this.withholds =
+      denied && ((message, target = space.target) => denied(message.subject) || denied(target ?? message.subject));
   }
 
   receive(message: Message, publisher: Publisher | undefined): void {

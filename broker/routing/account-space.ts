@@ -266,7 +266,7 @@ export class AccountSpace implements SubjectSpace {
     if (count === 0) return false;
     if (this.#depth === this.#selections.length) this.#selections.push(new Selection(this.#fraction));
     const selection = this.#selections[this.#depth];
-    if (!selection.choose(this.#matches, count, reach, excluded, serial)) return false;
+    if (!selection.choose(this.#matches, count, reach, excluded, serial, target, message)) return false;
     this.#depth++;
     try {
       selection.send(this.account, target, message, publisher);

@@ -9,6 +9,8 @@ export interface Subscriber {
   readonly owner: Publisher;
   /** Closed while the connection is backlogged. */
   readonly gate: Gate;
+  /** Set where it drops some of what its filter matches, so that a queue group can draw another member. */
+  readonly withholds?: ((message: Message, target: Slice) => boolean) | undefined;
   /** May still be called for the message that was on its way when the subscription ended. */
   receive(message: Message, publisher: Publisher | undefined): void;
 }

@@ -34,7 +34,15 @@ export class Selection {
   }
 
   /** Says whether anyone was chosen. `serial` differs for each call; `excluded` gets nothing. */
-  choose(matches: Interest[], count: number, reach: Reach, excluded: Publisher | undefined, serial: number): boolean {
+  choose(
+    matches: Interest[],
+    count: number,
+    reach: Reach,
+    excluded: Publisher | undefined,
+    serial: number,
+    target: Slice,
+    message: Message,
+  ): boolean {
     this.#subscriberCount = this.#serviceCount = this.#linkCount = this.#remoteMemberCount = 0;
     let groupCount = 0;
     for (let position = 0; position < count; position++) {
@@ -56,8 +64,13 @@ export class Selection {
       }
     }
     for (let position = 0; position < groupCount; position++) {
-      const interest = this.#groups[position].drawn;
-      if (interest) this.#chooseMember(interest, reach, excluded);
+      const group = this.#groups[position];
+      const member = group.drawn && this.#chooseMember(group.drawn, reach, excluded);
+      if (member?.withholds?.(message, target)) {
+        const interests = interestsOf(group, matches, count);
+        const remotes = reach === "forwarded" ? [] : interests.flatMap((interest) => interest.remotes);
+        this.#drawAgain(willingMembers(interests, excluded, target, message), remotes);
+      }
     }
     return this.#subscriberCount + this.#serviceCount + this.#linkCount > 0;
   }
@@ -101,19 +114,33 @@ export class Selection {
     }
   }
 
-  #chooseMember(interest: Interest, reach: Reach, excluded: Publisher | undefined): void {
+  /** Returns the member if it is on this broker. */
+  #chooseMember(interest: Interest, reach: Reach, excluded: Publisher | undefined): Subscriber | undefined {
     const { subscribers, remotes } = interest;
     let ticket = Math.floor(this.#fraction() * weightOf(interest, reach, excluded));
     if (excluded) {
       for (const subscriber of subscribers) {
         if (subscriber.owner === excluded || ticket-- > 0) continue;
-        this.#subscribers[this.#subscriberCount++] = subscriber;
-        return;
+        return (this.#subscribers[this.#subscriberCount++] = subscriber);
       }
     } else if (ticket < subscribers.length) {
-      this.#subscribers[this.#subscriberCount++] = subscribers[ticket];
-      return;
+      return (this.#subscribers[this.#subscriberCount++] = subscribers[ticket]);
     } else ticket -= subscribers.length;
+    this.#chooseRemote(remotes, ticket);
+    return undefined;
+  }
+
+  /** Replaces the member that was chosen last, if there is any other. Peers judge their own members. */
+  #drawAgain(members: readonly Subscriber[], remotes: readonly RemoteInterest[]): void {
+    const weight = remotes.reduce((sum, remote) => sum + remote.weight, members.length);
+    if (weight === 0) return;
+    this.#subscriberCount--;
+    const ticket = Math.floor(this.#fraction() * weight);
+    if (ticket < members.length) this.#subscribers[this.#subscriberCount++] = members[ticket];
+    else this.#chooseRemote(remotes, ticket - members.length);
+  }
+
+  #chooseRemote(remotes: readonly RemoteInterest[], ticket: number): void {
     for (const remote of remotes) {
       ticket -= remote.weight;
       if (ticket >= 0) continue;
@@ -143,4 +170,18 @@ function weightOf({ subscribers, remotes }: Interest, reach: Reach, excluded: Pu
   if (excluded) for (const subscriber of subscribers) if (subscriber.owner === excluded) weight--;
   if (reach !== "forwarded") for (const remote of remotes) weight += remote.weight;
   return weight;
+}
+
+function interestsOf(group: QueueGroup, matches: readonly Interest[], count: number): Interest[] {
+  return matches.slice(0, count).filter(({ queue }) => queue === group);
+}
+
+function willingMembers(
+  interests: readonly Interest[],
+  excluded: Publisher | undefined,
+  target: Slice,
+  message: Message,
+): Subscriber[] {
+  const members = interests.flatMap(({ subscribers }) => subscribers);
+  return members.filter((member) => member.owner !== excluded && !member.withholds?.(message, target));
 }

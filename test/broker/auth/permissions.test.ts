@@ -83,6 +83,28 @@ test("a denial screens a wildcard subscription, also from other brokers, and use
   }
 });
 
+test("a queue group's message goes to a member that may have it, on this broker or another", async () => {
+  const text = restricting("subscribe { deny: news.secret }");
+  const { brokers } = await startConfiguredCluster([text, text]);
+  const [denied, publisher] = await Promise.all([logIn(brokers[0], ann), logIn(brokers[0], root)]);
+  await denied.exchange("SUB news.* q 1\r\nSUB news.> q 2\r\n");
+  for (const broker of brokers) {
+    const member = await logIn(broker, root);
+    const ready = `ready.${brokers.indexOf(broker)}`;
+    await member.exchange(`SUB *.secret q 1\r\nSUB ${ready} 2\r\n`);
+    await eventually(async () => {
+      await publisher.exchange(pub(ready));
+      expect(await member.exchange()).toContain(ready);
+    });
+    await publisher.exchange(pub("news.secret").repeat(50) + pub(ready, "last"));
+    const received = await member.readThrough(msg(ready, "2", "last"));
+    expect(received.split(msg("news.secret", "1")).length - 1).toBe(50);
+    await member.exchange("UNSUB 1\r\n");
+  }
+  await publisher.exchange(pub("news.secret"));
+  expect(await denied.exchange()).toBe("");
+});
+
 test("a denial holds for a consumer's delivery, by where it is sent and by what it shows", async () => {
   const broker = await startConfigured(restricting("subscribe { deny: [push.secret, news.secret] }"), { streams: {} });
   const admin = await broker.connect(root);
