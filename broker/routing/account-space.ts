@@ -3,7 +3,7 @@ import type { Message } from "../model/message.ts";
 import { hasWildcard } from "../model/subjects.ts";
 import { isForeignReply } from "./authority.ts";
 import type { Border, Crossing, StreamCrossing } from "./border.ts";
-import type { Gate } from "./gate.ts";
+import { Gate } from "./gate.ts";
 import { InterestTable } from "./interest-table.ts";
 import { removeAt, type Interest } from "./interest.ts";
 import type { Mappings } from "./mappings.ts";
@@ -185,6 +185,14 @@ export class AccountSpace implements SubjectSpace {
     this.#change(interest, () => interest.remove(subscriber));
   }
 
+  /** Subscribes a part of the broker as if it were a client, so that it hears every broker. Returns how to end that. */
+  listen(filter: string, receive: (message: Message) => void, owner: Publisher = { waitFor() {} }): () => void {
+    const bytes = bytesOfText(filter);
+    const subscriber: Subscriber = { owner, gate: new Gate(), receive };
+    this.subscribe(bytes, "", subscriber);
+    return () => this.unsubscribe(bytes, "", subscriber);
+  }
+
   /** Replaces what the peer said before about that filter and queue group. */
   setRemoteInterest(link: Link, { filter, queue, queueId, weight }: Announcement): void {
     const interest = this.#interests.findOrAdd(filter, queue);
@@ -258,7 +266,7 @@ export class AccountSpace implements SubjectSpace {
     if (count === 0) return false;
     if (this.#depth === this.#selections.length) this.#selections.push(new Selection(this.#fraction));
     const selection = this.#selections[this.#depth];
-    if (!selection.choose(this.#matches, count, reach, excluded, serial)) return false;
+    if (!selection.choose(this.#matches, count, reach, excluded, serial, target, message)) return false;
     this.#depth++;
     try {
       selection.send(this.account, target, message, publisher);

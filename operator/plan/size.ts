@@ -1,16 +1,10 @@
+import { brokersNeededFor } from "../../broker/model/replicas.ts";
 import { ordinalOf } from "../objects/names.ts";
 import { UNSCHEDULABLE } from "./pods.ts";
 import { volumeOf, type Survey } from "./survey.ts";
 
-/** The catalog has this many voters before any replicated stream is placed. */
-const CATALOG_VOTERS = 3;
-
 /** For this long after a broker is ready, a stream that had no room may be placed already, and would count twice. */
 const PLACING_MS = 15_000;
-
-export function brokersNeededFor(replicas: number): number {
-  return replicas === 1 ? 1 : Math.max(replicas, CATALOG_VOTERS);
-}
 
 /** So many streams, alike in what they ask for. `maxBytes` is 0 or less without a limit. */
 export interface Demand {
@@ -24,7 +18,7 @@ export interface Demand {
 export type Capacity = Record<Demand["storage"], number>;
 
 /** The fewest brokers, up to `most`, that hold these streams. No number helps one that is larger than a broker. */
-export function brokersFor(demands: readonly Demand[], capacity: Capacity, most: number): number {
+function brokersFor(demands: readonly Demand[], capacity: Capacity, most: number): number {
   const widest = demands.reduce((count, { replicas }) => Math.max(count, brokersNeededFor(replicas)), 1);
   const reserving = demands
     .filter(({ storage, maxBytes, replicas }) => maxBytes > 0 && maxBytes <= capacity[storage] && replicas <= most)
