@@ -1,3 +1,5 @@
+import { importTiers } from "./import-tiers.js";
+
 // Pure code may format a time that it was given, so `Date` as a whole cannot be banned.
 const noCurrentDate = {
   create(context) {
@@ -9,4 +11,4 @@ const noCurrentDate = {
   },
 };
 
-export default { meta: { name: "millrace" }, rules: { "no-current-date": noCurrentDate } };
+export default { meta: { name: "millrace" }, rules: { "no-current-date": noCurrentDate, "import-tiers": importTiers } };
