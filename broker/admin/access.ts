@@ -3,8 +3,12 @@ import type { AdminConfig, Config, OpenMonitoring } from "../config/config.ts";
 import { needsLogin } from "../model/permissions.ts";
 import { RequestError } from "./route.ts";
 
-export function clientsNeedCredentials({ clients, websocket }: Config): boolean {
-  return needsLogin(clients) || clients.tls?.verify === true || websocket?.tls?.verify === true;
+export function clientsNeedCredentials(config: Config): boolean {
+  return needsLogin(config.clients) || needsCertificate(config);
+}
+
+export function needsCertificate({ clients, websocket }: Config): boolean {
+  return clients.tls?.verify === true || websocket?.tls?.verify === true;
 }
 
 /** What is shown without the token. */
@@ -12,9 +16,12 @@ export function openMonitoring(config: Config): OpenMonitoring {
   return config.admin?.openMonitoring ?? (clientsNeedCredentials(config) ? "totals" : "all");
 }
 
-export function hasToken({ token, acceptedTokens = [] }: AdminConfig, authorization: string | undefined): boolean {
-  const offered = /^Bearer +(.*)$/i.exec(authorization ?? "")?.[1];
-  if (!token || offered === undefined) return false;
+export function hasToken(config: AdminConfig, authorization: string | undefined): boolean {
+  return isAdminToken(config, /^Bearer +(.*)$/i.exec(authorization ?? "")?.[1]);
+}
+
+export function isAdminToken({ token, acceptedTokens = [] }: AdminConfig, offered: string | undefined): boolean {
+  if (!token || !offered) return false;
   return [token, ...acceptedTokens].filter((expected) => sameSecret(offered, expected)).length > 0;
 }
 

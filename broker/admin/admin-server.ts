@@ -5,6 +5,8 @@ import type { Address } from "../model/address.ts";
 import { ADMIN_PATHS, ADMIN_PREFIX, METRICS_PATH, type ConfigStatus } from "../model/admin-contract.ts";
 import type { StreamService } from "../service/streams.ts";
 import { hasToken, requireToken } from "./access.ts";
+import type { DashboardOptions } from "./dashboard/api.ts";
+import { isDashboardPath, pageRoutes } from "./dashboard/page.ts";
 import { healthRoutes } from "./health.ts";
 import { serveRoutes, type AdminServer } from "./http-server.ts";
 import type { TrafficCounters } from "./metrics.ts";
@@ -25,6 +27,7 @@ export interface AdminOptions {
   /** Served with the token, also when JetStream is off. */
   configStatus: () => ConfigStatus;
   monitoring?: Route[];
+  dashboard: Omit<DashboardOptions, "streams" | "logger">;
   logger: Logger;
 }
 
@@ -33,10 +36,10 @@ export interface AdminPorts extends AdminServer {
   healthAddress: Address | undefined;
 }
 
-/** Serves health, metrics and the operator's API. Throws a `StartupError` when it cannot listen. */
+/** Serves health, metrics, the dashboard and the operator's API. Throws a `StartupError` when it cannot listen. */
 export async function startAdmin(options: AdminOptions): Promise<AdminPorts> {
   const { config, open, streams, counters, configStatus, monitoring = [], logger } = options;
-  let apiRoutes: Promise<Route[]> | undefined;
+  let operatorApi: Promise<Route[]> | undefined;
 
   function basicRoutes(trusted: boolean): Route[] {
     const named = trusted || open() !== "totals";
@@ -45,7 +48,14 @@ export async function startAdmin(options: AdminOptions): Promise<AdminPorts> {
     return [...healthRoutes(streams), { method: "GET", path: METRICS_PATH, answer }];
   }
 
-  function routesFor(path: string, { headers: { authorization } }: IncomingMessage): Route[] | Promise<Route[]> {
+  async function dashboardRoutes(request: IncomingMessage): Promise<Route[]> {
+    const { apiRoutes } = await import("./dashboard/api.ts");
+    return [...pageRoutes(), ...apiRoutes({ ...options.dashboard, streams, logger }, request)];
+  }
+
+  function routesFor(path: string, request: IncomingMessage): Route[] | Promise<Route[]> {
+    const { authorization } = request.headers;
+    if (isDashboardPath(path)) return dashboardRoutes(request);
     if (!path.startsWith(`${ADMIN_PREFIX}/`)) {
       const guarded = (route: Route): Route => ({
         ...route,
@@ -59,14 +69,18 @@ export async function startAdmin(options: AdminOptions): Promise<AdminPorts> {
     requireToken(config(), authorization, API_OFF);
     if (path === ADMIN_PATHS.config) return [{ method: "GET", path, answer: () => jsonReply(configStatus()) }];
     if (!streams) throw new RequestError(503, "JetStream is turned off on this broker");
-    return (apiRoutes ??= loadApi(streams));
+    return (operatorApi ??= loadApi(streams));
   }
 
   const { listen, healthListen } = config();
   const main = await serveRoutes(listen, routesFor, logger, () => config().tls);
   try {
     // The token counts for nothing here, so that nobody has a reason to send it in the clear.
-    const plain = healthListen && (await serveRoutes(healthListen, () => basicRoutes(false), logger));
+    const plainRoutes = (path: string): Route[] => {
+      if (isDashboardPath(path)) throw new RequestError(404, `the dashboard is at https on port ${main.address.port}`);
+      return basicRoutes(false);
+    };
+    const plain = healthListen && (await serveRoutes(healthListen, plainRoutes, logger));
     const close = async (): Promise<void> => {
       await Promise.all([main.close(), plain?.close()]);
     };

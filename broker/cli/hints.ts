@@ -2,6 +2,7 @@ import type { Desired } from "../apply/desired.ts";
 import type { Config } from "../config/config.ts";
 import type { Address } from "../model/address.ts";
 import { FeatureKey } from "../model/features.ts";
+import { formatCommand } from "../model/format.ts";
 import { admitsAnyone } from "../model/permissions.ts";
 import { DEFAULT_SERVER } from "./client-options.ts";
 import { localUrl } from "./run-files.ts";
@@ -11,7 +12,7 @@ import { escapeLines } from "./terminal.ts";
 export function hintsFor(listening: Address, config: Config, desired: readonly Desired[]): string {
   const url = localUrl(config.clients.tls?.required ? "tls" : "nats", listening);
   const server = url === DEFAULT_SERVER ? [] : ["--server", url];
-  const commands = examples(desired).map((words) => `  npx millrace ${[...words, ...server].map(shellWord).join(" ")}`);
+  const commands = examples(desired).map((words) => `  npx ${formatCommand(...words, ...server)}`);
   const login = admitsAnyone(config.clients) ? "" : ", with NATS_USER and NATS_PASSWORD or NATS_TOKEN set";
   return escapeLines(`\nMillrace is serving ${url}. In another terminal${login}, try:\n\n${commands.join("\n")}\n\n`);
 }
@@ -37,8 +38,4 @@ function examples(desired: readonly Desired[]): string[][] {
     info,
     ...(consumer && !partitioned ? [["consumer", "next", stream.name, consumer.name]] : []),
   ];
-}
-
-function shellWord(word: string): string {
-  return /^[\w.:/=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

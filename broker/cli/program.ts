@@ -4,6 +4,7 @@ import { benchCommand } from "./bench.ts";
 import { consumerCommand } from "./consumer.ts";
 import { convertCommand } from "./convert.ts";
 import { deadLettersCommand } from "./dead-letters.ts";
+import { explainCommand } from "./explain.ts";
 import { importCommand } from "./import.ts";
 import { migrateCommand } from "./migrate.ts";
 import { MILLRACE } from "./persona.ts";
@@ -24,6 +25,7 @@ export function millraceProgram(): Command {
     .addCommand(streamCommand())
     .addCommand(consumerCommand())
     .addCommand(deadLettersCommand())
+    .addCommand(explainCommand())
     .addCommand(benchCommand())
     .addCommand(storeCommand())
     .addCommand(backupCommand())

@@ -1,24 +1,7 @@
 import { writeJson } from "../model/json.ts";
+import { escapeJson } from "../model/safe-text.ts";
 
-/** Control characters, and the marks that reorder the text around them. */
-const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
-
-function escaped(character: string): string {
-  const code = character.charCodeAt(0).toString(16);
-  return code.length <= 2 ? `\\x${code.padStart(2, "0")}` : `\\u${code.padStart(4, "0")}`;
-}
-
-/** Makes text from elsewhere safe to show as part of one line. */
-export function escapeLine(text: string): string {
-  return text.replace(UNSAFE, escaped);
-}
-
-/** Like `escapeLine`, but keeps line breaks and tabs. */
-export function escapeLines(text: string): string {
-  return text.replace(UNSAFE, (character) =>
-    character === "\n" || character === "\t" ? character : escaped(character),
-  );
-}
+export { escapeLine, escapeLines } from "../model/safe-text.ts";
 
 /** JSON that means the same, and cannot drive a terminal either. */
 export function safeJson(value: unknown): string {
@@ -27,12 +10,6 @@ export function safeJson(value: unknown): string {
 
 export function safeJsonLine(value: unknown): string {
   return escapeJson(writeJson(value));
-}
-
-function escapeJson(json: string): string {
-  return json.replace(UNSAFE, (character) =>
-    character === "\n" ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
 }
 
 /** Resolves when the output has left, so a slow reader slows the command and nothing is acknowledged unseen. */

@@ -1,6 +1,6 @@
 import type { StoredMsg, StreamInfo } from "@nats-io/jetstream";
 import { deadLetterSubjectOf } from "../model/dead-letter-rules.ts";
-import { DeadHeader } from "../model/dead-letter.ts";
+import { deathOf, type LetterOrigin } from "../model/dead-letter.ts";
 import { partitioningOf, partitionNames, partitionOf } from "../model/partitions.ts";
 import { filterContains } from "../model/subjects.ts";
 import type { Client } from "./client.ts";
@@ -13,8 +13,7 @@ export interface HeldLetter {
   sequence: number;
   time: string;
   reason: string;
-  /** Where it died. */
-  origin: { stream: string; sequence: number; subject: string; consumer: string; deliveries: number };
+  origin: LetterOrigin;
   bytes: number;
 }
 
@@ -82,13 +81,6 @@ async function* storedMessages(client: Client, stream: string, first: number, la
 }
 
 function letterOf(holder: string, { header, seq, timestamp, data }: StoredMsg): HeldLetter | undefined {
-  if (!header.has(DeadHeader.stream)) return undefined;
-  const origin = {
-    stream: header.get(DeadHeader.stream),
-    sequence: Number(header.get(DeadHeader.sequence)),
-    subject: header.get(DeadHeader.subject),
-    consumer: header.get(DeadHeader.consumer),
-    deliveries: Number(header.get(DeadHeader.deliveries)),
-  };
-  return { holder, sequence: seq, time: timestamp, reason: header.get(DeadHeader.reason), origin, bytes: data.length };
+  const death = deathOf((name) => header.get(name));
+  return death && { holder, sequence: seq, time: timestamp, ...death, bytes: data.length };
 }

@@ -9,6 +9,7 @@ import { Slice } from "../model/bytes.ts";
 import { BrokerError, type Failure } from "../model/errors.ts";
 import type { FeedRequest } from "../model/feed.ts";
 import { parseJson, writeJson } from "../model/json.ts";
+import type { Glance, GlanceRequest } from "../model/overview.ts";
 import type { CallName } from "../model/requests.ts";
 import type { LossReport } from "../model/upkeep-contract.ts";
 import { FrameKind, isHeard, type Lane, type Peer, type Peers } from "./peers.ts";
@@ -43,6 +44,7 @@ interface Methods {
   /** Asks the catalog's leader to hand over, to the broker of that name if one is given. */
   catalogStepDown: { request: { preferred?: string }; reply: null };
   holdings: { request: { account: string }; reply: Holdings };
+  glance: { request: GlanceRequest; reply: Glance };
   report: { request: null; reply: BrokerReport };
   /** Answered when a broker that may stop has handed over what it can. */
   yieldLeads: { request: null; reply: null };

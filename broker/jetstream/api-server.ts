@@ -8,7 +8,7 @@ import { needsHigherLevel } from "../model/api/api-level.ts";
 import type { ApiContext, Endpoint } from "./endpoint.ts";
 import { writeError } from "./info-json.ts";
 import type { Outlet } from "./outlet.ts";
-import { partitionDenial } from "./partition-permissions.ts";
+import { partitionDenial } from "../service/partition-permissions.ts";
 
 export const API_PREFIX = "$JS.API.";
 

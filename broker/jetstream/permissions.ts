@@ -33,19 +33,6 @@ export function checkRestored(request: ApiRequest, { deadLetters }: StreamInfo, 
   throw new BrokerError("forbidden", "a snapshot with waiting dead letters needs the permission to publish anywhere");
 }
 
-/** Those of a stream's subjects, as it stores them, that the user could have published to. Throws if there are none. */
-export function writableFilters({ publisher }: ApiRequest, config: StreamConfig): string[] {
-  const { name, subjects, subjectTransform, sources } = config;
-  const stored = [
-    ...subjects,
-    ...(subjectTransform ? [destinationsOf(subjectTransform)] : []),
-    ...(sources ? [">"] : []),
-  ];
-  const writable = stored.filter((filter) => mayWrite(publisher, filter));
-  if (writable.length > 0) return writable;
-  throw new BrokerError("forbidden", `sending messages to ${name} needs the permission to publish to its subjects`);
-}
-
 /**
  * A stream subscribes to its subjects, and publishes what it renames, republishes or gives up. What the stream of that
  * name already does needs no permission, so that a user may change its other settings.

@@ -1,22 +1,17 @@
 import { MAX_REDRIVEN } from "../model/dead-letter.ts";
-import { BrokerError } from "../model/errors.ts";
+import { redrive } from "../service/redrive.ts";
 import { decode, list, record, text, unsigned } from "../model/api/codec.ts";
 import type { ApiRequest, Endpoint } from "./endpoint.ts";
-import { writableFilters } from "./permissions.ts";
 import { invalidJson } from "../model/api/request-json.ts";
 
 const REQUEST = record({ stream: ["stream", text], sequences: ["seqs", list(unsigned)] });
 
 /** Millrace's own: sends dead letters that a stream holds back to the stream where they died. */
-export const REDRIVE_API: Endpoint = { subject: "STREAM.REDRIVE.*", type: "stream_redrive", answer: redrive };
+export const REDRIVE_API: Endpoint = { subject: "STREAM.REDRIVE.*", type: "stream_redrive", answer };
 
-async function redrive(request: ApiRequest): Promise<object> {
-  const { streams, names, body } = request;
+async function answer({ streams, names: [holder], body, publisher }: ApiRequest): Promise<object> {
   const { stream = "", sequences = [] } = decode(REQUEST, body);
   if (stream === "") throw invalidJson("stream must name the stream where the letters died");
   if (sequences.length > MAX_REDRIVEN) throw invalidJson(`seqs may have at most ${MAX_REDRIVEN} sequences`);
-  const { config } = await streams.call(stream, "info", {});
-  if (config.mirror) throw new BrokerError("streamFailed", `${stream} is a mirror, and takes no other messages`);
-  if (config.sealed) throw new BrokerError("streamSealed");
-  return streams.call(names[0], "redrive", { stream, filters: writableFilters(request, config), sequences });
+  return redrive(streams, publisher, { holder, stream, sequences });
 }

@@ -14,7 +14,7 @@ import { LEADER_API } from "./leader-api.ts";
 import { MESSAGE_API } from "./message-api.ts";
 import type { JetStreamOptions } from "./options.ts";
 import { Outlet } from "./outlet.ts";
-import { partitionDenial } from "./partition-permissions.ts";
+import { partitionDenial } from "../service/partition-permissions.ts";
 import { PEER_API } from "./peer-api.ts";
 import { PULL_PREFIX, Pulls } from "./pulls.ts";
 import { restoreApi } from "./restore-api.ts";

@@ -21,6 +21,27 @@ export const DeadHeader = {
   path: "Millrace-Dead-Path",
 } as const;
 
+/** Where a letter died. */
+export interface LetterOrigin {
+  stream: string;
+  sequence: number;
+  subject: string;
+  consumer: string;
+  deliveries: number;
+}
+
+/** Undefined for a message that is no dead letter. `header` gives the empty string for one that is missing. */
+export function deathOf(header: (name: string) => string): { reason: string; origin: LetterOrigin } | undefined {
+  const origin = {
+    stream: header(DeadHeader.stream),
+    sequence: Number(header(DeadHeader.sequence)),
+    subject: header(DeadHeader.subject),
+    consumer: header(DeadHeader.consumer),
+    deliveries: Number(header(DeadHeader.deliveries)),
+  };
+  return origin.stream === "" ? undefined : { reason: header(DeadHeader.reason), origin };
+}
+
 /** A message that has to reach another stream. Its body stays where the log has it. */
 export interface DeadLetter {
   /** Rises within a stream. */

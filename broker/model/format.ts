@@ -21,3 +21,16 @@ export function formatDuration(nanos: number): string {
   const [unit, length] = DURATION_UNITS.find(([, unitNanos]) => nanos % unitNanos === 0) ?? ["ns", 1];
   return `${nanos / length}${unit}`;
 }
+
+/** Rounded down to its largest unit, for a sentence. */
+export function formatSpan(milliseconds: number): string {
+  const nanos = milliseconds * 1e6;
+  const [unit, length] = DURATION_UNITS.find(([, unitNanos]) => nanos >= 2 * unitNanos) ?? ["ms", 1e6];
+  return `${Math.floor(nanos / length)}${unit}`;
+}
+
+/** A `millrace` command that can be pasted into a shell, whatever its words hold. */
+export function formatCommand(...words: string[]): string {
+  const quoted = words.map((word) => (/^[\w.:/=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`));
+  return ["millrace", ...quoted].join(" ");
+}

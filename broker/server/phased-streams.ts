@@ -23,6 +23,10 @@ export class PhasedStreams implements StreamService {
     return this.opened.account(name);
   }
 
+  accountNames(): string[] {
+    return this.opened?.accountNames() ?? [];
+  }
+
   cluster(): ClusterStatus {
     return this.opened?.cluster() ?? this.#unfounded;
   }

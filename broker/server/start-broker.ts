@@ -115,6 +115,7 @@ class RunningBroker implements Broker {
   readonly #phased: PhasedStreams;
   readonly #startMs = Date.now();
   #config: Config;
+  #authenticator: Authenticator;
   #configLoadMs = this.#startMs;
   #running: RunningStreams | undefined;
   #amqp: AmqpServer | undefined;
@@ -136,11 +137,12 @@ class RunningBroker implements Broker {
     const accountChanged = (account: string): void =>
       [this.#clients, this.#amqp].forEach((server) => server?.recheck(account));
     this.#doorkeeper = new Doorkeeper({ logger, router, server: { id: this.id, name: this.name }, accountChanged });
+    this.#authenticator = this.#doorkeeper.authenticator(clients);
     this.#clients = new ClientServer({
       clock: systemHost.clock,
       logger,
       router,
-      authenticator: this.#doorkeeper.authenticator(clients),
+      authenticator: this.#authenticator,
       limits: clients,
       sockets: socketShares(),
       description: {
@@ -178,7 +180,7 @@ class RunningBroker implements Broker {
     const mesh = this.#mesh;
     if (admin) await this.#startAdmin(admin);
     await this.#doorkeeper.start(clients);
-    const authenticator = this.#doorkeeper.authenticator(clients);
+    const authenticator = (this.#authenticator = this.#doorkeeper.authenticator(clients));
     this.#clients.reload(clients, authenticator);
     if (streams) await this.#startStreams(streams);
     if (mesh && cluster) {
@@ -216,7 +218,7 @@ class RunningBroker implements Broker {
     this.reloadFailure = undefined;
     this.#logger.level = config.logLevel;
     reloadJwts();
-    const authenticator = this.#doorkeeper.authenticator(config.clients);
+    const authenticator = (this.#authenticator = this.#doorkeeper.authenticator(config.clients));
     this.#clients.reload(config.clients, authenticator);
     if (config.amqp) this.#amqp?.reload(this.#amqpSettings(config.amqp, authenticator));
     if (config.streams) {
@@ -238,6 +240,7 @@ class RunningBroker implements Broker {
       configStatus: () => ({ revision: this.#config.revision, reloadFailure: this.reloadFailure }),
       counters: () => Object.assign(this.#clientTraffic(), this.#clients.counters),
       monitoring: monitoringRoutes(() => (this.#phased.phase === "starting" ? undefined : this.#view())),
+      dashboard: { config: () => this.#config, authenticator: () => this.#authenticator, version: MILLRACE_VERSION },
     });
     this.adminAddress = admin.address;
     this.healthAddress = admin.healthAddress;

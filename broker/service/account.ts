@@ -17,6 +17,7 @@ import type { Publisher } from "../routing/subject-space.ts";
 import type { Cluster } from "./cluster.ts";
 import { ConsumerQuota } from "./consumer-quota.ts";
 import { managerOf } from "./manager.ts";
+import { Overviews } from "./overview.ts";
 import { totalOfStreams } from "./partition-totals.ts";
 import { PartitionedStream, partitionFor } from "./partitioned-stream.ts";
 import { recoverStream } from "./recovery.ts";
@@ -31,6 +32,7 @@ const MISSING = new BrokerError("streamNotFound");
 /** One account's view of the cluster. The catalog says what exists, and each stream's leader all else. */
 export class Account implements AccountStreams {
   readonly manager: StreamManager;
+  readonly overviews: Overviews;
   readonly #name: string;
   readonly #cluster: Cluster;
   readonly #consumers: ConsumerQuota;
@@ -43,6 +45,7 @@ export class Account implements AccountStreams {
       this,
       topologyManagerOf(cluster, name, () => this.allowance()),
     );
+    this.overviews = new Overviews(cluster, name);
     this.#name = name;
     this.#cluster = cluster;
     this.#consumers = new ConsumerQuota(cluster, name);

@@ -1,6 +1,7 @@
 import { catalogPlacement } from "../catalog/placement.ts";
 import { CatalogSeat } from "../cluster/catalog-seat.ts";
 import { Directory } from "../cluster/directory.ts";
+import { serveGlances } from "../cluster/glance.ts";
 import { GroupLinks } from "../cluster/group-links.ts";
 import { LocalStreams } from "../cluster/local-streams.ts";
 import { Mail } from "../cluster/mail.ts";
@@ -66,6 +67,7 @@ export class Engine implements StreamService {
       },
       local,
     );
+    serveGlances(parts, local);
     this.#scrubber = new Scrubber(() => this.#replicas(), options.scrubPace);
     this.#upkeep = new Upkeep(this.#cluster, () => this.#replicas());
     this.#failure = new Promise((resolve) =>
@@ -104,6 +106,10 @@ export class Engine implements StreamService {
     const account = this.#accounts.get(name) ?? new Account(name, this.#cluster);
     this.#accounts.set(name, account);
     return account;
+  }
+
+  accountNames(): string[] {
+    return [...new Set([...this.#cluster.seat.catalog.streams.values()].map(({ account }) => account))].sort();
   }
 
   cluster(): ClusterStatus {

@@ -20,7 +20,7 @@ export function managerOf(streams: Omit<AccountStreams, "manager">, topology: To
   };
 }
 
-async function unless<Result>(failure: Failure, answer: Promise<Result>): Promise<Result | undefined> {
+export async function unless<Result>(failure: Failure, answer: Promise<Result>): Promise<Result | undefined> {
   try {
     return await answer;
   } catch (error) {

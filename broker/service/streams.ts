@@ -8,6 +8,7 @@ import type { StreamDraft } from "../model/stream-config.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
 import type { BrokerLocation, ClusterHealth, LossReport, Permission } from "../model/upkeep-contract.ts";
 import type { Publisher } from "../routing/subject-space.ts";
+import type { Overviews } from "./overview.ts";
 
 /** Takes a snapshot's bytes, cut anywhere. Each call must have ended before the next. */
 export interface Restore {
@@ -59,6 +60,7 @@ export interface AccountStreams {
   /** Whether it is the system account, or the only one. */
   readonly runsCluster: boolean;
   readonly manager: StreamManager;
+  readonly overviews: Overviews;
 }
 
 /** What `UPKEEP_PATHS` offers. Brokers go by their names. */
@@ -78,6 +80,8 @@ export interface ClusterUpkeep {
 /** What the protocols and the admin port can ask of the streams side of a broker. */
 export interface StreamService {
   account(name: string): AccountStreams;
+  /** Of those that have streams, as far as this broker knows. */
+  accountNames(): string[];
   cluster(): ClusterStatus;
   upkeep(): ClusterUpkeep;
   /** Of every account, and not older than the call. Exclusive queues are left out, since they end with a connection. */

@@ -140,6 +140,7 @@ export const ROWS: Record<string, Row> = {
   "$JS.API.CONSUMER.CREATE.*.*.>": newConsumer("CONSUMER.CREATE", ".D.*", { name: "D", filter_subject: "*" }),
   "$JS.API.CONSUMER.DURABLE.CREATE.*.*": newConsumer("CONSUMER.DURABLE.CREATE", ".D", { durable_name: "D" }),
   "$JS.API.CONSUMER.INFO.*.*": onConsumer("INFO", DESCRIBED),
+  "$JS.API.CONSUMER.EXPLAIN.*.*": onConsumer("EXPLAIN", { consumers: [{ name: "C" }] }),
   "$JS.API.CONSUMER.NAMES.*": onStream("CONSUMER.NAMES", { consumers: ["C"] }),
   "$JS.API.CONSUMER.LIST.*": onStream("CONSUMER.LIST", { consumers: [DESCRIBED] }),
   "$JS.API.CONSUMER.DELETE.*.*": onConsumer("DELETE", DONE),

@@ -2,7 +2,7 @@ import type { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { filterContains } from "../model/subjects.ts";
 import type { Publisher } from "../routing/subject-space.ts";
-import type { AccountStreams } from "../service/streams.ts";
+import type { AccountStreams } from "./streams.ts";
 
 /**
  * A partitioned stream's messages go by two names, and permissions see only the one in a request's subject. So what a

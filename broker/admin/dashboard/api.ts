@@ -1,0 +1,100 @@
+import type { IncomingMessage } from "node:http";
+import { z } from "zod";
+import { DEFAULT_ACCOUNT } from "../../model/account.ts";
+import { Slice } from "../../model/bytes.ts";
+import { DASHBOARD_API } from "../../model/dashboard-contract.ts";
+import type { DashboardState, RedriveReply } from "../../model/dashboard-contract.ts";
+import { MAX_REDRIVEN } from "../../model/dead-letter.ts";
+import { BrokerError } from "../../model/errors.ts";
+import { isValidFilter } from "../../model/subjects.ts";
+import { partitionDenial } from "../../service/partition-permissions.ts";
+import { redrive } from "../../service/redrive.ts";
+import type { AccountStreams, StreamService } from "../../service/streams.ts";
+import { parseBody } from "../drafts.ts";
+import { jsonReply, RequestError, type Route, type RouteRequest } from "../route.ts";
+import { readPage } from "./messages.ts";
+import { DASHBOARD_HEADERS } from "./page.ts";
+import { identify, type Door, type Viewer } from "./viewer.ts";
+
+export interface DashboardOptions extends Door {
+  /** Undefined when JetStream is off. */
+  streams: StreamService | undefined;
+  version: string;
+}
+
+interface Visit extends Pick<Viewer, "publisher"> {
+  account: string;
+  accounts: string[];
+  streams: AccountStreams;
+}
+
+const sequence = z.int().min(1);
+const overviewQuery = z.object({ search: z.string().default(""), stream: z.string().optional() });
+const messagesQuery = z.object({
+  stream: z.string(),
+  subject: z.string().refine(isValidFilter, "is no subject or filter").default(">"),
+  from: z.coerce.number().pipe(sequence).optional(),
+});
+const redriveBody = z.strictObject({
+  holder: z.string(),
+  stream: z.string(),
+  sequences: z.array(sequence).max(MAX_REDRIVEN),
+});
+
+export function apiRoutes(options: DashboardOptions, incoming: IncomingMessage): Route[] {
+  type Handler = (visit: Visit, request: RouteRequest) => Promise<object>;
+  const route = (method: Route["method"], name: string, handler: Handler): Route => ({
+    method,
+    path: `/${DASHBOARD_API}/${name}`,
+    async answer(request) {
+      const visit = visitOf(options.streams, await identify(options, incoming), request.query.get("account"));
+      return jsonReply(await handler(visit, request), 200, DASHBOARD_HEADERS);
+    },
+  });
+  return [
+    route("GET", "overview", (visit, request) => overview(visit, request, options.version)),
+    route("GET", "messages", messages),
+    // Not POST, which another site's page could send without asking first.
+    route("PUT", "redrive", sendBack),
+  ];
+}
+
+function visitOf(service: StreamService | undefined, { account: own, publisher }: Viewer, chosen: string | null): Visit {
+  if (!service) throw new RequestError(503, "JetStream is turned off on this broker, so it has no streams to show");
+  const known = own === undefined ? service.accountNames() : [own];
+  const accounts = known.length > 0 ? known : [DEFAULT_ACCOUNT];
+  const account = accounts.find((name) => name === chosen) ?? accounts[0];
+  const streams = service.account(account);
+  if (own !== undefined) streams.allowance();
+  return { account, accounts, streams, publisher };
+}
+
+async function overview(visit: Visit, { query }: RouteRequest, version: string): Promise<DashboardState> {
+  const { account, accounts, streams, publisher } = visit;
+  const maySee = (stream: string, consumer?: string): boolean =>
+    may(visit, consumer === undefined ? `STREAM.INFO.${stream}` : `CONSUMER.INFO.${stream}.${consumer}`);
+  const choice = { ...parseBody(overviewQuery, Object.fromEntries(query)), maySee: publisher && maySee };
+  return { ...(await streams.overviews.overview(choice)), account, accounts, version };
+}
+
+function messages(visit: Visit, { query }: RouteRequest): Promise<object> {
+  const { stream, subject, from } = parseBody(messagesQuery, Object.fromEntries(query));
+  demand(visit, `STREAM.MSG.GET.${stream}`);
+  return readPage(visit.streams, { stream, filter: subject, from });
+}
+
+async function sendBack(visit: Visit, request: RouteRequest): Promise<RedriveReply> {
+  const letters = parseBody(redriveBody, await request.json());
+  demand(visit, `STREAM.REDRIVE.${letters.holder}`);
+  return redrive(visit.streams, visit.publisher, letters);
+}
+
+/** A viewer may do what it could ask of JetStream's API as a client. */
+function may({ streams, publisher }: Visit, request: string): boolean {
+  const subject = Slice.ofText(`$JS.API.${request}`);
+  return (publisher?.permissions?.mayPublish(subject) ?? true) && !partitionDenial(streams, publisher, subject);
+}
+
+function demand(visit: Visit, request: string): void {
+  if (!may(visit, request)) throw new BrokerError("forbidden", `you may not publish to $JS.API.${request}`);
+}
