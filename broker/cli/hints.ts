@@ -1,20 +1,23 @@
 import type { Desired } from "../apply/desired.ts";
 import type { Config } from "../config/config.ts";
-import type { Address } from "../model/address.ts";
 import { FeatureKey } from "../model/features.ts";
 import { formatCommand } from "../model/format.ts";
 import { admitsAnyone } from "../model/permissions.ts";
+import type { Broker } from "../server/start-broker.ts";
 import { DEFAULT_SERVER } from "./client-options.ts";
 import { localUrl } from "./run-files.ts";
 import { escapeLines } from "./terminal.ts";
 
+type Addresses = Pick<Broker, "clientAddress" | "adminAddress">;
+
 /** Commands that work against this broker from another terminal in the same checkout. */
-export function hintsFor(listening: Address, config: Config, desired: readonly Desired[]): string {
-  const url = localUrl(config.clients.tls?.required ? "tls" : "nats", listening);
+export function hintsFor({ clientAddress, adminAddress }: Addresses, config: Config, desired: readonly Desired[]): string {
+  const url = localUrl(config.clients.tls?.required ? "tls" : "nats", clientAddress);
   const server = url === DEFAULT_SERVER ? [] : ["--server", url];
   const commands = examples(desired).map((words) => `  npx ${formatCommand(...words, ...server)}`);
   const login = admitsAnyone(config.clients) ? "" : ", with NATS_USER and NATS_PASSWORD or NATS_TOKEN set";
-  return escapeLines(`\nMillrace is serving ${url}. In another terminal${login}, try:\n\n${commands.join("\n")}\n\n`);
+  const dashboard = adminAddress ? `, and its dashboard at ${localUrl(config.admin?.tls ? "https" : "http", adminAddress)}/` : "";
+  return escapeLines(`\nMillrace is serving ${url}${dashboard}\nIn another terminal${login}, try:\n\n${commands.join("\n")}\n\n`);
 }
 
 function examples(desired: readonly Desired[]): string[][] {

@@ -90,7 +90,7 @@ class BrokerProcess {
     writeRunFiles(persona.name, config, broker);
     this.#logger.info("Server is ready");
     if (clustered) await this.#applyManifests(broker);
-    if (hints) process.stdout.write(hintsFor(broker.clientAddress, config.broker, manifests.desired));
+    if (hints) process.stdout.write(hintsFor(broker, config.broker, manifests.desired));
   }
 
   async #applyManifests({ streams }: Broker): Promise<void> {

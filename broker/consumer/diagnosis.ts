@@ -13,13 +13,13 @@ type Verdict = Finding & { state: Diagnosis["state"] };
 type Check = (facts: ConsumerFacts) => Verdict | undefined;
 
 /** Causes come before their consequences: a message that fails fills the ack limit, which makes clients idle. */
-const CHECKS: Check[] = [paused, unreadable, failingMessage, ackLimit, noClient, slowClient, uselessFilter, heldBack];
+const CHECKS: Check[] = [unreadable, failingMessage, ackLimit, noClient, slowClient, uselessFilter, heldBack];
 const STATES: Diagnosis["state"][] = ["stuck", "waiting", "moving", "caught_up"];
 
 /** Says why a consumer whose stream has a leader is not moving, or that it is. */
 export function diagnose(facts: ConsumerFacts): Diagnosis {
-  const copying = followsCopy(facts);
-  const found = copying ? [copying] : CHECKS.flatMap((check) => check(facts) ?? []);
+  const idleOnPurpose = followsCopy(facts) ?? paused(facts);
+  const found = idleOnPurpose ? [idleOnPurpose] : CHECKS.flatMap((check) => check(facts) ?? []);
   const verdicts = [...(found.length > 0 ? found : [untroubled(facts)]), ...exhausted(facts)];
   verdicts.sort((left, right) => STATES.indexOf(left.state) - STATES.indexOf(right.state));
   return { state: verdicts[0].state, findings: verdicts.map(({ state: _, ...finding }) => finding) };

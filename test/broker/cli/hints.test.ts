@@ -8,7 +8,7 @@ import { REPOSITORY } from "../../support/program.ts";
 async function commandsFor(example: string, from: number): Promise<string[]> {
   const { config } = await TestBroker.prepare();
   const { desired } = await readManifests([join(REPOSITORY, "examples", example)]);
-  const hints = hintsFor(ANY_PORT, config, desired.slice(from));
+  const hints = hintsFor({ clientAddress: ANY_PORT, adminAddress: undefined }, config, desired.slice(from));
   return Array.from(hints.matchAll(/npx millrace (.*) --server/g), ([, command]) => command);
 }
 
