@@ -59,7 +59,7 @@ function describeConsumer({ stream, consumer, counts }: Candidate, nowMicros: nu
 
 function describeReplica(stream: LocalStream, nowMs: number): Glance["replicas"][number] {
   const { id, leader, counters } = stream;
-  const { deliveredTotal } = counters;
+  const { deliveredMessages: deliveredTotal } = counters;
   const { contents, consumers } = stream.replica.store.machine;
   const { live, bytes, lastSequence } = contents;
   const counts = { messages: live.size, bytes, lastSequence, deliveredTotal, consumers: consumers.byName.size };
