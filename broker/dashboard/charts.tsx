@@ -1,11 +1,13 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
+import { formatBytes } from "../model/format.ts";
+import { formatRate } from "./parts.tsx";
 
 const SPARK = { width: 110, height: 26 };
 const CHART_HEIGHT = 190;
 /** A canvas cannot read the style sheet's variables, so these suit both a light page and a dark one. */
-const LINE_COLORS = ["#2f81d6", "#d9772b"];
+const LINES = [{ stroke: "#2f81d6", fill: "#2f81d620" }, { stroke: "#d9772b", dash: [5, 5] }];
 const AXIS = { stroke: "#818b98", grid: { stroke: "#818b9830", width: 1 }, ticks: { show: false } };
 
 type Values = (number | null)[];
@@ -22,20 +24,31 @@ export function Sparkline({ label, values }: { label: string; values: Values }):
   );
 }
 
+interface Unit {
+  format: (value: number) => string;
+  /** What the distance between two grid lines may be. */
+  steps: number[];
+}
+
+const powersOf = (base: number, count: number): number[] => Array.from({ length: count }, (_, power) => base ** power);
+
+export const RATE: Unit = { format: formatRate, steps: powersOf(10, 9).flatMap((step) => [step, 2 * step, 5 * step]) };
+export const BYTES: Unit = { format: formatBytes, steps: powersOf(2, 53) };
+
 interface ChartProps {
   title: string;
   timesMs: number[];
   /** The same labels at every rendering. */
   lines: Record<string, Values>;
-  format: (value: number) => string;
+  unit: Unit;
 }
 
-export function Chart({ title, timesMs, lines, format }: ChartProps): VNode {
+export function Chart({ title, timesMs, lines, unit }: ChartProps): VNode {
   const box = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(undefined);
   useEffect(() => {
     const element = box.current as HTMLDivElement;
-    const made = (plot.current = new uPlot(optionsOf(Object.keys(lines), format, element.clientWidth), [], element));
+    const made = (plot.current = new uPlot(optionsOf(Object.keys(lines), unit, element.clientWidth), [], element));
     const observer = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: CHART_HEIGHT }));
     observer.observe(element);
     return () => {
@@ -52,7 +65,7 @@ export function Chart({ title, timesMs, lines, format }: ChartProps): VNode {
   );
 }
 
-function optionsOf(labels: string[], format: ChartProps["format"], width: number): uPlot.Options {
+function optionsOf(labels: string[], { format, steps }: Unit, width: number): uPlot.Options {
   const clock = (atMs: number): string => new Date(atMs).toLocaleTimeString("en-GB");
   const shown = (write: (value: number) => string) => (_: uPlot, value: number | null) => (value === null ? "–" : write(value));
   return {
@@ -66,11 +79,11 @@ function optionsOf(labels: string[], format: ChartProps["format"], width: number
     },
     axes: [
       { ...AXIS, space: 90, size: 30, values: (_, ticks) => ticks.map(clock) },
-      { ...AXIS, size: 76, values: (_, ticks) => ticks.map(format) },
+      { ...AXIS, size: 76, incrs: steps, values: (_, ticks) => ticks.map(format) },
     ],
     series: [
       { label: "at", value: shown(clock) },
-      ...labels.map((label, at) => ({ label, stroke: LINE_COLORS[at], width: 2, points: { show: false }, value: shown(format) })),
+      ...labels.map((label, at) => ({ label, ...LINES[at], width: 2, points: { show: false }, value: shown(format) })),
     ],
   };
 }

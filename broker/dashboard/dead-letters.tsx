@@ -14,12 +14,15 @@ import { useAnswer } from "./use-answer.ts";
 const COLUMNS = ["", "#Sequence", "Time (UTC)", "Reason", "Stream", "Consumer", "Subject", "#Deliveries", "Content"];
 
 export function DeadLetters({ state, holder: chosen }: { state: DashboardState; holder: string | undefined }): VNode {
-  const { account, letterHolders } = state;
+  const { account, streams, letterHolders } = state;
   const holder = chosen ?? letterHolders.at(0)?.name;
   const held = letterHolders.find(({ name }) => name === holder)?.messages;
   return (
     <section aria-label="Dead letters">
       <h1>Dead letters</h1>
+      {streams.flatMap(({ name, problems }) =>
+        problems.filter(({ kind }) => kind === "dead_letters").map(({ text }) => <Problem key={name} text={`${name}: ${text}`} />),
+      )}
       <nav>
         {letterHolders.map(({ name, messages }) => (
           <a key={name} href={linkTo({ account, page: "dead-letters", stream: name })} aria-current={name === holder && "page"}>

@@ -1,6 +1,8 @@
 import type { StreamOverview } from "../model/overview.ts";
 
-export const HISTORY_MS = 300_000;
+const HISTORY_MS = 300_000;
+/** Typing a search asks at every key, and a rate over so short a time is noise. */
+const MIN_STEP_MS = 1000;
 
 export interface Sample {
   atMs: number;
@@ -43,11 +45,11 @@ function keyOf(account: string, stream: string): string {
 
 function sampleOf(stream: StreamOverview, before: Series | undefined, atMs: number): Sample | undefined {
   const { counts } = stream;
-  if (!counts) return undefined;
-  const seconds = (atMs - (before?.samples.at(-1)?.atMs ?? atMs)) / 1000;
+  const stepMs = atMs - (before?.samples.at(-1)?.atMs ?? 0);
+  if (!counts || stepMs < MIN_STEP_MS) return undefined;
   const rate = (field: "lastSequence" | "deliveredTotal"): number | null => {
     const gain = counts[field] - (before?.last.counts?.[field] ?? Infinity);
-    return gain >= 0 && seconds > 0 ? gain / seconds : null;
+    return gain >= 0 ? (1000 * gain) / stepMs : null;
   };
   // Each broker counts its own deliveries.
   const sameLeader = before && leaderOf(before.last) === leaderOf(stream);

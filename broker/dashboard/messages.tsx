@@ -27,6 +27,7 @@ export function MessageBrowser({ account, stream }: { account: string; stream: s
         <button>Show</button>
         {page && <Pager page={page} from={choice.from} go={(from) => setChoice({ ...choice, from })} />}
       </form>
+      {!error && !page && <p class="aside">Reading…</p>}
       {error && <Problem text={error.message} />}
       {!error && page?.messages.length === 0 && <p class="aside">There are none here.</p>}
       {!error && !!page?.messages.length && (

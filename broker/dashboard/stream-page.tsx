@@ -1,12 +1,11 @@
 import type { VNode } from "preact";
 import type { DashboardState } from "../model/dashboard-contract.ts";
-import { formatBytes } from "../model/format.ts";
 import { escapeLine } from "../model/safe-text.ts";
-import { Chart } from "./charts.tsx";
+import { BYTES, Chart, RATE } from "./charts.tsx";
 import { Consumers } from "./consumers.tsx";
 import type { History } from "./history.ts";
 import { MessageBrowser } from "./messages.tsx";
-import { formatRate, Problem } from "./parts.tsx";
+import { Problem } from "./parts.tsx";
 import { Streams } from "./streams.tsx";
 
 export function StreamPage({ state, name, history }: { state: DashboardState; name: string; history: History }): VNode {
@@ -22,8 +21,8 @@ export function StreamPage({ state, name, history }: { state: DashboardState; na
       <h1>{escapeLine(name)}</h1>
       {hasMessages && (
         <div class="charts">
-          <Chart title="Messages a second" timesMs={timesMs} lines={rates} format={formatRate} />
-          <Chart title="Size" timesMs={timesMs} lines={{ size: samples.map(({ bytes }) => bytes) }} format={formatBytes} />
+          <Chart title="Messages a second" timesMs={timesMs} lines={rates} unit={RATE} />
+          <Chart title="Size" timesMs={timesMs} lines={{ size: samples.map(({ bytes }) => bytes) }} unit={BYTES} />
         </div>
       )}
       <Streams state={state} history={history} />

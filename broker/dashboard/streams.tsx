@@ -43,7 +43,7 @@ export function Streams({ state, history }: { state: DashboardState; history: Hi
           {replicas.map(({ broker, state: health }, position) => (
             <Badge key={position} tone={TONES[health]}>{`${escapeLine(broker)} ${health}`}</Badge>
           ))}
-          {problems.map((text) => (
+          {problems.map(({ text }) => (
             <Problem key={text} text={text} />
           ))}
         </td>

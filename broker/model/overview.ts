@@ -36,8 +36,7 @@ export interface StreamOverview {
   counts: StreamCounts | undefined;
   /** One is `waiting` while there is no leader. */
   replicas: { broker: string; state: "leader" | "current" | "behind" | "waiting" | "offline" }[];
-  /** Sentences. */
-  problems: string[];
+  problems: { kind: "no_leader" | "unreadable" | "dead_letters" | "origin"; text: string }[];
 }
 
 export interface ConsumerCounts {
@@ -103,15 +102,19 @@ export interface GlanceRequest {
 }
 
 export interface Glance {
-  replicas: {
-    id: string;
-    counts: StreamCounts;
-    /** Only from the leader. */
-    led?: { lagging: string[]; stuckLetters?: { count: number; problem: string }; originErrors: string[]; unreadable: boolean };
-  }[];
+  replicas: { id: string; counts: StreamCounts; led?: LeaderGlance }[];
   /** Of the streams that it leads, and without a diagnosis, of those that nobody leads. */
   consumers: { id: string; name: string; counts: ConsumerCounts; diagnosis?: Diagnosis }[];
   /** Of the streams that it leads. */
   consumerCount: number;
   deadLetterSubjects: string[];
+}
+
+/** What only a stream's leader knows. */
+export interface LeaderGlance {
+  /** The brokers whose replicas are behind. */
+  lagging: string[];
+  stuckLetters?: { count: number; problem: string };
+  originErrors: string[];
+  unreadable: boolean;
 }

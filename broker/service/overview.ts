@@ -3,7 +3,7 @@ import { BrokerError } from "../model/errors.ts";
 import { formatCommand, formatCount } from "../model/format.ts";
 import { backlogOf, MAX_OVERVIEW_CONSUMERS, MAX_OVERVIEW_STREAMS } from "../model/overview.ts";
 import type { ConsumerOverview, Diagnosis, Finding, Glance, GlanceRequest } from "../model/overview.ts";
-import type { Overview, StreamOverview } from "../model/overview.ts";
+import type { LeaderGlance, Overview, StreamOverview } from "../model/overview.ts";
 import { publicName } from "../model/partitions.ts";
 import type { Cluster } from "./cluster.ts";
 
@@ -122,18 +122,12 @@ export class Overviews {
       return broker === leader ? "leader" : led?.lagging.includes(broker) ? "behind" : "current";
     };
     const replicas = holdersOf(record).map((id) => ({ broker: this.#cluster.local.nameOf(id), state: stateOf(id) }));
-    const letters = led?.stuckLetters;
     return {
       name: nameOf(record),
       subjects: record.definition.config.subjects,
       counts,
       replicas: replicas.sort((left, right) => left.broker.localeCompare(right.broker, "en", { numeric: true })),
-      problems: [
-        leader === undefined ? this.#leaderless(record).findings[0].text : [],
-        led?.unreadable ? "Some messages are damaged, and no replica has supplied them yet." : [],
-        letters ? `Dead letters cannot leave (${formatCount(letters.count)} wait): ${letters.problem}.` : [],
-        led?.originErrors.map((error) => `It cannot copy from ${error}.`) ?? [],
-      ].flat(),
+      problems: led ? problemsOf(led) : [{ kind: "no_leader", text: this.#leaderless(record).findings[0].text }],
     };
   }
 
@@ -194,6 +188,17 @@ export class Overviews {
     };
     return { state: "stuck", findings: [finding] };
   }
+}
+
+function problemsOf({ unreadable, stuckLetters, originErrors }: LeaderGlance): StreamOverview["problems"] {
+  const problems: StreamOverview["problems"] = [];
+  if (unreadable) problems.push({ kind: "unreadable", text: "Some messages are damaged, and no replica has supplied them yet." });
+  if (stuckLetters) {
+    const { count, problem } = stuckLetters;
+    problems.push({ kind: "dead_letters", text: `Dead letters cannot leave (${formatCount(count)} waiting): ${problem}.` });
+  }
+  for (const error of originErrors) problems.push({ kind: "origin", text: `It cannot copy from ${error}.` });
+  return problems;
 }
 
 /** By broker. */

@@ -70,8 +70,9 @@ test("it ranks and explains consumers, follows traffic, and says which brokers a
   await eventually(async () => {
     const box = (await chart.locator(".u-over").boundingBox())!;
     await page.mouse.move(box.x + box.width - 2 - Math.random(), box.y + 20);
-    expect(await chart.innerText()).toMatch(/size\W+[\d.]+ KiB/);
+    expect(await chart.innerText()).toMatch(/size\s*[\d.]+ KiB/);
   });
+  await page.getByText("orders.created").first().waitFor();
   await screenshot(page, "stream");
 
   clearInterval(traffic);
@@ -137,7 +138,6 @@ test("it needs the clients' login, and then shows messages as text", async () =>
 
 test("it redrives chosen dead letters, and after a confirmation all of one consumer", async () => {
   const { js, jsm, addStream, addConsumer, url } = await start(1);
-  await addStream("DEAD");
   await addStream("JOBS", { retention: "workqueue", metadata: { "millrace.dead_letter.subject": "dead.jobs" } });
   for (const [name, count] of [["mail", 2], ["resize", 60]] as const) {
     const consumer = await addConsumer("JOBS", name, { filter_subject: `jobs.${name}` });
@@ -152,6 +152,8 @@ test("it redrives chosen dead letters, and after a confirmation all of one consu
 
   const page = await browsing.open(url);
   await page.getByRole("link", { name: "Dead letters" }).click();
+  await page.getByText("JOBS: Dead letters cannot leave (62 waiting)").waitFor();
+  await addStream("DEAD");
   await page.getByRole("link", { name: "DEAD (62)" }).waitFor();
   await page.getByLabel("Select 1", { exact: true }).check();
   expect((await rowsOf(page, "Dead letters"))[0].slice(3)).toEqual(["rejected", "JOBS", "mail", "jobs.mail", "1", '{"id":0}']);
