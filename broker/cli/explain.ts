@@ -1,24 +1,32 @@
 import { Command } from "commander";
-import type { ExplainedConsumer } from "../client/explain.ts";
 import { formatCount } from "../model/format.ts";
-import type { Finding } from "../model/overview.ts";
+import type { Diagnosis, Finding } from "../model/overview.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
-import { escapeLine, print, safeJson } from "./terminal.ts";
+import { CommandError } from "./command-error.ts";
+import { escapeLine, JSON_FLAG, print, safeJson, type JsonFlag } from "./terminal.ts";
+
+/** The counts are missing when no replica answers. */
+interface ExplainedConsumer extends Diagnosis {
+  stream_name: string;
+  name: string;
+  num_pending?: number;
+  num_ack_pending?: number;
+}
 
 export function explainCommand(): Command {
   const consumer = clientCommand("consumer")
     .description("say in words why a consumer is not moving, and what to do about it")
     .argument("<stream>")
     .argument("<consumer>")
-    .option("-j, --json", "print JSON")
+    .option(...JSON_FLAG)
     .action(explain);
   return new Command("explain").description("find out what is wrong").addCommand(consumer);
 }
 
-function explain(stream: string, name: string, flags: ConnectionFlags & { json?: boolean }): Promise<void> {
+function explain(stream: string, name: string, flags: ConnectionFlags & JsonFlag): Promise<void> {
   return withClient(flags, async (client) => {
-    const { explainConsumer } = await import("../client/explain.ts");
-    const consumers = await explainConsumer(client, stream, name);
+    if (!client.server.isMillrace) throw new CommandError('Only Millrace can explain a consumer; try "millrace consumer info".');
+    const { consumers } = await client.api<{ consumers: ExplainedConsumer[] }>("CONSUMER.EXPLAIN", [stream, name]);
     await print(flags.json ? `${safeJson(consumers)}\n` : consumers.map(describe).join("\n"));
   });
 }
