@@ -1,5 +1,5 @@
 import { writeJson } from "../model/json.ts";
-import { escapeJson, escapeLines } from "../model/safe-text.ts";
+import { escapeJson, escapeLine, escapeLines } from "../model/safe-text.ts";
 
 export { escapeLine, escapeLines } from "../model/safe-text.ts";
 
