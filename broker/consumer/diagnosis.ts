@@ -22,7 +22,10 @@ export function diagnose(facts: ConsumerFacts): Diagnosis {
   const found = idleOnPurpose ? [idleOnPurpose] : CHECKS.flatMap((check) => check(facts) ?? []);
   const verdicts = [...(found.length > 0 ? found : [untroubled(facts)]), ...exhausted(facts)];
   verdicts.sort((left, right) => STATES.indexOf(left.state) - STATES.indexOf(right.state));
-  return { state: verdicts[0].state, findings: verdicts.map(({ state: _, ...finding }) => finding) };
+  return {
+    state: verdicts[0].state,
+    findings: verdicts.map(({ kind, text, advice, command }) => ({ kind, text, advice, command })),
+  };
 }
 
 function followsCopy({ config: { copier }, standsBy }: ConsumerFacts): Verdict | undefined {
@@ -120,7 +123,11 @@ function slowClient(facts: ConsumerFacts): Verdict | undefined {
     : limited
       ? "Its rate limit holds it back, or its subscriber reads too slowly."
       : "Its subscriber reads too slowly, or does not answer flow control.";
-  return { state: sinceDeliveryMs < RECENT_MS ? "moving" : limited ? "waiting" : "stuck", kind: "slow_subscriber", text };
+  return {
+    state: sinceDeliveryMs < RECENT_MS ? "moving" : limited ? "waiting" : "stuck",
+    kind: "slow_subscriber",
+    text,
+  };
 }
 
 function uselessFilter(facts: ConsumerFacts): Verdict | undefined {

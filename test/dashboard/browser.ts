@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { chromium, type Browser, type Page } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { afterAll, assert, beforeAll, onTestFinished } from "vitest";
 import { Child } from "../support/processes.ts";
 import { builtProgram, REPOSITORY, type Program } from "../support/program.ts";
 
@@ -30,10 +30,13 @@ export class Browsing {
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
-    page.on("request", (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
+    page.on(
+      "request",
+      (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()),
+    );
     onTestFinished(async () => {
       await page.close();
-      expect(faults).toEqual([]);
+      assert.deepEqual(faults, []);
     });
     await page.goto(url);
     return page;
