@@ -8,6 +8,7 @@ import { MessageRecord } from "../model/records.ts";
 import type { StreamConfig, StreamOrigin } from "../model/stream-config.ts";
 import { compileTransform, type SubjectTransform } from "../model/subject-transform.ts";
 import type { Admission, Copy } from "./admission.ts";
+import { MAX_SUBJECT_BYTES } from "./capacity.ts";
 import type { Context, Work } from "./context.ts";
 import type { Counters } from "./counters.ts";
 import { DelayHeader } from "./delay-header.ts";
@@ -15,7 +16,6 @@ import { headersOf, scanHeaders, type Headers } from "./headers.ts";
 import type { MirroredSchedules } from "./mirrored-schedules.ts";
 import { parseTtlSeconds } from "./ttl.ts";
 
-const MAX_SUBJECT_BYTES = 0xffff;
 const LINE_END = "\r\n";
 /** What only the origin was to act on, and the mark of an earlier hop. */
 const SPENT_HEADERS = new RegExp(`\r\n(?:Nats-Expected-|Nats-Batch-|${SOURCE_HEADER}:)[^\r]*`, "g");
@@ -95,7 +95,7 @@ export class Copies {
     for (let position = 0; position < transforms.length && !mapped; position++) mapped = transforms[position](subject);
     const renamed = this.#transform?.(mapped ?? subject) ?? mapped ?? subject;
     if (renamed.length > MAX_SUBJECT_BYTES) throw new BrokerError("storeRefused", "a transformed subject is too long");
-    this.#copy.record.subject.set(renamed.region, renamed.start, renamed.end);
+    this.#copy.record.subject.pointAt(renamed);
   }
 
   #number({ payload, headerLength, sequence, timeMicros }: MessageRecord): void {
@@ -109,7 +109,7 @@ export class Copies {
         `the origin has given out sequences again that the mirror has used: ${advice}`,
       );
     }
-    record.payload.set(payload.region, payload.start, payload.end);
+    record.payload.pointAt(payload);
     record.headerLength = headerLength;
     record.sequence = sequence;
     // Times rise strictly in every stream here, which those of nats-server need not do.
