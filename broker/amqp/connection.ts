@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Credentials, Identity } from "../auth/authenticator.ts";
+import { circumstancesOf, type Credentials, type Identity } from "../auth/authenticator.ts";
 import type { Channel, Timer } from "../host/host.ts";
 import { waitTowardsMs } from "../host/waiting.ts";
 import { formatAddress } from "../model/address.ts";
@@ -186,15 +186,8 @@ export class Connection implements LineOwner, Member {
 
   #logIn(accepted: () => void): void {
     const { authenticator, clock } = this.#context;
-    const { remote, tls, peerCertificate } = this.#socket;
-    const certificate = tls?.mapsUser ? peerCertificate : undefined;
-    const circumstances = {
-      transport: "tcp" as const,
-      host: remote.host,
-      nonce: "",
-      certificate,
-      admitted: Boolean(this.#identity),
-    };
+    const admitted = this.#identity !== undefined;
+    const circumstances = circumstancesOf(this.#socket, { transport: "tcp", nonce: "", admitted });
     const introduction = this.#introduction as Introduction;
     void Promise.resolve(authenticator.authenticate(introduction.credentials, circumstances)).then((verdict) => {
       if (this.#closed) return;

@@ -1,3 +1,4 @@
+import { Brake } from "../connection/brake.ts";
 import { Holding } from "../connection/buffer-budget.ts";
 import { Outbox } from "../connection/outbox.ts";
 import type { Channel, Timer } from "../host/host.ts";
@@ -35,8 +36,7 @@ export class Line {
   readonly #writer: FrameWriter;
   readonly #input: Holding;
   readonly #backlog = new Gate();
-  /** Reading is paused while there are any. */
-  readonly #awaitedGates = new Set<Gate>();
+  readonly #brake: Brake;
   #heartbeat: Timer | undefined;
   #silentBeats = 0;
   #unreadable = false;
@@ -47,6 +47,7 @@ export class Line {
     const tooSlow = (limit: string): void => owner.lost(`Slow Consumer (${limit})`);
     this.#context = context;
     this.#socket = socket;
+    this.#brake = new Brake(socket);
     this.#owner = owner;
     this.#outbox = new Outbox({ channel: socket, clock, flusher, buffers, limits: PATIENT, tooSlow });
     this.#reader = new FrameReader(owner);
@@ -105,10 +106,7 @@ export class Line {
   }
 
   waitFor(gate: Gate): void {
-    const gates = this.#awaitedGates;
-    if (this.#closed || !gate.closed || gates.has(gate)) return;
-    if (gates.add(gate).size === 1) this.#socket.pause();
-    gate.whenOpen(() => gates.delete(gate) && gates.size === 0 && this.#socket.resume());
+    if (!this.#closed) this.#brake.waitFor(gate);
   }
 
   /** Closes after sending what is pending, and then these bytes. */
@@ -143,8 +141,7 @@ export class Line {
 
   #beatAfter(delayMs: number): void {
     this.#heartbeat = this.#context.clock.after(delayMs, () => {
-      if (this.#awaitedGates.size === 0 && ++this.#silentBeats > SILENT_BEATS)
-        return this.#owner.lost("Missed Heartbeats");
+      if (!this.#brake.applied && ++this.#silentBeats > SILENT_BEATS) return this.#owner.lost("Missed Heartbeats");
       this.#beatAfter(delayMs);
       this.#writer.heartbeat();
       this.#outbox.written();

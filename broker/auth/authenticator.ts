@@ -1,4 +1,4 @@
-import type { PeerCertificate } from "../host/host.ts";
+import type { Channel, PeerCertificate } from "../host/host.ts";
 import type { Transport } from "../model/connections.ts";
 import type { Policy } from "./policy.ts";
 
@@ -23,6 +23,13 @@ export interface Circumstances {
   certificate: PeerCertificate | undefined;
   /** Whether it has logged in before, and is now only checked again. */
   admitted: boolean;
+}
+
+export function circumstancesOf(
+  { remote, tls, peerCertificate }: Channel,
+  known: Pick<Circumstances, "transport" | "nonce" | "admitted">,
+): Circumstances {
+  return { ...known, host: remote.host, certificate: tls?.mapsUser ? peerCertificate : undefined };
 }
 
 export interface Identity {

@@ -1,4 +1,11 @@
-import type { Circumstances, Credentials, Identity, Refusal, Verdict } from "../auth/authenticator.ts";
+import {
+  circumstancesOf,
+  type Circumstances,
+  type Credentials,
+  type Identity,
+  type Refusal,
+  type Verdict,
+} from "../auth/authenticator.ts";
 import { newNonce } from "../auth/signatures.ts";
 import type { Channel, Timer } from "../host/host.ts";
 import { waitTowardsMs } from "../host/waiting.ts";
@@ -65,14 +72,8 @@ export class Login {
   }
 
   #circumstances(): Circumstances {
-    const { remote, tls, peerCertificate } = this.#channel;
-    return {
-      transport: this.#transport,
-      host: remote.host,
-      nonce: this.nonce,
-      certificate: tls?.mapsUser ? peerCertificate : undefined,
-      admitted: this.identity !== undefined,
-    };
+    const admitted = this.identity !== undefined;
+    return circumstancesOf(this.#channel, { transport: this.#transport, nonce: this.nonce, admitted });
   }
 
   #settle(verdict: Verdict, accepted: (identity: Identity) => void): void {

@@ -1,5 +1,6 @@
 import type { Identity } from "../auth/authenticator.ts";
 import type { Policy } from "../auth/policy.ts";
+import { Brake } from "../connection/brake.ts";
 import { Holding } from "../connection/buffer-budget.ts";
 import { Outbox } from "../connection/outbox.ts";
 import type { Channel } from "../host/host.ts";
@@ -42,8 +43,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
   readonly #outbox: Outbox;
   readonly #input = new Holding(() => this.violation("buffersFull"));
   readonly #subscriptions: SubscriptionTable;
-  /** Reading is paused while there are any. */
-  readonly #awaitedGates: Gate[] = [];
+  readonly #brake: Brake;
   readonly #startMs: number;
   #lastReadMs: number;
   #options: ConnectOptions = DEFAULT_CONNECT_OPTIONS;
@@ -60,6 +60,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
   constructor(context: SessionContext, channel: Channel, arrival: Arrival) {
     this.#context = context;
     this.#channel = channel;
+    this.#brake = new Brake(channel);
     this.#arrival = arrival;
     this.#startMs = this.#lastReadMs = context.clock.nowMs();
     const { clock, flusher, buffers, limits } = context;
@@ -260,13 +261,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
   }
 
   waitFor(gate: Gate): void {
-    const gates = this.#awaitedGates;
-    if (this.#closed || !gate.closed || gates.includes(gate)) return;
-    if (gates.push(gate) === 1) this.#channel.pause();
-    gate.whenOpen(() => {
-      gates.splice(gates.indexOf(gate), 1);
-      if (gates.length === 0) this.#channel.resume();
-    });
+    if (!this.#closed) this.#brake.waitFor(gate);
   }
 
   #awaitLogin(): void {
@@ -323,7 +318,7 @@ export class Session implements Operations, SubscriptionOwner, LoginOwner, Membe
     this.#keepalive ??= new Keepalive({
       clock,
       limits,
-      paused: () => this.#awaitedGates.length > 0,
+      paused: () => this.#brake.applied,
       ping: () => this.#sendLine("PING"),
       stale: () => this.violation("stale"),
     });
