@@ -141,6 +141,11 @@ export class Catalog {
     return catalog;
   }
 
+  /** For trying changes out. Records are shared, since they are never edited. */
+  clone(): Catalog {
+    return Catalog.of(this.save());
+  }
+
   save(): SavedCatalog {
     return {
       brokers: [...this.brokers.values()],

@@ -1,5 +1,5 @@
 import { BrokerError } from "../model/errors.ts";
-import { Catalog, isSole, type CatalogChange, type StreamRecord } from "./catalog.ts";
+import { isSole, type Catalog, type CatalogChange, type StreamRecord } from "./catalog.ts";
 import { heirOf, movedTo } from "./moves.ts";
 import { hasTags, type Presence } from "./placement.ts";
 
@@ -8,7 +8,7 @@ export function decideDrain(catalog: Catalog, name: string, view: Presence): Cat
   const broker = catalog.brokerNamed(name);
   if (!broker) return [];
   const change: CatalogChange = { kind: "broker", broker: { ...broker, draining: true } };
-  const trial = Catalog.of(catalog.save());
+  const trial = catalog.clone();
   trial.apply(change);
   const drains = (id: string): boolean => trial.brokers.get(id)?.draining === true;
   if ([...trial.brokers.keys()].every(drains)) throw refusal("no other broker would remain");

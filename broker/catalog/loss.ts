@@ -3,10 +3,10 @@ import type { Member } from "../model/entry.ts";
 import { isFailure } from "../model/errors.ts";
 import { MAX_NAMED_STREAMS, type LossReport } from "../model/upkeep-contract.ts";
 import {
-  Catalog,
   holdersOf,
   type AcceptedLoss,
   type BrokerRecord,
+  type Catalog,
   type CatalogChange,
   type FormerBroker,
   type StreamRecord,
@@ -68,7 +68,7 @@ export function findCatalogLoss(
   connected: readonly Pick<BrokerRecord, "id" | "name" | "tags">[],
   view: Presence,
 ): { brokers: FormerBroker[]; future: Catalog } | undefined {
-  const future = Catalog.of(latest.save());
+  const future = latest.clone();
   const brokers: FormerBroker[] = [];
   for (const newcomer of connected) {
     const former = future.brokerNamed(newcomer.name);

@@ -3,7 +3,7 @@ import { FeatureKey } from "../model/features.ts";
 import { partitionConfig, partitioningOf, partitionName, partitionOf } from "../model/partitions.ts";
 import type { StreamConfig } from "../model/stream-config.ts";
 import { settleStream } from "../model/stream-rules.ts";
-import { Catalog, type StreamRecord } from "./catalog.ts";
+import type { Catalog, StreamRecord } from "./catalog.ts";
 import { decideCreation, decideUpdate, type Creation, type StreamRequest } from "./decisions.ts";
 import type { ClusterView } from "./placement.ts";
 
@@ -80,7 +80,7 @@ function inTurn(
   count: number,
   decide: (trial: Catalog, partition: StreamConfig) => StreamRecord,
 ): StreamRecord[] {
-  const trial = Catalog.of(catalog.save());
+  const trial = catalog.clone();
   return Array.from({ length: count }, (_, index) => {
     const stream = decide(trial, partitionConfig(config, index));
     trial.apply({ kind: "stream", stream });

@@ -1,5 +1,5 @@
 import { betterBrokers, planLeaders, type LeaderMove } from "./balance.ts";
-import { Catalog, type CatalogChange, type StreamRecord } from "./catalog.ts";
+import type { Catalog, CatalogChange, StreamRecord } from "./catalog.ts";
 import { largestFirst, withHeirs } from "./drain.ts";
 import { movedTo } from "./moves.ts";
 import type { Presence } from "./placement.ts";
@@ -26,7 +26,7 @@ export interface UpkeepPlan {
 /** What the catalog's leader does next by itself. While a broker may stop, only drains go on. */
 export function planUpkeep(actual: Catalog, { reports, overdue, balance }: UpkeepRound, view: Presence): UpkeepPlan {
   if (isPermitSpent(actual, reports)) return { changes: [{ kind: "stopPermit" }], leaders: [], unsettled: true };
-  const catalog = Catalog.of(actual.save());
+  const catalog = actual.clone();
   const changes: CatalogChange[] = [];
   const make = (change: CatalogChange): void => {
     changes.push(change);

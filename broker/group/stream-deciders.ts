@@ -69,7 +69,7 @@ export class StreamDeciders {
     this.admission = new Admission(context, changes, lookups, retention);
     this.admission.configChanged();
     const mirrored = new MirroredSchedules(context, changes);
-    const copies = new Copies(context, this.admission, new Counters(context, lookups), mirrored);
+    const copies = new Copies(context, this.admission, new Counters(lookups), mirrored);
     this.#intake = new Intake(context, {
       copy: (message, batch, taken) => {
         const feed = contents.config.queue?.upstream;

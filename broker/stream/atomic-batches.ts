@@ -2,6 +2,7 @@ import { BrokerError } from "../model/errors.ts";
 import type { StreamEvent } from "../model/outputs.ts";
 import type { Candidate } from "./candidate.ts";
 import type { Context } from "./context.ts";
+import { ExpectedHeader } from "./headers.ts";
 
 const MAX_BATCH_MESSAGES = 1000;
 const MAX_OPEN_BATCHES = 50;
@@ -73,7 +74,7 @@ export class AtomicBatches {
     if (commit === "") return undefined;
     this.#close(id);
     if (!stored) batch.candidates[batch.candidates.length - 1].headers.set("Nats-Batch-Commit", "1");
-    const unsupported = "Nats-Expected-Last-Msg-Id";
+    const unsupported = ExpectedHeader.id;
     if (batch.candidates.some((part) => part.headers.get(unsupported) !== ""))
       throw new BrokerError("atomicUnsupportedHeader", unsupported);
     return batch.candidates;

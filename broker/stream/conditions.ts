@@ -5,25 +5,14 @@ import { ScheduleHeader } from "../model/schedule.ts";
 import type { Candidate } from "./candidate.ts";
 import type { Context, Work } from "./context.ts";
 import { countBody, COUNTER_SOURCES, Counters } from "./counters.ts";
+import { ExpectedHeader } from "./headers.ts";
 import type { Lookups } from "./lookups.ts";
 import { checkWithinPartition } from "./partition-conditions.ts";
 import { checkCancellation, checkSchedule } from "./schedule-conditions.ts";
 import { SubjectFilter } from "./subject-filter.ts";
 import { settleTtl } from "./ttl.ts";
 
-const EXPECTED_STREAM = "Nats-Expected-Stream";
-const EXPECTED_ID = "Nats-Expected-Last-Msg-Id";
-const EXPECTED_SEQUENCE = "Nats-Expected-Last-Sequence";
-const EXPECTED_SUBJECT_SEQUENCE = "Nats-Expected-Last-Subject-Sequence";
-const EXPECTED_SUBJECT = "Nats-Expected-Last-Subject-Sequence-Subject";
-const NOT_WITH_COUNTERS = [
-  "Nats-Rollup",
-  EXPECTED_STREAM,
-  EXPECTED_ID,
-  EXPECTED_SEQUENCE,
-  EXPECTED_SUBJECT_SEQUENCE,
-  EXPECTED_SUBJECT,
-];
+const NOT_WITH_COUNTERS = ["Nats-Rollup", ...Object.values(ExpectedHeader)];
 /** Converting digits costs more than their number, so a counter is bounded. */
 const WHOLE_NUMBER = /^[+-]?\d{1,4096}$/;
 
@@ -59,7 +48,7 @@ export class Conditions {
 
   #checkStream(candidate: Candidate): void {
     const { config } = this.#context.contents;
-    const expected = candidate.headers.get(EXPECTED_STREAM);
+    const expected = candidate.headers.get(ExpectedHeader.stream);
     const name = expected && textOfBytes(expected);
     if (name === config.name) return;
     const partition = partitionOf(config);
@@ -69,17 +58,17 @@ export class Conditions {
 
   #checkLast({ headers }: Candidate): void {
     const { lastSequence, lastId } = this.#context.contents;
-    const sequence = headers.sequence(EXPECTED_SEQUENCE);
+    const sequence = headers.sequence(ExpectedHeader.sequence);
     const last = lastSequence + this.#checked;
     if (sequence !== undefined && sequence !== last) throw new BrokerError("wrongLastSequence", last);
     if (sequence !== undefined && this.#checked > 0) throw new BrokerError("wrongLastSequenceInBatch");
-    const id = headers.get(EXPECTED_ID);
+    const id = headers.get(ExpectedHeader.id);
     if (id !== "" && id !== lastId.byteString()) throw new BrokerError("wrongLastMessageId", lastId.text());
   }
 
   *#checkLastOfSubject({ headers, subject }: Candidate): Work {
-    const expected = headers.sequence(EXPECTED_SUBJECT_SEQUENCE);
-    const other = headers.get(EXPECTED_SUBJECT);
+    const expected = headers.sequence(ExpectedHeader.subjectSequence);
+    const other = headers.get(ExpectedHeader.subject);
     if (expected === undefined && other !== "") throw new BrokerError("expectedSequenceMissing");
     if (expected === undefined) return;
     if (this.#earlier.has(other || subject.byteString())) throw new BrokerError("wrongLastSequenceInBatch");
@@ -107,7 +96,7 @@ export class Conditions {
     const earlier = this.#earlier.get(subject.byteString());
     const { value, sources } = earlier
       ? { value: earlier.count as string, sources: earlier.headers.get(COUNTER_SOURCES) }
-      : yield* new Counters(this.#context, this.#lookups).stored(subject);
+      : yield* new Counters(this.#lookups).stored(subject);
     if (sources !== headers.get(COUNTER_SOURCES)) headers.set(COUNTER_SOURCES, sources);
     candidate.count = String(BigInt(value) + BigInt(increment));
     candidate.body = countBody(candidate.count);

@@ -2,7 +2,6 @@ import { ByteWriter } from "../model/byte-writer.ts";
 import { Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { LinkedBatch } from "../model/link-contract.ts";
-import { nanosToMs } from "../model/nanos.ts";
 import { labelsOf, linksOf, SOURCE_HEADER } from "../model/origins.ts";
 import { MessageRecord } from "../model/records.ts";
 import type { StreamConfig, StreamOrigin } from "../model/stream-config.ts";
@@ -14,7 +13,7 @@ import type { Counters } from "./counters.ts";
 import { DelayHeader } from "./delay-header.ts";
 import { headersOf, scanHeaders, type Headers } from "./headers.ts";
 import type { MirroredSchedules } from "./mirrored-schedules.ts";
-import { parseTtlSeconds } from "./ttl.ts";
+import { effectiveTtlSeconds, parseTtlSeconds } from "./ttl.ts";
 
 const LINE_END = "\r\n";
 /** What only the origin was to act on, and the mark of an earlier hop. */
@@ -152,8 +151,7 @@ function routeFrom(origin: StreamOrigin): Route {
 /** The origin has accepted the message, so a TTL that this stream cannot honour is only text. */
 function ttlSecondsOf(headers: Headers, config: StreamConfig): number {
   const seconds = config.allowMessageTtl ? (parseTtlSeconds(headers.get("Nats-TTL")) ?? 0) : 0;
-  if (seconds === 0 || config.maxMessagesPerSubject === 1) return seconds;
-  return Math.max(seconds, Math.floor(nanosToMs(config.deleteMarkerTtlNs) / 1000));
+  return effectiveTtlSeconds(seconds, config);
 }
 
 function isLineEnd(byte: number): boolean {

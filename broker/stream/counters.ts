@@ -1,7 +1,7 @@
 import { bytesOfText, textOfBytes, type ByteString, type Slice } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import { MessageRecord } from "../model/records.ts";
-import { load, type Context, type Work } from "./context.ts";
+import type { Work } from "./context.ts";
 import { headersOf } from "./headers.ts";
 import type { Lookups } from "./lookups.ts";
 
@@ -18,18 +18,15 @@ type Shares = Record<string, Record<string, string> | undefined>;
 
 /** Reads counters, and adds up those that a stream sources. */
 export class Counters {
-  readonly #context: Context;
   readonly #lookups: Lookups;
 
-  constructor(context: Context, lookups: Lookups) {
-    this.#context = context;
+  constructor(lookups: Lookups) {
     this.#lookups = lookups;
   }
 
   *stored(subject: Slice): Work<Count> {
-    const row = this.#context.contents.subjects.find(subject);
-    if (row < 0) return { value: "0", sources: "" };
-    const last = yield* load(this.#context, yield* this.#lookups.lastOf(row), new MessageRecord());
+    const last = yield* this.#lookups.lastMessageOn(subject);
+    if (!last) return { value: "0", sources: "" };
     return { value: valueOf(last), sources: headersOf(last).get(COUNTER_SOURCES) };
   }
 

@@ -36,6 +36,15 @@ export function scanHeaders(payload: Slice, headerLength: number, id: Slice, del
   return others;
 }
 
+/** The conditions that a publish may set. */
+export const ExpectedHeader = {
+  stream: "Nats-Expected-Stream",
+  id: "Nats-Expected-Last-Msg-Id",
+  sequence: "Nats-Expected-Last-Sequence",
+  subjectSequence: "Nats-Expected-Last-Subject-Sequence",
+  subject: "Nats-Expected-Last-Subject-Sequence-Subject",
+} as const;
+
 export function headersOf(message: Content): Headers {
   return new Headers(headerTextOf(message));
 }

@@ -58,6 +58,12 @@ export class Lookups {
     return sequence;
   }
 
+  /** A subject's newest message, read into a record of its own. */
+  *lastMessageOn(subject: Slice): Work<MessageRecord | undefined> {
+    const row = this.#contents.subjects.find(subject);
+    return row < 0 ? undefined : yield* load(this.#context, yield* this.lastOf(row), new MessageRecord());
+  }
+
   *last(filter: SubjectFilter): Work<number> {
     const { subjects, live, lastSequence } = this.#contents;
     if (filter.takesAll) return live.previous(lastSequence);

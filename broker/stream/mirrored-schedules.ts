@@ -1,4 +1,5 @@
 import { Slice } from "../model/bytes.ts";
+import { DeadHeader } from "../model/dead-letter.ts";
 import { BrokerError } from "../model/errors.ts";
 import { filtersOf, SOURCE_HEADER } from "../model/origins.ts";
 import { MessageRecord, RemovalReason } from "../model/records.ts";
@@ -10,7 +11,7 @@ import { load, type Context, type Work } from "./context.ts";
 import type { Headers } from "./headers.ts";
 
 /** With one of these, a message came to the origin through a link, and was no schedule there. */
-const SECOND_HAND = [SOURCE_HEADER, "Millrace-Dead-Reason"];
+const SECOND_HAND = [SOURCE_HEADER, DeadHeader.reason];
 
 /**
  * Keeps a mirror's timetable as its origin's is, by the headers that come along. A mirror fires nothing, but once it

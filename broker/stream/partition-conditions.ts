@@ -4,6 +4,7 @@ import { compileMessageKey } from "../model/message-key.ts";
 import { keepsSubjectsWhole, type Partition } from "../model/partitions.ts";
 import type { StreamConfig } from "../model/stream-config.ts";
 import type { Candidate } from "./candidate.ts";
+import { ExpectedHeader } from "./headers.ts";
 
 const NO_PAYLOAD = new Slice();
 
@@ -23,11 +24,10 @@ function headerBeyondPartition(config: StreamConfig, { key }: Partition, candida
   const given = (name: string): boolean => headers.get(name) !== "";
   const whole = keepsSubjectsWhole(config);
   if (rollup === "all" || (rollup === "sub" && !whole)) return "Nats-Rollup";
-  if (!whole && given("Nats-Expected-Last-Subject-Sequence")) return "Nats-Expected-Last-Subject-Sequence";
-  const filter = headers.get("Nats-Expected-Last-Subject-Sequence-Subject");
-  if (filter !== "" && !haveOneKey(key, subject, Slice.ofByteString(filter)))
-    return "Nats-Expected-Last-Subject-Sequence-Subject";
-  return ["Nats-Expected-Last-Sequence", "Nats-Expected-Last-Msg-Id"].find(given);
+  if (!whole && given(ExpectedHeader.subjectSequence)) return ExpectedHeader.subjectSequence;
+  const filter = headers.get(ExpectedHeader.subject);
+  if (filter !== "" && !haveOneKey(key, subject, Slice.ofByteString(filter))) return ExpectedHeader.subject;
+  return [ExpectedHeader.sequence, ExpectedHeader.id].find(given);
 }
 
 export function haveOneKey(key: string, subject: Slice, filter: Slice): boolean {

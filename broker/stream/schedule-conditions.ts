@@ -1,12 +1,11 @@
 import { Slice, textOfBytes, type ByteString } from "../model/bytes.ts";
 import { BrokerError, refuseIf } from "../model/errors.ts";
 import { partitioningOf } from "../model/partitions.ts";
-import { MessageRecord } from "../model/records.ts";
 import { compileTiming, PURGE, ScheduleHeader } from "../model/schedule.ts";
 import type { StreamConfig } from "../model/stream-config.ts";
 import { filterContains, isPublishable } from "../model/subjects.ts";
 import type { Candidate } from "./candidate.ts";
-import { load, type Context, type Work } from "./context.ts";
+import type { Context, Work } from "./context.ts";
 import { headersOf } from "./headers.ts";
 import type { Lookups } from "./lookups.ts";
 import { haveOneKey } from "./partition-conditions.ts";
@@ -49,15 +48,14 @@ export function* checkCancellation(
   candidate: Candidate,
   earlier: ReadonlyMap<ByteString, Candidate>,
 ): Work {
-  const { config, subjects } = context.contents;
+  const { config } = context.contents;
   const [next, scheduler] = [ScheduleHeader.next, ScheduleHeader.scheduler].map((name) => candidate.headers.get(name));
   refuseIf(next !== PURGE || !isOtherSubject(scheduler, candidate.subject), "schedulerInvalid");
   refuseIf(!config.allowSchedules, "schedulesDisabled");
   checkKeys(config, candidate, [ScheduleHeader.scheduler]);
   // Only a schedule may be removed in this way. One that has gone already is no fault.
-  const row = subjects.find(Slice.ofByteString(scheduler));
-  let headers = earlier.get(scheduler)?.headers;
-  if (!headers && row >= 0) headers = headersOf(yield* load(context, yield* lookups.lastOf(row), new MessageRecord()));
+  const stored = earlier.has(scheduler) ? undefined : yield* lookups.lastMessageOn(Slice.ofByteString(scheduler));
+  const headers = stored ? headersOf(stored) : earlier.get(scheduler)?.headers;
   refuseIf(headers?.get(PATTERN) === "", "schedulerInvalid");
   candidate.cancels = scheduler;
 }

@@ -99,8 +99,7 @@ export class Scheduler {
   }
 
   *#lastOn(subject: ByteString): Work<MessageRecord | undefined> {
-    const row = subject === "" ? -1 : this.#context.contents.subjects.find(Slice.ofByteString(subject));
-    return row < 0 ? undefined : yield* load(this.#context, yield* this.#lookups.lastOf(row), new MessageRecord());
+    return subject === "" ? undefined : yield* this.#lookups.lastMessageOn(Slice.ofByteString(subject));
   }
 
   #timingOf(headers: Headers): Timing {

@@ -19,10 +19,12 @@ export function settleTtl(config: StreamConfig, candidate: Candidate): void {
   if (!config.allowMessageTtl) throw new BrokerError("ttlDisabled");
   const seconds = parseTtlSeconds(text);
   if (seconds === undefined) throw new BrokerError("ttlInvalid");
-  candidate.ttlSeconds = seconds;
-  // An older value must not outlive its marker and come back.
-  const markerSeconds = Math.floor(nanosToMs(config.deleteMarkerTtlNs) / 1000);
-  if (seconds === 0 || seconds >= markerSeconds || config.maxMessagesPerSubject === 1) return;
-  candidate.ttlSeconds = markerSeconds;
-  candidate.headers.set("Nats-TTL", String(markerSeconds));
+  candidate.ttlSeconds = effectiveTtlSeconds(seconds, config);
+  if (candidate.ttlSeconds !== seconds) candidate.headers.set("Nats-TTL", String(candidate.ttlSeconds));
+}
+
+/** No shorter than a marker's, since an older value must not outlive its marker and come back. */
+export function effectiveTtlSeconds(seconds: number, config: StreamConfig): number {
+  if (seconds === 0 || config.maxMessagesPerSubject === 1) return seconds;
+  return Math.max(seconds, Math.floor(nanosToMs(config.deleteMarkerTtlNs) / 1000));
 }
