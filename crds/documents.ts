@@ -49,14 +49,17 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** `kubectl get -o yaml` wraps resources in a List. */
+/** `kubectl get -o yaml` wraps resources in a List, and the API server in a StreamList or the like. */
 export function itemsOf(document: SourceDocument): SourceDocument[] {
   const { value } = document;
-  if (!isMapping(value) || value.kind !== "List" || !Array.isArray(value.items)) return [document];
-  return value.items.map((item: unknown, index) => ({
-    value: item,
-    locate: (path) => document.locate(["items", index, ...path]),
-  }));
+  if (!isMapping(value) || typeof value.kind !== "string") return [document];
+  if (value.kind !== "List" && !(value.kind.endsWith("List") && "items" in value)) return [document];
+  const { items = [] } = value;
+  if (!Array.isArray(items))
+    throw new ManifestError(`${document.locate(["items"])}: items: must be a list of resources`);
+  return items.flatMap((item: unknown, index) =>
+    item === undefined ? [] : itemsOf({ value: item, locate: (path) => document.locate(["items", index, ...path]) }),
+  );
 }
 
 async function filesAt(path: string): Promise<string[]> {
@@ -98,7 +101,8 @@ export function parseDocuments(text: string, file: string): SourceDocument[] {
     prettyErrors: false,
     stringKeys: true,
   } as const;
-  return parseAllDocuments(text, options).flatMap((document) => {
+  // Files that were joined bring a byte order mark each.
+  return parseAllDocuments(text.replace(/^\uFEFF/gm, ""), options).flatMap((document) => {
     const [problem] = [...document.errors, ...document.warnings];
     if (problem) throw new ManifestError(`${at(problem.pos[0])}: not valid YAML: ${problem.message}`);
     const locate = (path: FieldPath): string => at(offsetOf(document, path));
@@ -107,11 +111,10 @@ export function parseDocuments(text: string, file: string): SourceDocument[] {
   });
 }
 
-/** As Kubernetes reads it, where a bare "yes" is no text. */
+/** With the quotes that YAML 1.1 needs too, since to Kubernetes a bare `yes` is no text. */
 export function writeDocuments(values: readonly object[]): string {
-  return values
-    .map((value) => stringify(value, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false }))
-    .join("---\n");
+  const options = { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false };
+  return values.map((value) => stringify(value, options)).join("---\n");
 }
 
 export function valueOf(document: Document, origin: string): unknown {

@@ -60,9 +60,20 @@ export const literalSubject = text(
 /** A subject that may hold functions with spaces, as in `{{ wildcard(1) }}`. */
 export const subjectTemplate = z.string().min(1).max(MAX_SUBJECT_LENGTH).meta({ typeName: "subject" });
 
-function numberOrText(typeName: string, least: number, pattern: RegExp, error: string): z.ZodType<string | number> {
+/** For a size as other programs take it. They disagree on what 1GB and 1g are, and Kubernetes takes neither. */
+function respelled(size: unknown, least: number): string | undefined {
+  if (size === "-1" && least < 0) return "must be -1 without quotes";
+  const [, amount, prefix, binary] = /^([\d.]+) ?([kmgt])(i)?b?$/i.exec(String(size)) ?? [];
+  if (prefix === undefined) return undefined;
+  const unit = prefix.toUpperCase();
+  const decimal = binary ? "" : `${amount}${unit.replace("K", "k")} for powers of 1000, or `;
+  return `must be written ${decimal}${amount}${unit}i for powers of 1024`;
+}
+
+function numberOrText(typeName: string, least: number, pattern: RegExp, rule: string): z.ZodType<string | number> {
+  const error = ({ input }: { input?: unknown }): string => (typeName === "size" && respelled(input, least)) || rule;
   return z
-    .union([z.int({ error }).min(least, error), z.string().regex(pattern, error)], { error })
+    .union([z.int({ error }).min(least, { error }), z.string().regex(pattern, { error })], { error })
     .meta({ typeName, "x-kubernetes-int-or-string": true, pattern: pattern.source, minimum: least });
 }
 

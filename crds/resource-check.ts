@@ -1,5 +1,6 @@
 import { z } from "zod";
-import type { FieldPath } from "./documents.ts";
+import { ManifestError, type FieldPath } from "./documents.ts";
+import { cluster } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 
 export interface Problem {
@@ -42,6 +43,11 @@ export function checkResource<Spec>(kind: Kind<Spec>, resource: object): Checked
   return { ok: true, name, spec };
 }
 
+export function checkClusterFlag(given: string | undefined): void {
+  const { error } = cluster.safeParse(given);
+  if (error) throw new ManifestError(`--cluster ${error.issues[0].message}`);
+}
+
 export function describeProblem({ path, message }: Problem): string {
   return path.length === 0 ? message : `${z.core.toDotPath(path)}: ${message}`;
 }
@@ -52,7 +58,29 @@ export function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   }
   if (issue.code === "custom") return [issue];
   if (issue.input === undefined) return [{ path: issue.path, message: "is required" }];
-  const expectation = issue.code === "invalid_value" ? `must be one of ${issue.values.join(", ")}` : issue.message;
   const found = typeof issue.input === "object" ? "" : ` (found ${JSON.stringify(issue.input)})`;
-  return [{ path: issue.path, message: expectation + found }];
+  return [{ path: issue.path, message: expectationOf(issue) + found }];
+}
+
+const TYPE_WORDS: Readonly<Record<string, string>> = {
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  string: "text",
+  array: "a list, such as [a, b]",
+  object: "keys with values",
+  record: "keys with values",
+};
+
+/** Quotes are not overlooked here, since the API server would refuse the same file. */
+function expectationOf(issue: z.core.$ZodIssue): string {
+  if (issue.code === "invalid_value") return `must be one of ${issue.values.join(", ")}`;
+  const hasOwnWords = !issue.message.startsWith("Invalid input");
+  if (issue.code !== "invalid_type" || hasOwnWords || !(issue.expected in TYPE_WORDS)) return issue.message;
+  const { expected, input } = issue;
+  const wanted = `must be ${TYPE_WORDS[expected]}`;
+  if (expected === "string") return typeof input === "object" ? wanted : `${wanted}; put it in quotes`;
+  const bare = expected === "boolean" ? /^(true|false|yes|no|on|off)$/i : /^-?\d+$/;
+  const isScalar = ["number", "int", "boolean"].includes(expected);
+  return isScalar && typeof input === "string" && bare.test(input) ? `${wanted}, without quotes` : wanted;
 }

@@ -28,7 +28,7 @@ export function isTransient(error: unknown): boolean {
 }
 
 /** Sealing turns both denials on, and an update that left them out would be taken for turning them off. */
-function withDenials(draft: StreamDraft): StreamDraft {
+export function withDenials(draft: StreamDraft): StreamDraft {
   return draft.sealed ? { ...draft, denyDelete: true, denyPurge: true } : draft;
 }
 

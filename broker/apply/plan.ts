@@ -9,7 +9,7 @@ import type { SeenStream } from "../model/stream-manager.ts";
 import { settleStreamUpdate } from "../model/stream-rules.ts";
 import { adopting, byId, insistOnSame, managedBindings } from "./amqp.ts";
 import type { Target } from "./apply-desired.ts";
-import { changeFor, wantedStream, type Change } from "./apply.ts";
+import { changeFor, wantedStream, withDenials, type Change } from "./apply.ts";
 import type { BindingSet, Desired } from "./desired.ts";
 import { hidesSecrets } from "./difference.ts";
 import { consumerLosses, streamLosses } from "./losses.ts";
@@ -90,7 +90,7 @@ class Planner {
     step.change = changeFor(after, found?.config).kind;
     step.unverified = found && hidesSecrets(found.config);
     if (!found || step.change === "none") return;
-    settleStreamUpdate(found.config, after, false);
+    settleStreamUpdate(found.config, withDenials(draft), false);
     step.losses = streamLosses(found, after, this.#nowMs);
   }
 

@@ -12,7 +12,7 @@ const args = process.argv.slice(2);
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // The reader has had enough, as `head` does.
-  if (error.code === "EPIPE") process.exit(0);
+  if (error.code === "EPIPE") process.exit();
   throw error;
 });
 
@@ -30,5 +30,5 @@ try {
 } catch (error) {
   if (!(error instanceof StartupError || error instanceof CommandError)) throw error;
   process.stderr.write(`${persona.name}: ${escapeLines(error.message)}\n`);
-  process.exitCode = 1;
+  process.exitCode ||= 1;
 }

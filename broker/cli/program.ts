@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { applyCommand, diffCommand, exportCommand } from "./apply.ts";
 import { backupCommand } from "./backup.ts";
 import { benchCommand } from "./bench.ts";
 import { clusterCommand } from "./cluster.ts";
@@ -35,6 +36,9 @@ export function millraceProgram(): Command {
     .addCommand(kvCommand())
     .addCommand(objectCommand())
     .addCommand(clusterCommand())
+    .addCommand(applyCommand())
+    .addCommand(diffCommand())
+    .addCommand(exportCommand())
     .addCommand(benchCommand())
     .addCommand(storeCommand())
     .addCommand(backupCommand())

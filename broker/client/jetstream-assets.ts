@@ -1,9 +1,10 @@
+import { JetStreamApiError } from "@nats-io/jetstream";
 import { CONSUMER_CONFIG, wireOfConsumer } from "../model/api/consumer-config-json.ts";
 import { readReportedConsumer, readReportedStream, type Reported } from "../model/api/reported-config.ts";
 import { STREAM_CONFIG } from "../model/api/stream-config-json.ts";
 import type { ConsumerConfig, ConsumerDraft } from "../model/consumer-config.ts";
 import { BrokerError, type Failure } from "../model/errors.ts";
-import { listConsumers, listStreamNames } from "../model/origin-reports.ts";
+import { listConsumers, listStreamNames, SilentConsumer } from "../model/origin-reports.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import type { AssetManager, SeenStream } from "../model/stream-manager.ts";
 import { settleStream } from "../model/stream-rules.ts";
@@ -24,15 +25,6 @@ interface ConsumerReply {
   config: object;
 }
 
-class Refusal extends ClientFailure {
-  readonly code: number;
-
-  constructor({ err_code: code, description }: { err_code: number; description: string }) {
-    super(`The broker refused: ${description} (${code}).`);
-    this.code = code;
-  }
-}
-
 /** The streams and consumers of a login's account on Millrace or nats-server, in the model's terms. */
 export class JetStreamAssets implements AssetManager<FoundStream, FoundConsumer> {
   readonly #client: Client;
@@ -42,11 +34,11 @@ export class JetStreamAssets implements AssetManager<FoundStream, FoundConsumer>
   }
 
   streamNames(): Promise<string[]> {
-    return listStreamNames((offset) => this.#ask("STREAM.NAMES", { offset }));
+    return listStreamNames((offset) => this.#client.api("STREAM.NAMES", [], { offset }));
   }
 
   async findStream(name: string): Promise<FoundStream | undefined> {
-    const reply = await unless("streamNotFound", this.#ask<StreamReply>(`STREAM.INFO.${name}`));
+    const reply = await unless("streamNotFound", this.#client.api<StreamReply>("STREAM.INFO", [name]));
     return reply && streamOf(reply);
   }
 
@@ -54,38 +46,38 @@ export class JetStreamAssets implements AssetManager<FoundStream, FoundConsumer>
   async putStream(draft: StreamDraft): Promise<FoundStream> {
     const found = await this.findStream(draft.name);
     const config = { ...found?.foreign, ...(STREAM_CONFIG.write(settleStream(draft, false)) as object) };
-    return streamOf(await this.#ask(`STREAM.${found ? "UPDATE" : "CREATE"}.${draft.name}`, config));
+    return streamOf(await this.#client.api(found ? "STREAM.UPDATE" : "STREAM.CREATE", [draft.name], config));
   }
 
   /** Without those that feed mirrors and sources, which the brokers make themselves. */
   async consumers(stream: string): Promise<FoundConsumer[]> {
-    const listed = await listConsumers((offset) => this.#ask(`CONSUMER.LIST.${stream}`, { offset }));
-    return listed.filter(({ config }) => !config.sourcing).map(consumerOf);
+    const listed = await listConsumers((offset) => this.#client.api("CONSUMER.LIST", [stream], { offset })).catch(
+      (error: unknown) => {
+        throw error instanceof SilentConsumer ? new ClientFailure(`In ${stream}, ${error.message}. Try again.`) : error;
+      },
+    );
+    return listed
+      .filter(({ config }) => !config.sourcing)
+      .map(consumerOf)
+      .sort((one, other) => (one.config.name < other.config.name ? -1 : 1));
   }
 
   async findConsumer(stream: string, name: string): Promise<FoundConsumer | undefined> {
-    const reply = await unless("consumerNotFound", this.#ask<ConsumerReply>(`CONSUMER.INFO.${stream}.${name}`));
+    const reply = await unless("consumerNotFound", this.#client.api<ConsumerReply>("CONSUMER.INFO", [stream, name]));
     return reply && consumerOf(reply);
   }
 
   async putConsumer(stream: string, draft: ConsumerDraft): Promise<FoundConsumer> {
-    const path = `${stream}.${draft.name}`;
     const found = await this.findConsumer(stream, draft.name);
     // An update leaves the pause as it is.
     if (found && parseTimeMicros(found.config.pauseUntil) !== parseTimeMicros(draft.pauseUntil ?? ""))
-      await this.#ask(`CONSUMER.PAUSE.${path}`, { pause_until: draft.pauseUntil });
+      await this.#client.api("CONSUMER.PAUSE", [stream, draft.name], { pause_until: draft.pauseUntil });
     const wire = wireOfConsumer(draft);
     const config = { ...found?.foreign, ...(CONSUMER_CONFIG.write(wire) as object) };
     // As other clients do, for logins whose permissions name the filter.
     const filter = wire.filter && wire.filter !== ">" ? `.${wire.filter}` : "";
-    return consumerOf(await this.#ask(`CONSUMER.CREATE.${path}${filter}`, { stream_name: stream, config }));
-  }
-
-  async #ask<Reply>(endpoint: string, body?: object): Promise<Reply> {
-    type Answer = Reply & { error?: ConstructorParameters<typeof Refusal>[0] };
-    const answer = await this.#client.request<Answer>(`$JS.API.${endpoint}`, body);
-    if (answer.error) throw new Refusal(answer.error);
-    return answer;
+    const endpoint = `CONSUMER.CREATE.${stream}.${draft.name}${filter}`;
+    return consumerOf(await this.#client.api(endpoint, [], { stream_name: stream, config }));
   }
 }
 
@@ -103,7 +95,7 @@ async function unless<Reply>(failure: Failure, reply: Promise<Reply>): Promise<R
   try {
     return await reply;
   } catch (error) {
-    if (error instanceof Refusal && error.code === new BrokerError(failure).code) return undefined;
+    if (error instanceof JetStreamApiError && error.code === new BrokerError(failure).code) return undefined;
     throw error;
   }
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { canonicalPath } from "./aliases.ts";
 import { OPTIONS, type OptionPath, type Settings } from "./options.ts";
 import { block, isFalse } from "./readers.ts";
@@ -51,7 +52,7 @@ export class GivenSettings {
     if (path === "jetstream") this.#assign({ jetStream: true }, value);
     if (BLOCKS.has(path)) return this.addEntries(block(value), path);
     if (UNSET_WHEN_EMPTY.has(path) && value.kind === "scalar" && value.text === "") return;
-    if (Object.hasOwn(OPTIONS, path)) return this.#assign(OPTIONS[path as OptionPath](value), value);
+    if (Object.hasOwn(OPTIONS, path)) return this.#read(OPTIONS[path as OptionPath], value);
     if (REFUSED_OPTIONS.has(path)) return refuseUnlessOff(path, value);
     if (IGNORED_OPTIONS.has(path)) return this.#ignore(path, value);
     if (!isVariable) refuse(value, "is not a known option");
@@ -59,6 +60,17 @@ export class GivenSettings {
 
   warn(value: Pick<Value, "source">, problem: string): void {
     this.warnings.push(`${value.source} ${problem}.`);
+  }
+
+  #read(reader: (value: Value) => Partial<Settings>, value: Value): void {
+    const fields = reader(value);
+    this.#assign(fields, value);
+    if (value.kind !== "scalar" || !value.quoted || !/^[\d.]+ ?[a-z]$/i.test(value.text)) return;
+    if (isDeepStrictEqual(fields, reader({ ...value, quoted: false }))) return;
+    this.warn(
+      value,
+      `is ${value.text}i, in powers of 1024, as nats-server reads it in quotes; without them it is less`,
+    );
   }
 
   #assign(fields: Partial<Settings>, value: Value): void {

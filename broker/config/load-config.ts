@@ -1,11 +1,12 @@
 import { buildConfig, type Defaults } from "./build-config.ts";
 import { readConfFile } from "./conf-syntax.ts";
 import type { Config } from "./config.ts";
+import { withEnvFiles } from "./env-files.ts";
 import type { OptionFlag } from "./flags.ts";
 import { GivenSettings } from "./given-settings.ts";
 import type { Settings } from "./options.ts";
 import type { Entry } from "./value.ts";
-import { addVariables, withEnvFiles, type Environment } from "./variables.ts";
+import { addVariables, type Environment } from "./variables.ts";
 
 export interface ConfigSources {
   defaults: Defaults;
@@ -34,10 +35,10 @@ export interface LoadedConfig {
  * gains the includes and certificates that it came to.
  */
 export async function loadConfig(sources: ConfigSources, files: Set<string> = new Set()): Promise<LoadedConfig> {
-  const environment = await withEnvFiles(sources.environment, sources.envFiles);
+  const { environment, places } = await withEnvFiles(sources.environment, sources.envFiles);
   const given = new GivenSettings(files);
   if (sources.file !== undefined) given.addEntries(await readConfigFile(sources.file, environment, files));
-  addVariables(given, environment);
+  addVariables(given, environment, places);
   for (const { flag, text } of sources.flags) {
     given.add(flag.path, { kind: "scalar", source: `--${flag.names[0]}`, text });
   }

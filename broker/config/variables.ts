@@ -1,6 +1,5 @@
 import type { GivenSettings } from "./given-settings.ts";
 import type { OptionPath } from "./options.ts";
-import { ConfigError } from "./value.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -69,12 +68,17 @@ export const VARIABLES: ReadonlyMap<string, OptionPath> = new Map(
 /** Taking one of these for unset because it is empty would leave a door open. */
 const SECRETS = new Set(["USER", "PASSWORD", "TOKEN", "CLUSTER_SECRET"]);
 
-export function addVariables(settings: GivenSettings, environment: Environment): void {
-  for (const [source, text] of Object.entries(environment)) {
-    if (!source.toUpperCase().startsWith(PREFIX) || text === undefined) continue;
-    if (isServiceLink(source, text, environment)) continue;
-    const name = source.slice(PREFIX.length);
-    const path = source.startsWith(PREFIX) ? VARIABLES.get(name) : undefined;
+export function addVariables(
+  settings: GivenSettings,
+  environment: Environment,
+  places: ReadonlyMap<string, string>,
+): void {
+  for (const [variable, text] of Object.entries(environment)) {
+    if (!variable.toUpperCase().startsWith(PREFIX) || text === undefined) continue;
+    if (isServiceLink(variable, text, environment)) continue;
+    const source = places.has(variable) ? `${places.get(variable)}: ${variable}` : variable;
+    const name = variable.slice(PREFIX.length);
+    const path = variable.startsWith(PREFIX) ? VARIABLES.get(name) : undefined;
     if (!path) settings.warn({ source }, "is ignored: it is not a known variable");
     else if (text !== "" || SECRETS.has(name)) settings.add(path, { kind: "scalar", source, text });
   }
@@ -85,19 +89,4 @@ function isServiceLink(name: string, text: string, environment: Environment): bo
   const link = /^(.+?)_(?:SERVICE_HOST|SERVICE_PORT(?:_.+)?|PORT_\d+_[A-Z_]+|(PORT))$/.exec(name);
   if (!link || environment[`${link[1]}_SERVICE_HOST`] === undefined) return false;
   return link[2] === undefined || text.includes("://");
-}
-
-/** The environment with the files' variables beneath it. Among the files, a later one wins. */
-export async function withEnvFiles(environment: Environment, paths: readonly string[]): Promise<Environment> {
-  if (paths.length === 0) return environment;
-  // It takes longer to load than the whole broker.
-  const { default: dotenvx } = await import("@dotenvx/dotenvx");
-  const processEnv = { ...environment } as Record<string, string>;
-  const withoutSecretStores = { noArmor: true, noNative: true, no1Password: true, noBitwarden: true };
-  try {
-    dotenvx.config({ path: paths.toReversed(), processEnv, strict: true, quiet: true, ...withoutSecretStores });
-  } catch (error) {
-    throw new ConfigError(`--env_file: ${(error as Error).message}`);
-  }
-  return processEnv;
 }

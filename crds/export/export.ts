@@ -17,7 +17,7 @@ import { API_VERSION, type Kind } from "../kind.ts";
 import { OBJECT_STORE, OBJECT_STORE_PREFIX } from "../object-store.ts";
 import { QUEUE, queueDraft } from "../queue.ts";
 import { isLoginKey, REMOTE_LABEL, secretKeysOf } from "../remote-secret.ts";
-import { distinctNames, resourceNameOf } from "../resource-names.ts";
+import { distinctNames, stemOf } from "../resource-names.ts";
 import type { StoredKind } from "../stored.ts";
 import { STREAM } from "../stream.ts";
 import { bindingSpecOf, exchangeSpecOf, queueSpecOf } from "./amqp-specs.ts";
@@ -75,6 +75,11 @@ function manifestsOf(resources: readonly Resource[], cluster: string | undefined
   });
 }
 
+/** What promoting or sealing leaves in a config, and a new stream may not ask for. */
+function refusedAtCreation({ mirror, sealed, discardNewPerSubject }: StreamConfig): string[] {
+  return [...(mirror ? [] : ["mirrorDirect"]), ...(sealed && !discardNewPerSubject ? ["discard"] : [])];
+}
+
 function changedFields(transition: Transition): string[] {
   return changesBy(transition).map(({ field }) => field);
 }
@@ -98,17 +103,13 @@ class Export {
     const partition = partitionOf(config);
     if (partition) return this.#note(title, `skipped, since it is a partition; export ${partition.parent}`);
     const remotes = new Set<string>();
-    const secretName = (remote: string): string => resourceNameOf(`${config.name}-${remote}`, undefined);
+    const secretName = (remote: string): string => stemOf([config.name, remote]);
     const whole = streamSpecOf(config, (remote) => (remotes.add(remote), secretName(remote)));
-    // A login is in a Secret, and only a mirror may be created with mirrorDirect.
+    // A login is in a Secret.
     const metadata = Object.fromEntries(Object.entries(config.metadata).filter(([key]) => !isLoginKey(key)));
     const before = { ...config, metadata };
     const inexact = (after: StreamConfig): string[] => changedFields({ kind: "stream", before, after });
-    const { kind, name, fit } = this.#fitStream(
-      config.name,
-      without(whole, config.mirror ? [] : ["mirrorDirect"]),
-      inexact,
-    );
+    const { kind, name, fit } = this.#fitStream(config.name, without(whole, refusedAtCreation(config)), inexact);
     if (!fit.spec) return this.#skip(consumers.length > 0 ? `${title} and its consumers` : title, fit.reason);
     this.#add(title, { kind, names: [name], spec: fit.spec }, inexact(fit.config), foreign);
     for (const remote of remotes) {

@@ -3,10 +3,9 @@ import { ACCOUNT } from "../account.ts";
 import { binding as bindingSchema, type BindingSpec } from "../amqp-fields.ts";
 import { ManifestError, writeDocuments } from "../documents.ts";
 import { EXCHANGE } from "../exchange.ts";
-import * as field from "../fields.ts";
 import { API_VERSION, withoutUnset, type Kind } from "../kind.ts";
 import { QUEUE } from "../queue.ts";
-import { describeProblem, problemsOf } from "../resource-check.ts";
+import { checkClusterFlag, describeProblem, problemsOf } from "../resource-check.ts";
 import { accountNameOf, resourceNameOf } from "../resource-names.ts";
 import {
   DEFAULT_VHOST,
@@ -40,8 +39,7 @@ export async function importDefinitions(
   file: string,
   options: ImportOptions = {},
 ): Promise<{ yaml: string; notices: string[] }> {
-  const wrongCluster = field.cluster.safeParse(options.cluster).error;
-  if (wrongCluster) throw new ManifestError(`--cluster ${wrongCluster.issues[0].message}`);
+  checkClusterFlag(options.cluster);
   const definitions = await readDefinitions(file);
   const vhosts = vhostsOf(definitions);
   if (options.vhost !== undefined && !vhosts.includes(options.vhost))

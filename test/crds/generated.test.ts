@@ -1,15 +1,12 @@
 // After a change to a schema, `npx vitest run test/crds/generated --update` writes these files again.
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
 import { test } from "vitest";
 import { stringify } from "yaml";
 import { definitionOf } from "../../crds/definition.ts";
 import { KINDS } from "../../crds/kinds.ts";
-import { expectFile } from "../support/generated.ts";
+import { expectAfterMark, expectFile } from "../support/generated.ts";
 import { chartValuesSchema } from "./chart-values.ts";
 import { referenceOf } from "./reference.ts";
 
-const ROOT = join(import.meta.dirname, "../..");
 const HEADER = "# Generated from the schemas in crds/ by test/crds/generated.test.ts.\n";
 const REFERENCE_MARK = "<!-- The rest is generated from the schemas in crds/ by test/crds/generated.test.ts. -->";
 
@@ -21,8 +18,7 @@ test.each(KINDS)("the CRD of $kind is current, in crds/ and in the chart", async
 });
 
 test("the reference of the resources is current", async () => {
-  const [introduction] = (await readFile(join(ROOT, "docs/resources.md"), "utf8")).split(REFERENCE_MARK);
-  await expectFile("docs/resources.md", [introduction + REFERENCE_MARK, ...KINDS.map(referenceOf)].join("\n\n"));
+  await expectAfterMark("docs/resources.md", REFERENCE_MARK, KINDS.map(referenceOf));
 });
 
 test("the schema of the chart's values is current", async () => {

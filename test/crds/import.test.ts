@@ -150,7 +150,7 @@ test.each<[string | Buffer, RegExp]>([
   ["[]", /not a RabbitMQ definitions file/],
   ['{"kind": "Queue"}', /not a RabbitMQ definitions file/],
   ['{"queues": [{"durable": true}]}', /queues\[0\].name: is required/],
-  ['{"queues": {}}', /queues: .*expected array/],
+  ['{"queues": {}}', /queues: must be a list/],
   [Buffer.from('\uFEFF{"queues": []}', "utf16le"), /not UTF-8/],
 ])("the file %j is refused with its cause", async (content, cause) => {
   await expect(imported(content)).rejects.toThrow(cause);

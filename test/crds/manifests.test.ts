@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { stringify } from "yaml";
+import { parse, stringify } from "yaml";
 import { settleConsumer } from "../../broker/model/consumer-rules.ts";
 import { settleStream } from "../../broker/model/stream-rules.ts";
 import { CONSUMER, consumerDraft } from "../../crds/consumer.ts";
@@ -97,11 +97,34 @@ describe("a file reads the same", () => {
     ["with a byte order mark", (text) => `\uFEFF${text}`],
     ["with empty documents", (text) => `---\n# nothing\n---\n${text}---\n---\n`],
     ["with tabs after the colons", (text) => text.replaceAll(": ", ":\t")],
+    ["with comments", (text) => text.replaceAll("\n", " # note\n  # more\n")],
+    [
+      "joined from files that each have a byte order mark",
+      (text) => `\uFEFF${text.replaceAll("---\n", "---\n\uFEFF")}`,
+    ],
     ["with yes for true", (text) => text.replaceAll("true", "yes")],
     ["with a field that has no value", (text) => text.replace("spec:\n", "spec:\n  description:\n")],
   ])("%s", async (_, resave) => {
     const clean = await readFile(COURSES, "utf8");
     expect(await drafts(resave(clean))).toEqual(await drafts(clean));
+  });
+
+  test.each<[string, (item: object) => object]>([
+    ["in a List", (item) => ({ kind: "List", items: [item] })],
+    [
+      "in Lists that nest or are empty",
+      (item) => ({ kind: "List", items: [{ kind: "List", items: [item, null] }, { kind: "List" }] }),
+    ],
+    [
+      "in the API server's StreamList",
+      (item) => ({ apiVersion: "millrace.dev/v1", kind: "StreamList", items: [item] }),
+    ],
+  ])("%s", async (_, wrap) => {
+    const clean = manifest("Stream", { maxMsgs: 5 });
+    expect(await read(stringify(wrap(parse(clean))))).toMatchObject({
+      desired: [{ draft: { maxMessages: 5 } }],
+      notices: [],
+    });
   });
 
   test("as the JSON List that kubectl prints", async () => {
@@ -193,6 +216,27 @@ describe("a wrong manifest is refused", () => {
     ],
   ])("%s", async (_, content, message) => {
     expect(await complaint(content)).toMatch(message);
+  });
+
+  test.each([
+    [{ maxMsgs: "10" }, 'maxMsgs: must be a number, without quotes (found "10")'],
+    [{ maxMsgs: "many" }, 'maxMsgs: must be a number (found "many")'],
+    [{ sealed: "true" }, 'sealed: must be true or false, without quotes (found "true")'],
+    [{ description: 2024 }, "description: must be text; put it in quotes (found 2024)"],
+    [{ subjects: "a,b" }, 'subjects: must be a list, such as [a, b] (found "a,b")'],
+    [{ maxBytes: "-1" }, 'maxBytes: must be -1 without quotes (found "-1")'],
+    [{ maxBytes: "1GB" }, 'maxBytes: must be written 1G for powers of 1000, or 1Gi for powers of 1024 (found "1GB")'],
+    [{ maxBytes: "1g" }, 'maxBytes: must be written 1G for powers of 1000, or 1Gi for powers of 1024 (found "1g")'],
+    [{ maxBytes: "8K" }, 'maxBytes: must be written 8k for powers of 1000, or 8Ki for powers of 1024 (found "8K")'],
+    [{ maxBytes: "1.5 GiB" }, 'maxBytes: must be written 1.5Gi for powers of 1024 (found "1.5 GiB")'],
+  ])("%j, which Kubernetes would refuse too, with the way to write it", async (spec, message) => {
+    expect(await complaint(manifest("Stream", spec).replaceAll("\n", "\r\n"))).toBe(`m.yaml:6: spec.${message}`);
+  });
+
+  test("inside a List, at its own line", async () => {
+    const text = stringify({ kind: "List", items: [parse(manifest("Stream", { maxAge: 60 }))] });
+    expect(await complaint(text)).toMatch(/^m.yaml:8: spec.maxAge: must be a duration/);
+    expect(await complaint("kind: List\nitems: {}\n")).toBe("m.yaml:2: items: must be a list of resources");
   });
 
   test("a file that is not there", async () => {

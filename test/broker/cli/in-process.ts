@@ -4,6 +4,7 @@ import { vi } from "vitest";
 import { withConnectionFlagsLast } from "../../../broker/cli/client-options.ts";
 import { CommandError } from "../../../broker/cli/command-error.ts";
 import { millraceProgram } from "../../../broker/cli/program.ts";
+import { StartupError } from "../../../broker/model/errors.ts";
 import { startTestBroker, type BrokerOptions } from "../../support/brokers.ts";
 
 export interface Surroundings {
@@ -42,7 +43,8 @@ export async function run(line: string | string[], { input = "", terminal = fals
     const args = withConnectionFlagsLast(typeof line === "string" ? line.split(" ") : line);
     await withoutExit(millraceProgram()).parseAsync(args, { from: "user" });
   } catch (error) {
-    if (!(error instanceof CommandError || error instanceof CommanderError)) throw error;
+    if (!(error instanceof CommandError || error instanceof StartupError || error instanceof CommanderError))
+      throw error;
     failure = error.message;
   } finally {
     [process.stdout.isTTY, process.stderr.isTTY] = wasTerminal;
