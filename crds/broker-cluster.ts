@@ -46,6 +46,10 @@ const config = z.strictObject({
   logLevel: z.enum(["trace", "debug", "info", "warn", "error"]).optional().describe("info by default."),
   maxConnections: z.int().min(1).optional().describe("Of clients. 65536 by default."),
   maxSubscriptions: z.int().min(1).optional().describe("Of one connection. No limit by default."),
+  openMonitoring: z
+    .enum(["totals", "metrics"])
+    .optional()
+    .describe("What /metrics shows to anyone who reaches port 8222: sums, or also the names of accounts, streams and consumers. metrics where the chart has its PodMonitor, and otherwise totals."),
   maxFileStore: field.size.optional().describe("Disk for file streams. 90% of the volume by default."),
   maxMemoryStore: field.size
     .optional()

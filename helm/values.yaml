@@ -24,6 +24,29 @@ networkPolicies:
   clients: []
   metrics: []
 
+# The first two are for the Prometheus operator, and are left out on a cluster without its CRDs. Their labels must be
+# those that your Prometheus selects, such as "release: kube-prometheus-stack".
+monitoring:
+  podMonitor:
+    # Scrapes the brokers and the operator. It also makes "metrics" the default of clusterDefaults.config.openMonitoring,
+    # which shows the names of accounts, streams and consumers to whoever networkPolicies.metrics lets in.
+    enabled: false
+    labels: {}
+    # Empty for Prometheus's own.
+    interval: ""
+  alerts:
+    enabled: false
+    labels: {}
+    # What each alert links to, before its anchor. This is only a path in the repository: give the URL of your copy.
+    runbook: docs/alerts.md
+    # Alerts to leave out, by name.
+    without: []
+  grafana:
+    # The dashboard, as a ConfigMap for Grafana's sidecar.
+    enabled: false
+    # Empty for the sidecar's usual grafana_dashboard: "1".
+    labels: {}
+
 # What a BrokerCluster leaves unset. Any field of its spec may be given, except deletionPolicy,
 # backup and restoreFrom.
 clusterDefaults:

@@ -15,13 +15,13 @@ export class OperatorMetrics {
   readonly registry = new Registry();
   readonly #steps = new Counter({
     name: `${PREFIX}steps_total`,
-    help: "Steps taken, by how they ended.",
+    help: "Reconcile steps, by outcome: settled, busy, retry, gone, conflict (with another write) or error.",
     labelNames: ["kind", "outcome"],
     registers: [this.registry],
   });
   readonly #stepSeconds = new Histogram({
     name: `${PREFIX}step_seconds`,
-    help: "How long steps took.",
+    help: "How long reconcile steps took.",
     labelNames: ["kind"],
     buckets: [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60],
     registers: [this.registry],
@@ -35,7 +35,7 @@ export class OperatorMetrics {
     this.#gauge("watch_up", "1 while the watches of a type work.", ["type"], (gauge) => {
       for (const { type, current } of caches.all) gauge.set({ type: type.plural }, Number(current));
     });
-    this.#gauge("resources", "Resources, by their Ready condition.", ["kind", "ready", "reason"], (gauge) => {
+    this.#gauge("resources", "Resources, by their Ready condition. Every pod counts them all.", ["kind", "ready", "reason"], (gauge) => {
       gauge.reset();
       for (const watched of caches.resources) {
         for (const { kind, status } of watched.all()) {

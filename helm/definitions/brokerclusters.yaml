@@ -210,6 +210,12 @@ spec:
                       type: integer
                       minimum: 1
                       maximum: 9007199254740991
+                    openMonitoring:
+                      description: "What /metrics shows to anyone who reaches port 8222: sums, or also the names of accounts, streams and consumers. metrics where the chart has its PodMonitor, and otherwise totals."
+                      type: string
+                      enum:
+                        - totals
+                        - metrics
                     maxFileStore:
                       description: Disk for file streams. 90% of the volume by default.
                       anyOf:

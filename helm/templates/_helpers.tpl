@@ -63,3 +63,11 @@ subjects:
     name: {{ include "millrace.name" .root }}
     namespace: {{ .root.Release.Namespace | quote }}
 {{- end }}
+
+{{- /* From a list of the root, a name, and the labels by which Prometheus or Grafana finds the object. */}}
+{{- define "millrace.monitoringMetadata" -}}
+{{- $root := index . 0 -}}
+name: {{ index . 1 }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels: {{- mergeOverwrite (include "millrace.labels" $root | fromYaml) (index . 2 | default dict) | toYaml | nindent 2 }}
+{{- end }}

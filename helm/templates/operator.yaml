@@ -1,4 +1,6 @@
-{{- $image := dict "image" (include "millrace.image" .) "imagePullPolicy" .Values.image.pullPolicy -}}
+{{- $defaults := dict "image" (include "millrace.image" .) "imagePullPolicy" .Values.image.pullPolicy -}}
+{{- /* The alerts and the dashboard need the names of streams and consumers. */ -}}
+{{- if ((.Values.monitoring).podMonitor).enabled }}{{ $_ := set $defaults "config" (dict "openMonitoring" "metrics") }}{{ end -}}
 {{- $pod := .Values.operator.pod | default dict -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -45,7 +47,7 @@ spec:
           args:
             - --cluster-defaults
             {{- /* Kubernetes expands $(NAME) in arguments, and reads $$ as $. */}}
-            - {{ mergeOverwrite $image .Values.clusterDefaults | toJson | replace "$" "$$" | quote }}
+            - {{ mergeOverwrite $defaults .Values.clusterDefaults | toJson | replace "$" "$$" | quote }}
             - --resync={{ .Values.operator.resync }}
             - --log-level={{ .Values.operator.logLevel }}
             - --health-port=8080

@@ -87,6 +87,7 @@ function optionsOf(
   const forClients = standIn ? { cert_file: pathOf("clientsCertificate"), key_file: pathOf("clientsKey") } : own;
   return {
     log_level: settings.logLevel,
+    open_monitoring: settings.openMonitoring,
     max_payload: settings.maxPayloadBytes,
     max_connections: settings.maxConnections,
     max_subscriptions: settings.maxSubscriptions,

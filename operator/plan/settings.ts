@@ -37,6 +37,7 @@ export interface BrokerSettings {
   /** Set when the port is open. */
   amqp?: { maxMessageBytes?: number };
   logLevel?: string;
+  openMonitoring?: string;
   maxPayloadBytes?: number;
   maxConnections?: number;
   maxSubscriptions?: number;
@@ -80,6 +81,7 @@ export function resolveSettings(spec: ClusterSettings, defaults: ClusterDefaults
     tls: { ...defaults.tls, ...spec.tls },
     amqp: amqp.enabled ? { maxMessageBytes: bytesIfSet(amqp.maxMessageSize) } : undefined,
     logLevel: config.logLevel,
+    openMonitoring: config.openMonitoring,
     maxPayloadBytes: bytesIfSet(config.maxPayload),
     maxConnections: config.maxConnections,
     maxSubscriptions: config.maxSubscriptions,

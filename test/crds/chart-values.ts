@@ -6,6 +6,14 @@ import { clusterDefaults } from "../../operator/plan/settings.ts";
 
 const { imagePullPolicy } = clusterDefaults.shape;
 
+const shipped = z.strictObject({ enabled: z.boolean(), labels: z.record(z.string(), z.string()) });
+
+const monitoring = z.strictObject({
+  podMonitor: shipped.extend({ interval: z.string().regex(/^(\d+m)?(\d+s)?$/) }).partial(),
+  alerts: shipped.extend({ runbook: z.string().regex(/^[^#\s]+$/), without: z.array(z.string()) }).partial(),
+  grafana: shipped.partial(),
+});
+
 const values = z.strictObject({
   global: z.unknown().optional().describe("Helm passes this to every subchart."),
   image: z.strictObject({
@@ -18,6 +26,7 @@ const values = z.strictObject({
   createDefaultCluster: z.boolean().optional(),
   sharedCluster: z.union([z.literal(""), sharedCluster]).optional(),
   networkPolicies: networkSources.omit({ operator: true }).extend({ enabled: z.boolean() }).optional(),
+  monitoring: monitoring.partial().optional(),
   clusterDefaults: clusterDefaults.partial({ image: true, imagePullPolicy: true }),
   operator: z.strictObject({
     replicas: z.int().min(0),

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { WRONG_RESOURCES } from "../crds/wrong-resources.ts";
 import { helmChart, installQuickOperator } from "./support/install.ts";
@@ -14,7 +15,10 @@ const CONSUMER = { cluster: "absent", streamName: "S" };
 const QUEUE = { cluster: "absent", maxLengthBytes: "1Mi" };
 
 test("the examples are accepted", async () => {
-  expect(await namespace.kubectl("apply", "-f", "examples", DRY_RUN)).toContain("stream.millrace.dev/courses created");
+  // The cluster has no KEDA.
+  const names = readdirSync("examples").filter((name) => name.endsWith(".yaml") && name !== "keda.yaml");
+  const files = names.map((name) => `--filename=examples/${name}`);
+  expect(await namespace.kubectl("apply", ...files, DRY_RUN)).toContain("stream.millrace.dev/courses created");
 });
 
 test.each([

@@ -125,8 +125,9 @@ export class Server {
   readonly directory: string;
   /** Needs the option `amqp`. */
   readonly amqpUrl: string;
+  /** Needs the option `monitored`. */
+  readonly httpAddress: string;
   child!: Child;
-  readonly #httpPort: number;
   readonly #commandLine: CommandLine;
   readonly #env: NodeJS.ProcessEnv | undefined;
 
@@ -134,7 +135,7 @@ export class Server {
     this.name = name;
     this.port = port;
     this.directory = directory;
-    this.#httpPort = httpPort;
+    this.httpAddress = `${LOOPBACK}:${httpPort}`;
     const listeners = ["-a", LOOPBACK, "-p", String(port), ...(options.monitored ? ["-m", String(httpPort)] : [])];
     this.amqpUrl = `amqp://${LOOPBACK}:${amqpPort}`;
     if (options.amqp) listeners.push("--amqp_port", String(amqpPort));
@@ -154,7 +155,7 @@ export class Server {
   /** Needs the option `monitored`. */
   monitor(path: string): Promise<Response> {
     const request = { headers: { connection: "close" }, signal: AbortSignal.timeout(OUTPUT_WAIT_MS) };
-    return fetch(`http://${LOOPBACK}:${this.#httpPort}${path}`, request);
+    return fetch(`http://${this.httpAddress}${path}`, request);
   }
 }
 

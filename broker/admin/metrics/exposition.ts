@@ -37,34 +37,25 @@ interface Readings {
 export class Exposition {
   readonly #last = new Map<object, Readings>();
 
-  write<Source>(family: Family<Source>, rows: readonly Row<Source>[]): string {
-    const lines: string[] = [];
+  /** Reads the rows at once, and makes each metric's text only when that is asked for. */
+  write<Source>(family: Family<Source>, rows: readonly Row<Source>[]): Iterable<string> {
     const series = this.#sum(family, rows);
-    if (series.size === 0) return "";
-    for (const [position, [name, help]] of family.measures.entries()) {
-      lines.push(heading(name, help, typeOf(name)));
-      // No limit, and a size that is not known yet, have no series.
-      for (const [labels, values] of series)
-        if (Number.isFinite(values[position])) lines.push(sample(name, labels, values[position]));
-    }
-    for (const [name, help, read] of family.histograms ?? []) {
-      lines.push(heading(name, help, "histogram"));
-      for (const row of rows) lines.push(...histogram(name, labelsOf(family, row), read(row.source)));
-    }
-    return lines.join("");
+    return series.size === 0 ? [] : metricsOf(family, rows, series);
   }
 
   #sum<Source>(family: Family<Source>, rows: readonly Row<Source>[]): Readings["bySeries"] {
     const last = this.#last.get(family);
     const now: Readings = { byRow: new Map(), bySeries: new Map() };
     const counts = family.measures.map(([name]) => typeOf(name) === "counter");
+    const readers = family.measures.map(([, , read]) => read);
     for (const row of rows) {
       const labels = labelsOf(family, row);
-      const values = family.measures.map(([, , read]) => Number(read(row.source)));
+      const values = readers.map((read) => Number(read(row.source)));
       const earlier = last?.byRow.get(row.id ?? labels);
       const sums =
         now.bySeries.get(labels) ?? counts.map((counter, at) => (counter && last?.bySeries.get(labels)?.[at]) || 0);
-      for (const [at, value] of values.entries()) {
+      for (let at = 0; at < values.length; at++) {
+        const value = values[at];
         // A counter that is lower than it was has started again.
         sums[at] += counts[at] && earlier && earlier[at] <= value ? value - earlier[at] : value;
       }
@@ -76,9 +67,26 @@ export class Exposition {
   }
 }
 
+function* metricsOf<Source>(family: Family<Source>, rows: readonly Row<Source>[], series: Readings["bySeries"]): Generator<string> {
+  for (const [at, [name, help]] of family.measures.entries()) {
+    const lines = [heading(name, help, typeOf(name))];
+    // No limit, and a size that is not known yet, have no series.
+    for (const [labels, values] of series) if (Number.isFinite(values[at])) lines.push(sample(name, labels, values[at]));
+    yield lines.join("");
+  }
+  for (const [name, help, read] of family.histograms ?? []) {
+    const lines = rows.flatMap((row) => histogram(name, labelsOf(family, row), read(row.source)));
+    yield heading(name, help, "histogram") + lines.join("");
+  }
+}
+
 function labelsOf<Source>(family: Family<Source>, { labels = [] }: Row<Source>): string {
-  const escaped = (value: string): string => value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n");
-  return labels.flatMap((value, at) => (value === undefined ? [] : `${family.labels[at]}="${escaped(value)}"`)).join();
+  const pairs = labels.map((value, at) => value && `${family.labels[at]}="${value.replace(/["\\\n]/g, escaped)}"`);
+  return pairs.filter(Boolean).join();
+}
+
+function escaped(character: string): string {
+  return character === "\n" ? "\\n" : `\\${character}`;
 }
 
 function heading(name: string, help: string, type: string): string {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { collectDefaultMetrics, Registry } from "prom-client";
 import type { ReplicaStatus, StoreStatus } from "../../model/info.ts";
 import { untypeFalseCounters } from "../../model/process-metrics.ts";
@@ -7,6 +8,9 @@ import { EventLoopDelays } from "./event-loop.ts";
 import { Exposition, type Row } from "./exposition.ts";
 import * as families from "./families.ts";
 import { rowsOf } from "./rows.ts";
+
+/** After a metric of this many characters, the broker's other work gets a turn. */
+const LONG_TEXT = 32 * 1024;
 
 /** These are the process's and cannot be stopped, so brokers in one process share them. */
 const delays = EventLoopDelays.watch();
@@ -26,12 +30,17 @@ export class Scraper {
   }
 
   async scrape(named: boolean): Promise<Reply> {
-    const ofProcess = untypeFalseCounters(await processRegistry.metrics());
-    const body = this.#ownMetrics(named).join("") + ofProcess;
+    let body = untypeFalseCounters(await processRegistry.metrics());
+    for (const family of this.#ownMetrics(named)) {
+      for (const metric of family) {
+        body += metric;
+        if (metric.length > LONG_TEXT) await nextTurn();
+      }
+    }
     return { status: 200, headers: { "content-type": processRegistry.contentType }, body };
   }
 
-  #ownMetrics(named: boolean): string[] {
+  #ownMetrics(named: boolean): Iterable<string>[] {
     const streams = this.#streams;
     const page = named ? this.#withNames : this.#withoutNames;
     const ready = streams?.notReadyReason() === undefined;

@@ -4,7 +4,7 @@ import { Exposition, type Family } from "../../../../broker/admin/metrics/exposi
 import { rowsOf } from "../../../../broker/admin/metrics/rows.ts";
 import { Latencies } from "../../../../broker/model/counters.ts";
 import type { ReplicaStatus } from "../../../../broker/model/info.ts";
-import { samplesOf } from "../../../support/metrics.ts";
+import { samplesOf as samplesOfText } from "../../../support/metrics.ts";
 
 const NUMBERS: Family<number> = {
   labels: ["name"],
@@ -13,6 +13,8 @@ const NUMBERS: Family<number> = {
     ["events_total", "A counter.", (number) => number],
   ],
 };
+
+const samplesOf = (metrics: Iterable<string>) => samplesOfText([...metrics].join(""));
 
 test("a summed counter never falls as its rows go or start again, while a gauge does", () => {
   const page = new Exposition();
@@ -45,7 +47,7 @@ test("a row that loses its label brings only its growth to the sum", () => {
 });
 
 test("a name cannot end its label or its line", () => {
-  const text = new Exposition().write(NUMBERS, [{ source: 1, labels: ['a"} 2\n\\'] }]);
+  const [text] = new Exposition().write(NUMBERS, [{ source: 1, labels: ['a"} 2\n\\'] }]);
   expect(text).toContain('millrace_level{name="a\\"} 2\\n\\\\"} 1\n');
 });
 
