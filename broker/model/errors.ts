@@ -21,7 +21,6 @@ const FAILURES = {
   consumerInvalid: [500, 10012, "{}"],
   consumerNameInUse: [400, 10013, "consumer name already in use"],
   consumerNotFound: [404, 10014, "consumer not found"],
-  durableNameNotInSubject: [400, 10016, "consumer expected to be durable but no durable name set in subject"],
   consumerNameMismatch: [400, 10017, "consumer name in subject does not match durable name in request"],
   durableNameMissing: [400, 10018, "consumer expected to be durable but a durable name was not set"],
   durableNameUnexpected: [400, 10020, "consumer expected to be ephemeral but a durable name was set in request"],
@@ -57,7 +56,6 @@ const FAILURES = {
   wrongLastSequence: [400, 10071, "wrong last sequence: {}"],
   replicasNeedCluster: [500, 10074, "replicas > 1 not supported in non-clustered mode"],
   storeRefused: [503, 10077, "{}"],
-  consumerConfigMissing: [400, 10078, "consumer config required"],
   deliverToWildcards: [400, 10079, "consumer deliver subject has wildcards"],
   pushWithMaxWaiting: [400, 10080, "consumer in push mode can not set max waiting"],
   deliverCycle: [400, 10081, "consumer deliver subject forms a cycle"],
@@ -89,7 +87,6 @@ const FAILURES = {
   consumerNameHasSeparators: [400, 10127, "Consumer name can not contain path separators"],
   streamNameHasSeparators: [400, 10128, "Stream name can not contain path separators"],
   filterMismatch: [400, 10131, "Consumer create request did not match filtered subject from create subject"],
-  durableAndNameDiffer: [400, 10132, "Consumer Durable and Name have to be equal if both are provided"],
   replicasNegative: [400, 10133, "replicas count cannot be negative"],
   consumerReplicasDiffer: [400, 10134, "consumer config replicas must match interest retention stream's replicas"],
   consumerMetadataTooLarge: [400, 10135, "consumer metadata exceeds maximum size of {}"],
@@ -216,6 +213,25 @@ export class BrokerError extends Error {
 
 export function isFailure(error: unknown, failure: Failure): error is BrokerError {
   return error instanceof BrokerError && error.failure === failure;
+}
+
+/** The JetStream code by which another server reports the same failure. */
+export function codeOf(failure: Failure): number {
+  return FAILURES[failure][1];
+}
+
+export function refuseIf(wrong: boolean, failure: Failure, detail?: string | number): void {
+  if (wrong) throw new BrokerError(failure, detail);
+}
+
+/** For a stream's config, whose mistakes mostly share one code. */
+export function invalidIf(wrong: boolean, reason: string): void {
+  refuseIf(wrong, "streamInvalid", reason);
+}
+
+/** For a `catch` after which a refusal is simply tried again later. Anything else is a bug, and is thrown on. */
+export function ignoreRefusal(error: unknown): void {
+  if (!(error instanceof BrokerError)) throw error;
 }
 
 /** The broker cannot start, for a reason that one sentence tells the user. */
