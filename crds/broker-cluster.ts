@@ -49,7 +49,9 @@ const config = z.strictObject({
   openMonitoring: z
     .enum(["totals", "metrics"])
     .optional()
-    .describe("What /metrics shows to anyone who reaches port 8222: sums, or also the names of accounts, streams and consumers. metrics where the chart has its PodMonitor, and otherwise totals."),
+    .describe(
+      "What /metrics shows to anyone who reaches port 8222: sums, or also the names of accounts, streams and consumers. metrics where the chart has its PodMonitor, and otherwise totals.",
+    ),
   maxFileStore: field.size.optional().describe("Disk for file streams. 90% of the volume by default."),
   maxMemoryStore: field.size
     .optional()

@@ -35,15 +35,20 @@ export class OperatorMetrics {
     this.#gauge("watch_up", "1 while the watches of a type work.", ["type"], (gauge) => {
       for (const { type, current } of caches.all) gauge.set({ type: type.plural }, Number(current));
     });
-    this.#gauge("resources", "Resources, by their Ready condition. Every pod counts them all.", ["kind", "ready", "reason"], (gauge) => {
-      gauge.reset();
-      for (const watched of caches.resources) {
-        for (const { kind, status } of watched.all()) {
-          const condition = readyCondition(status);
-          gauge.inc({ kind, ready: condition?.status ?? "Unknown", reason: condition?.reason ?? "" });
+    this.#gauge(
+      "resources",
+      "Resources, by their Ready condition. Every pod counts them all.",
+      ["kind", "ready", "reason"],
+      (gauge) => {
+        gauge.reset();
+        for (const watched of caches.resources) {
+          for (const { kind, status } of watched.all()) {
+            const condition = readyCondition(status);
+            gauge.inc({ kind, ready: condition?.status ?? "Unknown", reason: condition?.reason ?? "" });
+          }
         }
-      }
-    });
+      },
+    );
   }
 
   countStep(kind: string, outcome: Progress | "conflict" | "error", seconds: number): void {

@@ -43,7 +43,12 @@ const STORIES: Record<string, [healthy: History, ...sick: History[]]> = {
   MetricsOverflow: gauge(broker("millrace_metrics_overflow", 'kind="consumer"'), 0, 7),
   DiskFilling: share(broker("millrace_disk_free_bytes"), broker("millrace_disk_size_bytes"), 25, 15),
   DiskFull: [{ [broker("millrace_disk_full")]: steady(0) }, { [broker("millrace_disk_full")]: lately(0, 1) }],
-  StoreNearLimit: share(broker("millrace_store_reserved_bytes", 'storage="file"'), broker("millrace_store_limit_bytes", 'storage="file"'), 85, 95),
+  StoreNearLimit: share(
+    broker("millrace_store_reserved_bytes", 'storage="file"'),
+    broker("millrace_store_limit_bytes", 'storage="file"'),
+    85,
+    95,
+  ),
   SlowSyncs: [latencies("sync", 0), latencies("sync", 5)],
   SlowCommits: [latencies("commit", 0), latencies("commit", 5)],
   DamageFound: [
@@ -74,7 +79,10 @@ const STORIES: Record<string, [healthy: History, ...sick: History[]]> = {
     },
     { [ofConsumer("lag_messages")]: steady(20_000) },
     // The stream's leader has just changed.
-    { [ofConsumer("lag_messages")]: `20000x${MINUTES - 3} stale`, [ofConsumer("lag_messages", "b1")]: `_x${MINUTES - 2} 20000x2` },
+    {
+      [ofConsumer("lag_messages")]: `20000x${MINUTES - 3} stale`,
+      [ofConsumer("lag_messages", "b1")]: `_x${MINUTES - 2} 20000x2`,
+    },
   ],
   ConsumerStalled: [
     {
@@ -92,7 +100,10 @@ const STORIES: Record<string, [healthy: History, ...sick: History[]]> = {
   OperatorAbsent: [...gauge(operator("leader"), 1, 0), { [operator("leader")]: "1" }],
   OperatorWatchFailing: gauge(operator("watch_up", 'type="pods"'), 1, 0),
   ReconcileErrors: [
-    { [operator("steps_total", 'kind="Stream",outcome="error"')]: lately(0, 3), [operator("steps_total", 'kind="Stream",outcome="conflict"')]: steady("0+1") },
+    {
+      [operator("steps_total", 'kind="Stream",outcome="error"')]: lately(0, 3),
+      [operator("steps_total", 'kind="Stream",outcome="conflict"')]: steady("0+1"),
+    },
     { [operator("steps_total", 'kind="Stream",outcome="error"')]: steady("0+1") },
   ],
   ResourceNotReady: gauge(operator("resources", 'kind="Stream",ready="False",reason="NoQuorum"'), 0, 1),
@@ -113,7 +124,9 @@ function share(part: string, whole: string, healthyPercent: number, sickPercent:
 
 /** That one alert fires, with every label that its summary names, and no other. */
 function promtoolTest(history: History, firing?: Rule): object {
-  const named = [...(firing?.annotations.summary.matchAll(/\$labels\.(\w+)/g) ?? [])].map(([, label]) => `,${label}!=""`);
+  const named = [...(firing?.annotations.summary.matchAll(/\$labels\.(\w+)/g) ?? [])].map(
+    ([, label]) => `,${label}!=""`,
+  );
   const samples = firing ? [{ labels: `{alertname="${firing.alert}"}`, value: 1 }] : [];
   return {
     interval: "1m",

@@ -5,7 +5,9 @@ import { TestAuthority } from "../support/certificates.ts";
 import { LOOPBACK } from "../support/ports.ts";
 
 /** Enough of Kubernetes for the operator to take steps: it lists these objects by plural, and nothing ever changes. */
-export async function startApiServer(objects: Record<string, object[]>): Promise<{ kubeconfig: string; close(): void }> {
+export async function startApiServer(
+  objects: Record<string, object[]>,
+): Promise<{ kubeconfig: string; close(): void }> {
   const authority = await TestAuthority.create();
   const server = createServer(await authority.issue({ hosts: [LOOPBACK] }), (request, response) => {
     const { pathname, searchParams } = new URL(request.url!, `https://${LOOPBACK}`);

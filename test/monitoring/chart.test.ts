@@ -18,7 +18,12 @@ test.each([
 test("the PodMonitors select the pods of brokers and operator, at ports that those have", async () => {
   const objects = await render(...ALL_ON, ...WITH_CRDS, "--set=monitoring.podMonitor.labels.release=kps");
   const settings = resolveSettings({}, clusterDefaultsIn(objects));
-  const brokers = buildStatefulSet(clusterOf(), { settings, brokers: 3, claimTemplate: settings.storage, rolling: false });
+  const brokers = buildStatefulSet(clusterOf(), {
+    settings,
+    brokers: 3,
+    claimTemplate: settings.storage,
+    rolling: false,
+  });
   const pods = [brokers, ...ofKind(objects, "Deployment")].map(({ spec }) => spec.template);
   const monitors = ofKind(objects, "PodMonitor");
   expect(monitors.map(({ spec }) => spec.namespaceSelector)).toEqual([{ any: true }, undefined]);

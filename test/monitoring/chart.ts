@@ -15,7 +15,9 @@ export const RULES: Rule[] = RULE_FILES.flatMap((file) => rulesIn(parse(readFile
 export const DASHBOARD = JSON.parse(readFileSync(join(REPOSITORY, "helm/monitoring/grafana.json"), "utf8"));
 
 export const ALL_ON = ["podMonitor", "alerts", "grafana"].map((part) => `--set=monitoring.${part}.enabled=true`);
-export const WITH_CRDS = ["PodMonitor", "PrometheusRule"].map((kind) => `--api-versions=monitoring.coreos.com/v1/${kind}`);
+export const WITH_CRDS = ["PodMonitor", "PrometheusRule"].map(
+  (kind) => `--api-versions=monitoring.coreos.com/v1/${kind}`,
+);
 
 export function rulesIn({ groups }: { groups: { rules: Rule[] }[] }): Rule[] {
   return groups.flatMap(({ rules }) => rules);

@@ -21,8 +21,14 @@ export function scrapeConfigOf({ metadata, spec }: any, pods: Pod[]): object {
   return {
     job_name: metadata.name,
     static_configs: pods.map(({ name, namespace, labels, address }) => {
-      const discovered = Object.entries(labels).map(([key, value]) => [`__meta_kubernetes_pod_label_${key.replace(/\W/g, "_")}`, value]);
-      return { targets: [address], labels: { namespace, __meta_kubernetes_pod_name: name, ...Object.fromEntries(discovered) } };
+      const discovered = Object.entries(labels).map(([key, value]) => [
+        `__meta_kubernetes_pod_label_${key.replace(/\W/g, "_")}`,
+        value,
+      ]);
+      return {
+        targets: [address],
+        labels: { namespace, __meta_kubernetes_pod_name: name, ...Object.fromEntries(discovered) },
+      };
     }),
     relabel_configs: spec.podMetricsEndpoints[0].relabelings.map(({ sourceLabels, targetLabel, ...rest }) => ({
       source_labels: sourceLabels,
@@ -47,12 +53,18 @@ export class Prometheus {
     const file = join(directory, "prometheus.json");
     const global = { scrape_interval: "1s", evaluation_interval: "1s" };
     await writeFile(file, JSON.stringify({ global, rule_files: RULE_FILES, scrape_configs: scrapeConfigs }));
-    const flags = [`--config.file=${file}`, `--storage.tsdb.path=${directory}/series`, `--web.listen-address=${address}`];
+    const flags = [
+      `--config.file=${file}`,
+      `--storage.tsdb.path=${directory}/series`,
+      `--web.listen-address=${address}`,
+    ];
     return new Prometheus(new Child(["prometheus", ...flags]), address);
   }
 
   async get(path: string, parameters: Record<string, string> = {}): Promise<any> {
-    const response = await fetch(`http://${this.#address}/api/v1/${path}?${new URLSearchParams(parameters).toString()}`);
+    const response = await fetch(
+      `http://${this.#address}/api/v1/${path}?${new URLSearchParams(parameters).toString()}`,
+    );
     const { data, error } = (await response.json()) as any;
     if (error) throw new Error(`${error} in ${JSON.stringify(parameters)}`);
     return data;

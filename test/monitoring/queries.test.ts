@@ -39,11 +39,19 @@ beforeAll(async () => {
   const servers = await Servers.start([program.millrace, "serve"], 3, { monitored: true, args, env });
   endings.push(() => servers.remove());
   const labels = labelsOf(clusterOf({ metadata: metadataOf("default") }));
-  const brokers = servers.all.map(({ name, httpAddress }) => ({ name, namespace: "default", labels, address: httpAddress }));
+  const brokers = servers.all.map(({ name, httpAddress }) => ({
+    name,
+    namespace: "default",
+    labels,
+    address: httpAddress,
+  }));
   pods = [...brokers, operator];
 
   const [ofBrokers, ofOperator] = chart.filter(({ kind }) => kind === "PodMonitor");
-  prometheus = await Prometheus.start(directory, [scrapeConfigOf(ofBrokers, brokers), scrapeConfigOf(ofOperator, [operator])]);
+  prometheus = await Prometheus.start(directory, [
+    scrapeConfigOf(ofBrokers, brokers),
+    scrapeConfigOf(ofOperator, [operator]),
+  ]);
   endings.push(() => prometheus.child.kill());
   const nc = await connect({ servers: servers.urls, ...LOGIN });
   endings.push(() => nc.close());
@@ -74,7 +82,11 @@ async function startTraffic(nc: NatsConnection): Promise<void> {
   await eventually(() => manager.streams.add({ name: "COURSES", subjects: ["COURSES.*"], num_replicas: 3 }));
   await manager.streams.add({ name: "COPY", mirror: { name: "COURSES" } });
   for (const [name, subject] of Object.entries({ billing: "COURSES.created", audit: "COURSES.seen" })) {
-    await manager.consumers.add("COURSES", { durable_name: name, filter_subject: subject, ack_policy: AckPolicy.Explicit });
+    await manager.consumers.add("COURSES", {
+      durable_name: name,
+      filter_subject: subject,
+      ack_policy: AckPolicy.Explicit,
+    });
   }
   for (let count = 0; count < BACKLOG; count++) await js.publish("COURSES.created", "course");
   const audit = await js.consumers.get("COURSES", "audit");
@@ -104,7 +116,8 @@ test.each([
   ["choices", { namespace: "default", cluster: "default", account: "\\\\$G", stream: "(COURSES|COPY)" }],
 ])("every query of the dashboard has an answer, with its variables at %s", async (_, chosen) => {
   const values: Record<string, string> = { ...chosen, __rate_interval: "1m" };
-  const filled = (query: string) => query.replace(/\$(\w+)/g, (_, name) => values[name] ?? expect.fail(`$${name} is no variable`));
+  const filled = (query: string) =>
+    query.replace(/\$(\w+)/g, (_, name) => values[name] ?? expect.fail(`$${name} is no variable`));
   await soon(async () => expect(await unanswered(TARGETS.map(({ expr }) => filled(expr)))).toEqual([]));
 
   for (const { expr, legendFormat = "" } of TARGETS) {
@@ -118,7 +131,12 @@ test.each([
     const [, selector, label] = /^label_values\((.*), (\w+)\)$/.exec(filled(query))!;
     offered[name] = await prometheus.get(`label/${label}/values`, { "match[]": selector });
   }
-  expect(offered).toEqual({ namespace: ["default"], cluster: ["default"], account: ["$G"], stream: ["COPY", "COURSES"] });
+  expect(offered).toEqual({
+    namespace: ["default"],
+    cluster: ["default"],
+    account: ["$G"],
+    stream: ["COPY", "COURSES"],
+  });
 });
 
 test("every metric that an alert names exists, and every rule evaluates", async () => {

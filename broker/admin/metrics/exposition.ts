@@ -67,11 +67,16 @@ export class Exposition {
   }
 }
 
-function* metricsOf<Source>(family: Family<Source>, rows: readonly Row<Source>[], series: Readings["bySeries"]): Generator<string> {
+function* metricsOf<Source>(
+  family: Family<Source>,
+  rows: readonly Row<Source>[],
+  series: Readings["bySeries"],
+): Generator<string> {
   for (const [at, [name, help]] of family.measures.entries()) {
     const lines = [heading(name, help, typeOf(name))];
     // No limit, and a size that is not known yet, have no series.
-    for (const [labels, values] of series) if (Number.isFinite(values[at])) lines.push(sample(name, labels, values[at]));
+    for (const [labels, values] of series)
+      if (Number.isFinite(values[at])) lines.push(sample(name, labels, values[at]));
     yield lines.join("");
   }
   for (const [name, help, read] of family.histograms ?? []) {

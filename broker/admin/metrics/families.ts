@@ -29,9 +29,15 @@ export const BROKER: Family<TrafficCounters & { ready: boolean; delays: EventLoo
     ["received_bytes_total", "Payload bytes received from clients.", (it) => it.inBytes],
     ["sent_bytes_total", "Payload bytes sent to clients.", (it) => it.outBytes],
     ["slow_consumers_total", "Clients disconnected for reading too slowly.", (it) => it.slowConsumers],
-    ["event_loop_delay_max_seconds", "The longest delay of the last minute.", (it) => it.delays.recentMaxMs() / 1000],
+    [
+      "event_loop_delay_max_seconds",
+      "The longest delay of the event loop in the last minute.",
+      (it) => it.delays.recentMaxMs() / 1000,
+    ],
   ],
-  histograms: [["event_loop_delay_seconds", "How late a timer of 20 ms ran.", (it) => it.delays.latencies]],
+  histograms: [
+    ["event_loop_delay_seconds", "Delay of the event loop, sampled every 20 ms.", (it) => it.delays.latencies],
+  ],
 };
 
 export const CLUSTER: Family<ClusterStatus> = {

@@ -31,7 +31,13 @@ function build(spec: ClusterSettings, brokers = 3, directory?: string) {
   return { statefulSet, template: statefulSet.spec.template, ...config };
 }
 
-const RELOADABLE = { maxPayload: "2Mi", logLevel: "debug", maxConnections: 5, maxSubscriptions: 6, openMonitoring: "metrics" } as const;
+const RELOADABLE = {
+  maxPayload: "2Mi",
+  logLevel: "debug",
+  maxConnections: 5,
+  maxSubscriptions: 6,
+  openMonitoring: "metrics",
+} as const;
 
 test("scaling, logins, TLS and reloadable settings change the files and leave the pod template alone", () => {
   const [first, later] = [build({}, 1), build({ config: RELOADABLE, allowAnonymous: true, tls: { mode: "Off" } }, 5)];

@@ -9,7 +9,8 @@ import { OperatorMetrics, type Observed } from "../../../../operator/metrics.ts"
 import { expectFile } from "../../../support/generated.ts";
 import { REPOSITORY } from "../../../support/program.ts";
 
-const MARK = "<!-- The rest is generated from the metrics' definitions by test/broker/admin/metrics/reference.test.ts. -->";
+const MARK =
+  "<!-- The rest is generated from the metrics' definitions by test/broker/admin/metrics/reference.test.ts. -->";
 
 const SECTIONS: Record<string, Family<never>[]> = {
   Brokers: [families.BROKER, families.CLUSTER, families.OVERFLOW],
@@ -54,7 +55,10 @@ test("the reference of the metrics is current", async () => {
   const ofOperator = new OperatorMetrics({} as Observed).registry.getMetricsAsArray() as unknown as Metric[];
   const sections = [
     ...Object.entries(SECTIONS).map(([title, members]) => sectionOf(title, members.flatMap(metricsIn))),
-    sectionOf("The operator", ofOperator.filter(({ name }) => name.startsWith(PREFIX))),
+    sectionOf(
+      "The operator",
+      ofOperator.filter(({ name }) => name.startsWith(PREFIX)),
+    ),
   ];
   await expectFile("docs/metrics.md", [introduction + MARK, ...sections].join("\n\n"));
 });
