@@ -4,6 +4,7 @@ import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { systemDisk } from "../../broker/host/system-disk.ts";
 import { eventually, startTestBroker, startTestCluster, type TestBroker } from "../support/brokers.ts";
+import { metricsOf } from "../support/metrics.ts";
 import { filesOf, logged, Numbered, storeOf } from "./support.ts";
 
 const MIB = 1024 * 1024;
@@ -61,6 +62,9 @@ test("a full disk refuses publishes, takes acks, and has room again without a re
   const { stored, refusal } = await fill(js);
   expect(refusal).toMatch(/the disk of broker .* is full/);
   expect((await stream.info()).state.messages).toBe(stored);
+  await eventually(async () =>
+    expect(await metricsOf(broker)).toMatchObject({ disk_full: 1, disk_size_bytes: 8 * MIB }),
+  );
 
   for await (const job of await (await js.consumers.get("S", "C")).fetch({ max_messages: stored })) await job.ackAck();
   expect((await eventually(() => js.publish("S", BODY))).seq).toBe(stored + 1);

@@ -83,6 +83,10 @@ test("cold damage holds a consumer up until the messages are given up", async ()
   expect(missing).toContain(5);
   expect(await consumer.next({ expires: 1000 })).toBeNull();
   await eventually(async () => expect(await filesOf(broker, /\.damaged$/)).toHaveLength(1));
+  expect(await metricsOf(broker)).toMatchObject({
+    repairs_total: 0,
+    'stream_damaged{account="$G",stream="S",storage="file"}': 1,
+  });
   await stream.api("RECOVER");
   expect((await consumer.next())?.seq).toBe(missing.at(-1)! + 1);
 });
@@ -92,6 +96,7 @@ test("a stream whose only files are gone stays offline until it is recovered, em
   await rm((await filesOf(broker, /^streams\/[^/]+$/))[0], { recursive: true });
   await broker.start();
   await logged(broker, /only replica are gone/);
+  expect((await metricsOf(broker)).broken_replicas).toBe(1);
   await eventually(async () => expect((await stream.api("RECOVER")).state).toMatchObject({ messages: 0 }));
 });
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { AckPolicy, jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { connect, type NatsConnection } from "@nats-io/transport-node";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, assert, beforeAll, expect, test, vi } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { labelsOf } from "../../operator/objects/child.ts";
 import { resolveSettings } from "../../operator/plan/settings.ts";
@@ -56,7 +56,7 @@ beforeAll(async () => {
   const nc = await connect({ servers: servers.urls, ...LOGIN });
   endings.push(() => nc.close());
   await startTraffic(nc);
-  await soon(async () => expect(await prometheus.query("up == 1")).toHaveLength(pods.length));
+  await soon(async () => assert.lengthOf(await prometheus.query("up == 1"), pods.length));
 });
 
 afterAll(async () => {
@@ -117,7 +117,7 @@ test.each([
 ])("every query of the dashboard has an answer, with its variables at %s", async (_, chosen) => {
   const values: Record<string, string> = { ...chosen, __rate_interval: "1m" };
   const filled = (query: string) =>
-    query.replace(/\$(\w+)/g, (_, name) => values[name] ?? expect.fail(`$${name} is no variable`));
+    query.replace(/\$(\w+)/g, (_, name) => values[name] ?? assert.fail(`$${name} is no variable`));
   await soon(async () => expect(await unanswered(TARGETS.map(({ expr }) => filled(expr)))).toEqual([]));
 
   for (const { expr, legendFormat = "" } of TARGETS) {

@@ -31,8 +31,8 @@ interface Readings {
 }
 
 /**
- * Writes Prometheus's text format. A counter's series gains what its rows have gained since the last scrape, because a
- * plain sum would fall when a row goes, and Prometheus would count all that is left as new.
+ * Writes Prometheus's text format. Where rows lack a label, a counter's series gains what they have gained since the last
+ * scrape, because a plain sum would fall when a row goes, and Prometheus would count all that is left as new.
  */
 export class Exposition {
   readonly #last = new Map<object, Readings>();
@@ -51,13 +51,13 @@ export class Exposition {
     for (const row of rows) {
       const labels = labelsOf(family, row);
       const values = readers.map((read) => Number(read(row.source)));
-      const earlier = last?.byRow.get(row.id ?? labels);
+      const before = row.labels?.includes(undefined) ? last : undefined;
+      const earlier = before?.byRow.get(row.id ?? labels);
       const sums =
-        now.bySeries.get(labels) ?? counts.map((counter, at) => (counter && last?.bySeries.get(labels)?.[at]) || 0);
+        now.bySeries.get(labels) ?? counts.map((counter, at) => (counter && before?.bySeries.get(labels)?.[at]) || 0);
       for (let at = 0; at < values.length; at++) {
-        const value = values[at];
         // A counter that is lower than it was has started again.
-        sums[at] += counts[at] && earlier && earlier[at] <= value ? value - earlier[at] : value;
+        sums[at] += values[at] - (counts[at] && earlier && earlier[at] <= values[at] ? earlier[at] : 0);
       }
       now.byRow.set(row.id ?? labels, values);
       now.bySeries.set(labels, sums);

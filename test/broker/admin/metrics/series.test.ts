@@ -14,6 +14,7 @@ const NUMBERS: Family<number> = {
   ],
 };
 
+const unnamed = (id: string, source: number) => ({ id, source, labels: [undefined] });
 const samplesOf = (metrics: Iterable<string>) => samplesOfText([...metrics].join(""));
 
 test("a summed counter never falls as its rows go or start again, while a gauge does", () => {
@@ -22,7 +23,7 @@ test("a summed counter never falls as its rows go or start again, while a gauge 
     samplesOf(
       page.write(
         NUMBERS,
-        Object.entries(rows).map(([id, source]) => ({ id, source })),
+        Object.entries(rows).map(([id, source]) => unnamed(id, source)),
       ),
     );
   expect(scrape({ a: 100, b: 5 })).toEqual({ level: 105, events_total: 105 });
@@ -32,18 +33,16 @@ test("a summed counter never falls as its rows go or start again, while a gauge 
 
 test("a row that loses its label brings only its growth to the sum", () => {
   const page = new Exposition();
-  page.write(NUMBERS, [
-    { id: "a", source: 100, labels: ["a"] },
-    { id: "b", source: 5 },
-  ]);
-  expect(
-    samplesOf(
-      page.write(NUMBERS, [
-        { id: "a", source: 101 },
-        { id: "b", source: 5 },
-      ]),
-    ).events_total,
-  ).toBe(6);
+  page.write(NUMBERS, [{ id: "a", source: 100, labels: ["a"] }, unnamed("b", 5)]);
+  expect(samplesOf(page.write(NUMBERS, [unnamed("a", 101), unnamed("b", 5)])).events_total).toBe(6);
+});
+
+test("a row that takes over another's name shows its own count", () => {
+  const page = new Exposition();
+  page.write(NUMBERS, [{ id: "first", source: 100, labels: ["a"] }]);
+  expect(samplesOf(page.write(NUMBERS, [{ id: "second", source: 1, labels: ["a"] }]))['events_total{name="a"}']).toBe(
+    1,
+  );
 });
 
 test("a name cannot end its label or its line", () => {
