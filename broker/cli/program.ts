@@ -5,6 +5,7 @@ import { clusterCommand } from "./cluster.ts";
 import { consumerCommand } from "./consumer.ts";
 import { convertCommand } from "./convert.ts";
 import { deadLettersCommand } from "./dead-letters.ts";
+import { explainCommand } from "./explain.ts";
 import { importCommand } from "./import.ts";
 import { kvCommand } from "./kv.ts";
 import { migrateCommand } from "./migrate.ts";
@@ -30,6 +31,7 @@ export function millraceProgram(): Command {
     .addCommand(streamCommand())
     .addCommand(consumerCommand())
     .addCommand(deadLettersCommand())
+    .addCommand(explainCommand())
     .addCommand(kvCommand())
     .addCommand(objectCommand())
     .addCommand(clusterCommand())
