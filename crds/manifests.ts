@@ -1,5 +1,6 @@
 import { APPLY_ORDER, nameOf, type Desired, type DesiredSet } from "../broker/apply/desired.ts";
-import { settleConsumer } from "../broker/model/consumer-rules.ts";
+import type { ConsumerConfig } from "../broker/model/consumer-config.ts";
+import { checkAmongSiblings, settleConsumer } from "../broker/model/consumer-rules.ts";
 import { BrokerError } from "../broker/model/errors.ts";
 import type { StreamConfig } from "../broker/model/stream-config.ts";
 import { settleStream } from "../broker/model/stream-rules.ts";
@@ -175,13 +176,16 @@ function repetitions(desired: readonly Desired[]): string[] {
 
 /** What the broker would refuse, found before anything is applied. */
 function brokenRules(desired: readonly Desired[], specOrigins: ReadonlyMap<Desired, string>): string[] {
-  const streams = new Map<string, StreamConfig>();
+  const streams = new Map<string, { config: StreamConfig; consumers: ConsumerConfig[] }>();
   return desired.flatMap((item) => {
     try {
       if (item.kind === "stream" || item.kind === "queue")
-        streams.set(item.draft.name, settleStream(item.draft, false));
-      else if (item.kind === "consumer" && streams.has(item.stream))
-        settleConsumer(item.draft, streams.get(item.stream)!, false);
+        streams.set(item.draft.name, { config: settleStream(item.draft, false), consumers: [] });
+      if (item.kind !== "consumer" || !streams.has(item.stream)) return [];
+      const { config, consumers } = streams.get(item.stream)!;
+      const consumer = settleConsumer(item.draft, config, false);
+      checkAmongSiblings(consumer, config, consumers);
+      consumers.push(consumer);
       return [];
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;

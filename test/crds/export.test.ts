@@ -219,7 +219,7 @@ describe("what is exported and read again asks for the same", () => {
 
   test("for buckets, which keep their kind", () => {
     fc.assert(
-      fc.property(bucket, ({ kind, draft }) => void expect(expectRoundTrip(draft)[0].kind).toBe(kind)),
+      fc.property(bucket, ({ kind, draft }) => expectRoundTrip(draft)[0].kind === kind),
       SEEDED,
     );
   });

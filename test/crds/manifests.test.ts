@@ -210,6 +210,14 @@ describe("a wrong manifest is refused", () => {
     ["an age that clients cannot read", manifest("Stream", { maxAge: "300y" }), /^m.yaml:6: spec.maxAge: .*292y/],
     ["what the broker would refuse", manifest("Stream", { subjects: ["a.*", "a.b"] }), /^m.yaml:5: spec: .*overlaps/],
     [
+      "two consumers of a work queue that take the same messages",
+      [
+        manifest("Stream", { retention: "workqueue" }),
+        ...["a", "b"].map((name) => manifest("Consumer", { streamName: "it", filterSubject: "it" }, name)),
+      ].join("---\n"),
+      /^m.yaml:20: spec: .*not unique/,
+    ],
+    [
       "one stream twice",
       `${manifest("KeyValue", {})}---\n${manifest("Stream", { name: "KV_it" })}`,
       /^m.yaml:7: .*stream KV_it is also defined at m.yaml:1$/,
