@@ -47,7 +47,8 @@ export function reportFromAdmin(
   { loss }: LossReport,
 ): ClusterReport {
   const known = typeof health === "string" ? undefined : health;
-  const brokers = status.brokers.map(({ id, name, online, catalogVoter, replicas }): BrokerReport => {
+  const byName = status.brokers.toSorted((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
+  const brokers = byName.map(({ id, name, online, catalogVoter, replicas }): BrokerReport => {
     const { leaders, location, drain } = known?.brokers.find((broker) => broker.id === id) ?? {};
     const catalog = name === status.catalogLeader ? "leader" : catalogVoter ? "voter" : undefined;
     return { name, online, catalog, replicas, leaders, zone: location?.zone, drain };
@@ -104,7 +105,7 @@ export function reportFromClient(
   }
   const brokers = [...byName.keys()].sort().map(broker);
   const problems = [
-    ...(typeof list === "string" ? [`The streams cannot be listed. ${list}`] : []),
+    ...(typeof list === "string" ? [`The streams cannot be listed (${list}), as when there is no quorum.`] : []),
     ...naming("Offline", offline(brokers)),
     ...naming("Without a leader that answers", leaderless),
     ...naming("With a replica away or behind", degraded),

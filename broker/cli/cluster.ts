@@ -32,9 +32,8 @@ export function clusterCommand(): Command {
 async function showStatus(flags: StatusFlags, command: Command): Promise<void> {
   const ways = await waysToAdmin(flags, (flag) => command.getOptionValueSource(flag) !== "default");
   if (ways.length > 0) return printReport(await askAdmin(ways, flags), flags);
-  const { explainFailure } = await import("../client/failures.ts");
   await withClient(flags, async (client) => {
-    const list = await client.streamList().catch((error: Error) => explainFailure(error) ?? error.message);
+    const list = await client.streamList().catch(({ message }: Error) => message);
     await printReport(reportFromClient(client.connection.info!, list), flags);
   });
   const more = "every broker and account, the catalog's leader, zones, moves and lost volumes";

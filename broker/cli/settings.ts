@@ -10,6 +10,8 @@ export type ApiConfig = Record<string, unknown>;
 export interface ValueKind {
   read?(this: void, text: string, earlier: never): unknown;
   show(this: void, value: never): string;
+  /** The new value, where what is given does not simply replace the current one. */
+  combine?(this: void, current: never, given: never): unknown;
 }
 
 /** A flag that sets one field of a config. */
@@ -49,7 +51,7 @@ export const DESCRIPTION: Setting = {
 export const METADATA: Setting = {
   flags: "--metadata <key=value>",
   help: "set a key of the metadata, or remove it with an empty value; repeatable",
-  kind: { read: addPair, show: showMetadata },
+  kind: { read: addPair, show: showMetadata, combine: merged },
   path: ["metadata"],
 };
 
@@ -94,7 +96,7 @@ export function withSettings(config: ApiConfig, settings: readonly Setting[], gi
     const [field, key] = setting.path;
     if (value === undefined) continue;
     if (key !== undefined) result[field] = merged(result[field], { [key]: value });
-    else result[field] = setting === METADATA ? merged(result[field], value) : value;
+    else result[field] = setting.kind.combine ? setting.kind.combine(result[field] as never, value as never) : value;
   }
   return result;
 }

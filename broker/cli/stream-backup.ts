@@ -1,11 +1,12 @@
 import type { StreamConfig } from "@nats-io/jetstream";
 import type { Command } from "commander";
 import type { Snapshot, SnapshotSummary } from "../client/snapshots.ts";
-import { formatAmount } from "./format.ts";
+import { partitionOf } from "../model/partitions.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { explainFileFailure } from "./file-failures.ts";
 import { nonEmpty } from "./flag-values.ts";
+import { formatAmount } from "./format.ts";
 import { interruptibly } from "./interruption.ts";
 import { NO_PROGRESS_FLAG, withProgress } from "./progress.ts";
 import { addSettings, readBy, withSettings, type Setting } from "./settings.ts";
@@ -78,6 +79,8 @@ async function restore(directory: string, flags: TransferFlags): Promise<void> {
     const shown = { label: `Restoring ${config.name}`, totalBytes: saved.totalBytes, progress: flags.progress };
     const snapshot = { summary: { ...saved.summary, config }, chunks: withProgress(saved.chunks, shown) };
     await printLine(`Restored ${describeContents(await restoreSnapshot(client, snapshot), true)}.`);
+    const part = partitionOf({ name: config.name, metadata: config.metadata ?? {} });
+    if (part) remark(`${part.parent} works once all of its ${part.count} partitions are restored.`);
   })
     .catch(explainFileFailure("The backup must be complete and readable."))
     // Input that is left unread would keep the process alive.

@@ -9,6 +9,12 @@ type Origin = { name: string };
 const SOURCES: ValueKind = {
   read: (text, earlier: Origin[] = []) => [...earlier, ...addWords(text).map((name) => ({ name }))],
   show: (sources?: Origin[]) => sources?.map(({ name }) => name).join(" ") || "none",
+  // A source that stays keeps its filter, its start and its remote.
+  combine: (current: Origin[] | undefined, given: Origin[]) =>
+    given.flatMap((source) => {
+      const kept = current?.filter(({ name }) => name === source.name) ?? [];
+      return kept.length > 0 ? kept : [source];
+    }),
 };
 
 export const STORAGE: Setting = {
@@ -97,6 +103,7 @@ export const FURTHER_STREAM_SETTINGS: readonly Setting[] = [
   { flags: "--partitions <number>", path: ["metadata", FeatureKey.partitions], fixed: true,
     kind: readBy((text) => String(positiveCount(text))), help: "split it into this many streams, each with a leader" },
   { flags: "--partition-by <key>", path: ["metadata", FeatureKey.partitionBy], kind: TEXT, fixed: true,
+    label: "Partitioned by",
     help: "what chooses the partition: subject, token:N or header:NAME" },
 ];
 

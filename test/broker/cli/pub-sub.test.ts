@@ -60,6 +60,6 @@ test("a broker that is not there is named", async () => {
   const [port] = await freePorts(1);
   expect(await millrace(`127.0.0.1:${port}`, ["pub", "a", "b"]).ended).toMatchObject({
     code: 1,
-    stderr: `millrace: Cannot connect to 127.0.0.1:${port}: connection refused.\n`,
+    stderr: `millrace: Cannot connect to 127.0.0.1:${port}: connection refused; start a broker there, or name another in NATS_URL.\n`,
   });
 });

@@ -54,6 +54,19 @@ test("a backup goes through a pipe, and comes back under another name", async ()
   expect((await millrace("stream restore -")).failure).toContain("The input is empty");
 });
 
+test("a partitioned stream comes back from the backups of its partitions", async () => {
+  const { millrace, succeed, json } = await brokerWithCommands();
+  await succeed("stream add P --subjects p.* --partitions 2");
+  await succeed("pub p.{{Count}} m --count 6 --ack");
+  const backups = [await millrace("stream backup P-1 -"), await millrace("stream backup P-0 -")];
+  await succeed("stream rm P -f");
+  for (const { bytes } of backups) {
+    expect((await millrace("stream restore -", { input: bytes })).stderr).toContain("all of its 2 partitions");
+  }
+  await succeed("pub p.7 m --ack");
+  expect((await json("stream info P")).state.messages).toBe(7);
+});
+
 test("a backup is never overwritten, and one that is unfinished or cut short is never restored", async () => {
   const { millrace, succeed, json, directory } = await filledStream();
   await succeed(`stream backup S ${directory}`);

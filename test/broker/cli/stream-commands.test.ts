@@ -1,3 +1,4 @@
+import { jetstreamManager } from "@nats-io/jetstream";
 import { describe, expect, test } from "vitest";
 import { formatTable } from "../../../broker/cli/format.ts";
 import { eventually } from "../../support/brokers.ts";
@@ -98,6 +99,13 @@ describe("streams", () => {
     const changes = { max_msgs: 5, max_bytes: 2 ** 30 + 1, allow_rollup_hdrs: false, metadata };
     expect(JSON.parse(edited).config).toEqual({ ...before, ...changes });
     expect(await millrace(edit)).toMatchObject({ failure: undefined, stderr: "Nothing changes in the stream S.\n" });
+  });
+
+  test("a source that an edit names again keeps its filter", async () => {
+    const { broker, json } = await brokerWithCommands();
+    const filtered = { name: "A", filter_subject: "a.1" };
+    await (await jetstreamManager(await broker.connect())).streams.add({ name: "S", sources: [filtered, { name: "B" }] });
+    expect((await json("stream edit S --source A,C -f")).config.sources).toEqual([filtered, { name: "C" }]);
   });
 
   test("are viewed by page, sequence, subject and time, which takes nothing from a work queue", async () => {

@@ -2,9 +2,10 @@ import { AckPolicy, jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { eventually } from "../../support/brokers.ts";
+import { eventually, startTestBroker } from "../../support/brokers.ts";
 import { builtProgram, REPOSITORY } from "../../support/program.ts";
 import { scratchDirectory } from "../../support/scratch.ts";
+import { commandsFor } from "./in-process.ts";
 import { launch, ON_ANY_PORT, serving } from "./running.ts";
 
 const COURSES = join(REPOSITORY, "examples/courses.yaml");
@@ -68,6 +69,19 @@ test("what the broker refuses is told in one line", async () => {
   expect(await Promise.all(Object.keys(refusals).map(millrace))).toEqual(
     Object.values(refusals).map((sentence) => ({ code: 1, stdout: "", stderr: `millrace: ${sentence}\n` })),
   );
+});
+
+test("kv watch prints a bucket's values, and then its changes", async () => {
+  const url = (await startTestBroker()).url;
+  const { succeed } = commandsFor(url);
+  await succeed("kv add B");
+  await succeed("kv put B k old");
+  const watch = launch([program.millrace, "-s", url, "kv", "watch", "B"]);
+  await watch.printed(/old/);
+  await succeed("kv put B k new");
+  await succeed("kv del B k -f");
+  await watch.printed(/DEL/);
+  expect(watch.stdout).toMatch(/^\[PUT revision 1 .*\] k\nold\n\n\[PUT revision 2 .*\] k\nnew\n\n\[DEL revision 3 /);
 });
 
 test("a second broker on the same data directory is turned away, and the first goes on", async () => {
