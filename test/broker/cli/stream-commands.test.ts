@@ -104,7 +104,9 @@ describe("streams", () => {
   test("a source that an edit names again keeps its filter", async () => {
     const { broker, json } = await brokerWithCommands();
     const filtered = { name: "A", filter_subject: "a.1" };
-    await (await jetstreamManager(await broker.connect())).streams.add({ name: "S", sources: [filtered, { name: "B" }] });
+    await (
+      await jetstreamManager(await broker.connect())
+    ).streams.add({ name: "S", sources: [filtered, { name: "B" }] });
     expect((await json("stream edit S --source A,C -f")).config.sources).toEqual([filtered, { name: "C" }]);
   });
 
