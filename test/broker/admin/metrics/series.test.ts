@@ -4,7 +4,7 @@ import { Exposition, type Family } from "../../../../broker/admin/metrics/exposi
 import { rowsOf } from "../../../../broker/admin/metrics/rows.ts";
 import { Latencies } from "../../../../broker/model/counters.ts";
 import type { ReplicaStatus } from "../../../../broker/model/info.ts";
-import { samplesOf } from "../../../support/metrics.ts";
+import { samplesOf as samplesOfText } from "../../../support/metrics.ts";
 
 const NUMBERS: Family<number> = {
   labels: ["name"],
@@ -14,13 +14,16 @@ const NUMBERS: Family<number> = {
   ],
 };
 
+const unnamed = (id: string, source: number) => ({ id, source, labels: [undefined] });
+const samplesOf = (metrics: Iterable<string>) => samplesOfText([...metrics].join(""));
+
 test("a summed counter never falls as its rows go or start again, while a gauge does", () => {
   const page = new Exposition();
   const scrape = (rows: Record<string, number>) =>
     samplesOf(
       page.write(
         NUMBERS,
-        Object.entries(rows).map(([id, source]) => ({ id, source })),
+        Object.entries(rows).map(([id, source]) => unnamed(id, source)),
       ),
     );
   expect(scrape({ a: 100, b: 5 })).toEqual({ level: 105, events_total: 105 });
@@ -30,22 +33,20 @@ test("a summed counter never falls as its rows go or start again, while a gauge 
 
 test("a row that loses its label brings only its growth to the sum", () => {
   const page = new Exposition();
-  page.write(NUMBERS, [
-    { id: "a", source: 100, labels: ["a"] },
-    { id: "b", source: 5 },
-  ]);
-  expect(
-    samplesOf(
-      page.write(NUMBERS, [
-        { id: "a", source: 101 },
-        { id: "b", source: 5 },
-      ]),
-    ).events_total,
-  ).toBe(6);
+  page.write(NUMBERS, [{ id: "a", source: 100, labels: ["a"] }, unnamed("b", 5)]);
+  expect(samplesOf(page.write(NUMBERS, [unnamed("a", 101), unnamed("b", 5)])).events_total).toBe(6);
+});
+
+test("a row that takes over another's name shows its own count", () => {
+  const page = new Exposition();
+  page.write(NUMBERS, [{ id: "first", source: 100, labels: ["a"] }]);
+  expect(samplesOf(page.write(NUMBERS, [{ id: "second", source: 1, labels: ["a"] }]))['events_total{name="a"}']).toBe(
+    1,
+  );
 });
 
 test("a name cannot end its label or its line", () => {
-  const text = new Exposition().write(NUMBERS, [{ source: 1, labels: ['a"} 2\n\\'] }]);
+  const [text] = new Exposition().write(NUMBERS, [{ source: 1, labels: ['a"} 2\n\\'] }]);
   expect(text).toContain('millrace_level{name="a\\"} 2\\n\\\\"} 1\n');
 });
 
