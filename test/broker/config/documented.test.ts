@@ -73,7 +73,7 @@ test("a reload takes the options that it is documented to, and no others", async
     "h",
   ];
   const running = await loadWith();
-  const tried = [];
+  const tried: { option: string; documented: boolean; real: boolean }[] = [];
   for (const [option, note] of NOTES) {
     let wanted: LoadedConfig | undefined;
     for (const value of values) {
