@@ -34,7 +34,7 @@ export function distinctNames(all: readonly string[][]): string[] {
   }
 }
 
-export function stemOf(parts: string[]): string {
+function stemOf(parts: string[]): string {
   return parts
     .join("-")
     .toLowerCase()

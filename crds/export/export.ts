@@ -17,7 +17,7 @@ import { API_VERSION, type Kind } from "../kind.ts";
 import { OBJECT_STORE, OBJECT_STORE_PREFIX } from "../object-store.ts";
 import { QUEUE, queueDraft } from "../queue.ts";
 import { isLoginKey, REMOTE_LABEL, secretKeysOf } from "../remote-secret.ts";
-import { distinctNames, stemOf } from "../resource-names.ts";
+import { distinctNames, resourceNameOf } from "../resource-names.ts";
 import type { StoredKind } from "../stored.ts";
 import { STREAM } from "../stream.ts";
 import { bindingSpecOf, exchangeSpecOf, queueSpecOf } from "./amqp-specs.ts";
@@ -103,7 +103,7 @@ class Export {
     const partition = partitionOf(config);
     if (partition) return this.#note(title, `skipped, since it is a partition; export ${partition.parent}`);
     const remotes = new Set<string>();
-    const secretName = (remote: string): string => stemOf([config.name, remote]);
+    const secretName = (remote: string): string => resourceNameOf(`${config.name}-${remote}`, undefined);
     const whole = streamSpecOf(config, (remote) => (remotes.add(remote), secretName(remote)));
     // A login is in a Secret.
     const metadata = Object.fromEntries(Object.entries(config.metadata).filter(([key]) => !isLoginKey(key)));

@@ -270,7 +270,7 @@ test("a remote's login is left to a Secret, even where the server shows it", () 
     Object.entries(remote).map(([key, value]) => [`millrace.remote.origin.${key}`, value]),
   );
   const { yaml, manifests, notices } = exported({
-    ...readReportedStream({ name: "COPY", mirror: { name: "S", external: { api: "$JS.origin.API" } }, metadata }),
+    ...readReportedStream({ name: "copy", mirror: { name: "S", external: { api: "$JS.origin.API" } }, metadata }),
     consumers: [],
   });
   expect(yaml + notices.join()).not.toMatch(/hunter2|mover/);
