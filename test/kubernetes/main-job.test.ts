@@ -1,9 +1,15 @@
+import { once } from "node:events";
+import { get } from "node:https";
+import { text } from "node:stream/consumers";
 import { jetstream, jetstreamManager, type JetStreamClient } from "@nats-io/jetstream";
 import { headers, type NatsConnection } from "@nats-io/transport-node";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { deploy, inPod, podBackup, podDashboard, takeTour } from "../manual/tour.ts";
+import { Child } from "../support/processes.ts";
+import { scratchDirectory } from "../support/scratch.ts";
 import { helmChart } from "./support/install.ts";
 import { useNamespace } from "./support/namespace.ts";
-import { OPERATOR_NAMESPACE, RELEASE } from "./support/programs.ts";
+import { OPERATOR_NAMESPACE, RELEASE, run } from "./support/programs.ts";
 
 const MESSAGES = 100_000;
 const IN_FLIGHT = 256;
@@ -132,4 +138,30 @@ test("no acknowledged message is lost when the leader's pod is deleted by force"
   await expect
     .poll(async () => (await namespace.get("stream/courses")).status)
     .toMatchObject({ inSync: "3/3", messages: MESSAGES });
+});
+
+test("the README's tour works in a pod, and its login opens the dashboard", async () => {
+  expect(deploy).toContain("kubectl apply -f examples/courses.yaml");
+  const directory = await scratchDirectory();
+  const prelude = `cd "$0"; kubectl() { command kubectl --namespace ${namespace.name} "$@"; }\n${inPod}`;
+  const shell = (script: string) => run("bash", ["-euo", "pipefail", "-c", `${prelude}\n${script}`, directory]);
+  await takeTour(shell, podBackup);
+
+  const [printing, forwarding] = podDashboard.split(/\n(?=kubectl port-forward)/);
+  const login = (await shell(printing)).trim().split(" ").map(encodeURIComponent).join(":");
+  const forward = new Child([...forwarding.replace(" 8443", " :8443").split(" "), "--namespace", namespace.name]);
+  onTestFinished(() => forward.signal("SIGKILL"));
+  const [, port] = await forward.printed(/127\.0\.0\.1:(\d+)/);
+  const ca = (await namespace.secret("millrace-default-client"))["ca.crt"];
+  const ask = async (path: string, auth?: string) => {
+    const [response] = await once(get({ host: "127.0.0.1", servername: "localhost", port, path, ca, auth }), "response");
+    return text(response);
+  };
+  expect(await ask("/")).toContain("<title>Millrace</title>");
+  expect(await ask("/dashboard/api/overview")).toContain("Log in");
+  expect(JSON.parse(await ask("/dashboard/api/overview", login))).toMatchObject({
+    brokers: BROKERS.map((name) => ({ name, online: true })),
+    streams: [{ name: "COURSES" }, { name: "DEAD" }, { name: "ORDERS" }],
+  });
+  expect(await shell("millrace cluster status")).toContain(BROKERS[2]);
 });
