@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
+import { userEnvironment } from "../support/npm.ts";
 import { Child, Servers, type CommandLine } from "../support/processes.ts";
 import { REPOSITORY } from "../support/program.ts";
 import { scratchDirectory } from "../support/scratch.ts";
@@ -21,18 +22,9 @@ const INSTALLS = [
 
 const readText = (...path: string[]) => readFile(join(...path), "utf8");
 
-/** Resolves to its output. The variables of the npm that runs these tests would steer another. */
+/** Resolves to its output. */
 async function run(commandLine: CommandLine, cwd = scratch): Promise<string> {
-  const inherited = Object.keys(process.env).filter((name) =>
-    /^npm_(?!config_(registry|cache|userconfig)$)/.test(name),
-  );
-  const env = {
-    ...Object.fromEntries(inherited.map((name) => [name, undefined])),
-    PATH: process.env.PATH!.replaceAll(/[^:]*node_modules[^:]*:/g, ""),
-    npm_config_prefer_offline: "true",
-    npm_config_audit: "false",
-  };
-  const { code, stdout, stderr } = await new Child(commandLine, { cwd, env }).finish();
+  const { code, stdout, stderr } = await new Child(commandLine, { cwd, env: userEnvironment() }).finish();
   if (code !== 0) throw new Error(`${commandLine.join(" ")} failed:\n${stdout}${stderr}`);
   return stdout;
 }
