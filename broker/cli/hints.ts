@@ -11,13 +11,21 @@ import { escapeLines } from "./terminal.ts";
 type Addresses = Pick<Broker, "clientAddress" | "adminAddress">;
 
 /** Commands that work against this broker from another terminal in the same checkout. */
-export function hintsFor({ clientAddress, adminAddress }: Addresses, config: Config, desired: readonly Desired[]): string {
+export function hintsFor(
+  { clientAddress, adminAddress }: Addresses,
+  config: Config,
+  desired: readonly Desired[],
+): string {
   const url = localUrl(config.clients.tls?.required ? "tls" : "nats", clientAddress);
   const server = url === DEFAULT_SERVER ? [] : ["--server", url];
   const commands = examples(desired).map((words) => `  npx ${formatCommand(...words, ...server)}`);
   const login = admitsAnyone(config.clients) ? "" : ", with NATS_USER and NATS_PASSWORD or NATS_TOKEN set";
-  const dashboard = adminAddress ? `, and its dashboard at ${localUrl(config.admin?.tls ? "https" : "http", adminAddress)}/` : "";
-  return escapeLines(`\nMillrace is serving ${url}${dashboard}\nIn another terminal${login}, try:\n\n${commands.join("\n")}\n\n`);
+  const dashboard = adminAddress
+    ? `, and its dashboard at ${localUrl(config.admin?.tls ? "https" : "http", adminAddress)}/`
+    : "";
+  return escapeLines(
+    `\nMillrace is serving ${url}${dashboard}\nIn another terminal${login}, try:\n\n${commands.join("\n")}\n\n`,
+  );
 }
 
 function examples(desired: readonly Desired[]): string[][] {
