@@ -31,7 +31,9 @@ test("a newcomer installs, starts, and takes the tour", { timeout: 300_000 }, as
   };
   const serve = async (command: string, cwd: string) => {
     const broker = start(`exec ${command}`, cwd);
-    onTestFinished(async () => void (await broker.kill("SIGTERM")));
+    onTestFinished(async () => {
+      await broker.kill("SIGTERM");
+    });
     await broker.printed(/Server is ready/);
     const dashboard = `http://127.0.0.1:${adminPort}/`;
     const script = /src="(.*?)"/.exec(await (await fetch(dashboard)).text())![1];
@@ -44,7 +46,7 @@ test("a newcomer installs, starts, and takes the tour", { timeout: 300_000 }, as
   const installed = await serve(serving.replace("8222", String(adminPort)), home);
   await takeTour(shell, backup);
   await shell("millrace export > made.yaml; millrace diff -f made.yaml");
-  expect(await shell("millrace export")).toContain("name: packing");
+  expect(await shell("millrace export")).toContain("durableName: packing");
   await installed.kill("SIGTERM");
 
   const started = await serve(`npm start -- -m ${adminPort}`, clone);
