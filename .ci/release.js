@@ -30,16 +30,21 @@ function versionOf(tag) {
   return version;
 }
 
-function packChart(image, version, directory) {
+function setComment(map, name, text) {
+  map.items.find(({ key }) => key.value === name).key.commentBefore = ` ${text}`;
+}
+
+function packChart({ image, version, runbook }, directory) {
   const copy = mkdtempSync(join(tmpdir(), "millrace-chart-"));
   try {
     cpSync("helm", copy, { recursive: true });
     const values = parseDocument(read("helm/values.yaml"));
     values.setIn(["image", "repository"], image);
     values.setIn(["image", "tag"], version);
-    // The folder's own comment says to build the image.
-    values.contents.items.find(({ key }) => key.value === "image").key.commentBefore =
-      " The operator and the brokers run the same image.";
+    values.setIn(["monitoring", "alerts", "runbook"], runbook);
+    // The folder's own comments say to build the image, and to give the runbook's URL.
+    setComment(values.contents, "image", "The operator and the brokers run the same image.");
+    setComment(values.getIn(["monitoring", "alerts"]), "runbook", "What each alert links to, before its anchor.");
     writeFileSync(join(copy, "values.yaml"), values.toString({ lineWidth: 0 }));
     execFileSync("helm", ["package", copy, "--destination", directory], { stdio: ["ignore", 2, 2] });
   } finally {
@@ -52,5 +57,6 @@ if (!directory) fail("Usage: release.js TAG OWNER/NAME DIRECTORY");
 const version = versionOf(tag);
 // Registries take no capitals.
 const image = `ghcr.io/${repository.toLowerCase()}`;
-packChart(image, version, directory);
+const runbook = `https://github.com/${repository}/blob/${tag}/docs/alerts.md`;
+packChart({ image, version, runbook }, directory);
 console.log(`version=${version}\nimage=${image}:${version}\ncharts=oci://${image}/charts`);

@@ -15,8 +15,8 @@ const [origin, source, application, global] = ["origin.git", "source", "applicat
   join(scratch, name),
 );
 const INSTALLS = [
-  { from: "npm pack", bin: join(application, "node_modules/.bin"), root: join(application, "node_modules/millrace") },
-  { from: "a git URL", bin: join(global, "bin"), root: join(global, "lib/node_modules/millrace") },
+  { from: "npm pack", bin: join(global, "bin"), root: join(global, "lib/node_modules/millrace") },
+  { from: "a git URL", bin: join(application, "node_modules/.bin"), root: join(application, "node_modules/millrace") },
 ];
 
 const readText = (...path: string[]) => readFile(join(...path), "utf8");
@@ -54,9 +54,7 @@ async function installFromTarball(): Promise<void> {
   await mkdir(join(source, "dist"));
   await writeFile(join(source, "dist/stale.js"), "");
   const tarball = (await run(["npm", "pack", "--silent"], source)).trim();
-  await mkdir(application);
-  await writeFile(join(application, "package.json"), JSON.stringify({ type: "module" }));
-  await run(["npm", "install", join(source, tarball)], application);
+  await run(["npm", "install", "--global", "--prefix", global, join(source, tarball)]);
 }
 
 async function installFromGit(): Promise<void> {
@@ -65,7 +63,9 @@ async function installFromGit(): Promise<void> {
   await run([...git, "add", "--all"], REPOSITORY);
   const author = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"];
   await run([...git, ...author, "commit", "--message", "The working tree"], REPOSITORY);
-  await run(["npm", "install", "--global", "--install-links", "--prefix", global, `git+file://${origin}`]);
+  await mkdir(application);
+  await writeFile(join(application, "package.json"), JSON.stringify({ type: "module" }));
+  await run(["npm", "install", "--save-dev", `git+file://${origin}`], application);
 }
 
 beforeAll(() => Promise.all([installFromTarball(), installFromGit()]), INSTALL_MS);
@@ -74,7 +74,7 @@ afterAll(() => rm(scratch, { recursive: true, force: true }));
 test("the package holds the programs, their types, the manual and the examples, and nothing else", async () => {
   const [packed, cloned] = await Promise.all(INSTALLS.map(({ root }) => filesOf(root)));
   expect(packed).toEqual(cloned);
-  expect(packed.filter((path) => !/^(dist\/(broker|crds|operator)|docs|examples)\//.test(path))).toEqual([
+  expect(packed.filter((path) => !/^(dist\/(broker|crds|dashboard|operator)|docs|examples)\//.test(path))).toEqual([
     "LICENSE",
     "README.md",
     "broker/embedded/millrace.d.ts",
@@ -88,7 +88,7 @@ describe.for(INSTALLS)("installed from $from", ({ bin, root }) => {
   const millrace = join(bin, "millrace");
   const example = join(root, "examples/courses.yaml");
 
-  test("the broker serves the example, and keeps messages and acks across a kill", async () => {
+  test("the broker serves the example and the dashboard, and keeps messages and acks across a kill", async () => {
     const servers = await Servers.start([millrace, "serve", "-f", example], 1, { monitored: true });
     onTestFinished(() => servers.remove());
     const [server] = servers.all;
@@ -101,6 +101,8 @@ describe.for(INSTALLS)("installed from $from", ({ bin, root }) => {
     await servers.startAll();
     expect(await command("consumer", "next", "COURSES", "billing")).toContain("biology");
     expect(await (await server.monitor("/metrics")).text()).toMatch(/^millrace_stream_messages\{.*COURSES.*\} 2$/m);
+    const script = /<script [^>]*src="\.(.+?)"/.exec(await (await server.monitor("/")).text())![1];
+    expect((await server.monitor(script)).headers.get("content-type")).toContain("text/javascript");
   });
 
   test("the operator answers the example's Stream with a StatefulSet of three brokers", async () => {

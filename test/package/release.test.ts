@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { packChart } from "../kubernetes/support/install.ts";
 import { run } from "../kubernetes/support/programs.ts";
+import { WITH_CRDS } from "../monitoring/chart.ts";
 import { Child } from "../support/processes.ts";
 import { REPOSITORY } from "../support/program.ts";
 import { scratchDirectory } from "../support/scratch.ts";
@@ -10,6 +11,12 @@ import { scratchDirectory } from "../support/scratch.ts";
 const FOLDER = join(REPOSITORY, "helm");
 const lock = JSON.parse(await readFile(join(REPOSITORY, "package-lock.json"), "utf8"));
 const { version } = lock;
+
+const EVERY_PART = [
+  ...WITH_CRDS,
+  "--set=namespaces={a,b},networkPolicies.enabled=true",
+  "--set=monitoring.podMonitor.enabled=true,monitoring.alerts.enabled=true,monitoring.grafana.enabled=true",
+];
 
 const render = (chart: string, ...flags: string[]) =>
   run("helm", ["template", "millrace", chart, "--kube-version", "1.30.0", ...flags]);
@@ -24,7 +31,7 @@ async function release(tag: string, cwd = REPOSITORY) {
 test("the packaged chart passes lint, and renders what the folder does", async () => {
   const chart = await packChart(await scratchDirectory());
   expect(await run("helm", ["lint", "--strict", chart, "--kube-version", "1.30.0"])).toContain("0 chart(s) failed");
-  for (const flags of [[], ["--set", "namespaces={a,b},networkPolicies.enabled=true"]]) {
+  for (const flags of [[], EVERY_PART]) {
     const rendered = await render(chart, ...flags);
     expect(rendered).toContain("name: streams.millrace.dev");
     expect(rendered).toBe(await render(FOLDER, ...flags));
@@ -32,13 +39,15 @@ test("the packaged chart passes lint, and renders what the folder does", async (
   await expect(render(chart, "--set", "operator.replica=2")).rejects.toThrow("replica");
 });
 
-test("a release's chart differs from the folder only in running the release's image", async () => {
+test("a release's chart differs from the folder only in its image and its runbook", async () => {
   const image = "ghcr.io/example/broker";
   const { code, stdout, stderr, made } = await release(`v${version}`);
   expect(code, stderr).toBe(0);
   expect(stdout).toBe(`version=${version}\nimage=${image}:${version}\ncharts=oci://${image}/charts\n`);
   expect(made).toEqual([expect.stringContaining(`/millrace-${version}.tgz`)]);
-  expect(await render(made[0])).toBe(await render(FOLDER, "--set", `image.repository=${image},image.tag=${version}`));
+  const runbook = `https://github.com/Example/Broker/blob/v${version}/docs/alerts.md`;
+  const own = `--set=image.repository=${image},image.tag=${version},monitoring.alerts.runbook=${runbook}`;
+  expect(await render(made[0], ...EVERY_PART)).toBe(await render(FOLDER, ...EVERY_PART, own));
   expect(await run("helm", ["show", "values", made[0]])).toMatch(
     /^# The operator and the brokers run the same image.\n/,
   );
