@@ -139,7 +139,8 @@ function takeNext(stream: string, consumer: string, flags: NextFlags): Promise<v
       taken++;
     }
     if (taken > 0) return;
-    const why = `To learn why, run: millrace explain consumer ${stream} ${consumer}`;
+    const command = client.server.isMillrace ? "explain consumer" : "consumer info";
+    const why = `To learn why, run: millrace ${command} ${stream} ${consumer}`;
     throw new CommandError(`No message arrived for ${consumer} within ${flags.timeout}. ${why}`);
   });
 }
