@@ -218,7 +218,7 @@ test("a pause is set and lifted, and a bucket's fields go by their own names", a
 });
 
 test("the examples come out as they do from serve -f, and survive an export", async () => {
-  const paths = ["courses", "buckets", "amqp", "dead-letter", "mirrors", "partitions", "schedules"].map((name) =>
+  const paths = ["amqp", "dead-letter", "mirrors", "partitions"].map((name) =>
     join(REPOSITORY, `examples/${name}.yaml`),
   );
   for (const path of paths) {

@@ -109,7 +109,7 @@ describe("a start that cannot succeed ends in one sentence", () => {
   test.each([
     ["-c missing.conf", "--config: cannot read missing.conf"],
     ["-c mapping.conf", "mapping.conf:1: a.* is an invalid mapping"],
-    ["--env_file missing.env", "missing file (missing.env)"],
+    ["--env_file missing.env", "cannot read missing.env"],
     ["--tls", "--tls needs a cert_file and a key_file"],
     ["-f stream.yaml", "-f needs JetStream"],
     ["-l missing/broker.log", "Cannot open the log file"],
