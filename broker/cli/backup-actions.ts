@@ -12,7 +12,8 @@ import type { BackupReport } from "../model/backup-contract.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
 import { formatTable } from "./format.ts";
-import { escapeLine, print, remark as note, safeJson } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { print, remark as note, safeJson } from "./terminal.ts";
 
 interface PlaceFlags {
   s3Endpoint?: URL;

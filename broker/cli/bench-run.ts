@@ -10,7 +10,8 @@ import { formatBytes, formatCount } from "../model/format.ts";
 import { formatTable } from "./format.ts";
 import { interruptibly } from "./interruption.ts";
 import { Progress } from "./progress.ts";
-import { escapeLine, print, safeJson } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { print, safeJson } from "./terminal.ts";
 
 /** Above this share of a core, the generator may be what limits the rate. */
 const BUSY_GENERATOR = 0.8;

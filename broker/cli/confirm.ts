@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { CommandError } from "./command-error.ts";
-import { escapeLine } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
 
 export const FORCE_FLAG = ["-f, --force", "go ahead without asking"] as const;
 

@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { escapeLine, print } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { print } from "./terminal.ts";
 
 export function convertCommand(): Command {
   return new Command("convert")

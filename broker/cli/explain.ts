@@ -3,7 +3,8 @@ import { formatCount } from "../model/format.ts";
 import type { Diagnosis, Finding } from "../model/overview.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
-import { escapeLine, JSON_FLAG, print, safeJson, type JsonFlag } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { JSON_FLAG, print, safeJson, type JsonFlag } from "./terminal.ts";
 
 /** The counts are missing when no replica answers. */
 interface ExplainedConsumer extends Diagnosis {

@@ -1,6 +1,6 @@
 import type { Table as CliTable } from "cli-table3";
 import { formatCount } from "../model/format.ts";
-import { escapeLine } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
 
 /** The library's time grows with the square of a table's rows, so a long one is made of several. */
 const ROWS_AT_ONCE = 100;

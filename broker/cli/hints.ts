@@ -6,7 +6,7 @@ import { admitsAnyone } from "../model/permissions.ts";
 import type { Broker } from "../server/start-broker.ts";
 import { DEFAULT_SERVER } from "./client-options.ts";
 import { localUrl } from "./run-files.ts";
-import { escapeLines } from "./terminal.ts";
+import { escapeLines } from "../model/safe-text.ts";
 
 type Addresses = Pick<Broker, "clientAddress" | "adminAddress">;
 

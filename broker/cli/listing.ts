@@ -1,6 +1,7 @@
 import { Option, type Command } from "commander";
 import { formatTable } from "./format.ts";
-import { escapeLine, JSON_FLAG, print, printLine, safeJson, type JsonFlag } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { JSON_FLAG, print, printLine, safeJson, type JsonFlag } from "./terminal.ts";
 
 /** Each heading with what gives its cell. The first is the name. */
 export type Columns<Item> = Record<string, (item: Item) => string>;

@@ -1,7 +1,7 @@
 import pino, { type DestinationStream, type Logger } from "pino";
 import type { LogFormat } from "../config/options.ts";
 import { StartupError } from "../model/errors.ts";
-import { escapeLine, escapeLines } from "./terminal.ts";
+import { escapeLine, escapeLines } from "../model/safe-text.ts";
 
 const STDERR = 2;
 const NATS_LEVELS: Readonly<Record<string, string>> = {

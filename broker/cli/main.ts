@@ -4,7 +4,7 @@ import { withConnectionFlagsLast } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { MILLRACE, NATS_SERVER } from "./persona.ts";
 import { serveCommand, withPlainFlags } from "./serve.ts";
-import { escapeLines } from "./terminal.ts";
+import { escapeLines } from "../model/safe-text.ts";
 
 // Through a symbolic link, Node leaves the link's own name here.
 const persona = basename(process.argv[1]) === NATS_SERVER.name ? NATS_SERVER : MILLRACE;

@@ -3,7 +3,8 @@ import { durationMs } from "../config/readers.ts";
 import { apiOfRemote } from "../model/remotes.ts";
 import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
-import { escapeLine, print } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { print } from "./terminal.ts";
 
 type OriginLogin = "User" | "Password" | "Token" | "Creds" | "Nkey" | "Tlsca" | "Tlscert" | "Tlskey";
 

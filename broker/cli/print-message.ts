@@ -1,5 +1,6 @@
 import type { ReceivedMessage } from "../client/client.ts";
-import { escapeLine, print, printable } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { print, printable } from "./terminal.ts";
 
 export const RAW_FLAG = ["-r, --raw", "print only bodies, each followed by a line break"] as const;
 

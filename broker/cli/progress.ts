@@ -1,5 +1,5 @@
 import { formatBytes } from "../model/format.ts";
-import { escapeLine } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
 
 const REFRESH_MS = 250;
 const CLEAR_LINE = "\r\x1b[K";

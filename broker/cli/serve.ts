@@ -9,7 +9,7 @@ import { flagUsage, optionFor, rewriteGoFlags } from "./go-flags.ts";
 import { loadManifests } from "./manifests.ts";
 import type { Persona } from "./persona.ts";
 import { sendSignal } from "./send-signal.ts";
-import { escapeLine } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
 
 const COMMAND_FLAGS: readonly Flag[] = [
   { names: ["config", "c"], argument: "file", help: "config file, in nats-server's syntax or YAML" },

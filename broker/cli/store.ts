@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { Command } from "commander";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
-import { escapeLine, print, safeJson, safeJsonLine } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { print, safeJson, safeJsonLine } from "./terminal.ts";
 
 const DIRECTORY_HELP = "a stopped broker's store directory";
 

@@ -1,8 +1,6 @@
 import { writeJson } from "../model/json.ts";
 import { escapeJson, escapeLine, escapeLines } from "../model/safe-text.ts";
 
-export { escapeLine, escapeLines } from "../model/safe-text.ts";
-
 export const JSON_FLAG = ["-j, --json", "print JSON"] as const;
 
 export interface JsonFlag {
