@@ -13,7 +13,7 @@ import { eventually } from "../support/brokers.ts";
 import { freePorts, LOOPBACK } from "../support/ports.ts";
 import { Child, Servers } from "../support/processes.ts";
 import { builtProgram, REPOSITORY } from "../support/program.ts";
-import { startApiServer } from "./api-server.ts";
+import { ApiServer } from "../support/api-server.ts";
 import { ALL_ON, clusterDefaultsIn, DASHBOARD, render, RULES, WITH_CRDS } from "./chart.ts";
 import { Prometheus, scrapeConfigOf, type Pod } from "./prometheus.ts";
 
@@ -64,10 +64,11 @@ afterAll(async () => {
 });
 
 async function startOperator(directory: string, defaults: object): Promise<Pod> {
-  const api = await startApiServer({ streams: [assetOf("courses")] });
+  const api = new ApiServer();
+  api.put("streams", "default", "courses", assetOf("courses"));
   endings.push(() => api.close());
   const env = { KUBECONFIG: join(directory, "kubeconfig") };
-  await writeFile(env.KUBECONFIG, api.kubeconfig);
+  await writeFile(env.KUBECONFIG, await api.listen());
   const [port] = await freePorts(1);
   const flags = ["--cluster-defaults", JSON.stringify(defaults), "--resync=1s", `--health-port=${port}`];
   const child = new Child([process.execPath, join(program.millrace, "../../../operator/main.js"), ...flags], { env });

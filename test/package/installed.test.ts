@@ -4,11 +4,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
+import { ApiServer } from "../support/api-server.ts";
 import { userEnvironment } from "../support/npm.ts";
 import { Child, Servers, type CommandLine } from "../support/processes.ts";
 import { REPOSITORY } from "../support/program.ts";
 import { scratchDirectory } from "../support/scratch.ts";
-import { ApiServer } from "./api-server.ts";
 
 const INSTALL_MS = 300_000;
 const scratch = await mkdtemp(join(tmpdir(), "millrace-package-"));
@@ -99,6 +99,7 @@ describe.for(INSTALLS)("installed from $from", ({ bin, root }) => {
 
   test("the operator answers the example's Stream with a StatefulSet of three brokers", async () => {
     const api = new ApiServer();
+    onTestFinished(() => api.close());
     const directory = await scratchDirectory({ kubeconfig: await api.listen() });
     const { clusterDefaults } = parse(await readText(REPOSITORY, "helm/values.yaml"));
     const defaults = JSON.stringify({ ...clusterDefaults, image: "millrace:test", imagePullPolicy: "Never" });

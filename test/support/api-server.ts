@@ -1,14 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { createServer } from "node:https";
+import { createServer, type Server } from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
 import { definitionOf } from "../../crds/definition.ts";
 import { KINDS } from "../../crds/kinds.ts";
-import { TestAuthority } from "../support/certificates.ts";
-import { LOOPBACK } from "../support/ports.ts";
+import { TestAuthority } from "./certificates.ts";
+import { LOOPBACK } from "./ports.ts";
 
 const PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?/;
 
@@ -29,13 +28,14 @@ export class ApiServer {
   readonly #objects = new Map<string, any>();
   readonly #changes: { plural: string; line: string }[] = [];
   readonly #watches = new Map<ServerResponse, string>();
+  #server: Server | undefined;
 
-  /** Listens until the test ends, and resolves to a kubeconfig. */
+  /** Resolves to a kubeconfig. */
   async listen(): Promise<string> {
     const authority = await TestAuthority.create();
     const server = createServer(await authority.issue(), (request, response) => void this.#answer(request, response));
     await once(server.listen(0, LOOPBACK), "listening");
-    onTestFinished(() => server.close().closeAllConnections());
+    this.#server = server;
     const cluster = {
       server: `https://${LOOPBACK}:${(server.address() as AddressInfo).port}`,
       "certificate-authority-data": btoa(authority.ca),
@@ -46,6 +46,10 @@ export class ApiServer {
       contexts: [{ name: "test", context: { cluster: "test", user: "test" } }],
       "current-context": "test",
     });
+  }
+
+  close(): void {
+    this.#server?.close().closeAllConnections();
   }
 
   get(plural: string, namespace: string, name: string | undefined): any {
