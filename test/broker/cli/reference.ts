@@ -11,7 +11,7 @@ export function referenceOf(program: Command): string {
   ]);
   return [
     "# Commands",
-    "<!-- Generated from broker/cli/ by test/broker/cli/reference.test.ts. -->",
+    "<!-- Generated from broker/cli/ by test/broker/cli/generated.test.ts. -->",
     "[Command line](cli.md) is the guide to these. Each also has `--help`, and `millrace --version` prints the version.",
     table(["Command", "What it does"], index),
     "## Connection flags",

@@ -1,4 +1,4 @@
-// After a change to a command, `npx vitest run test/broker/cli/reference --update` writes the page again.
+// After a change to a command, `npx vitest run test/broker/cli/generated --update` writes the page again.
 import { test } from "vitest";
 import { millraceProgram } from "../../../broker/cli/program.ts";
 import { expectFile } from "../../support/generated.ts";

@@ -1,4 +1,4 @@
-// After a change to a metric, `npx vitest run test/broker/admin/metrics/reference --update` writes docs/metrics.md again.
+// After a change to a metric, `npx vitest run test/broker/admin/metrics/generated --update` writes docs/metrics.md again.
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -10,7 +10,7 @@ import { expectFile } from "../../../support/generated.ts";
 import { REPOSITORY } from "../../../support/program.ts";
 
 const MARK =
-  "<!-- The rest is generated from the metrics' definitions by test/broker/admin/metrics/reference.test.ts. -->";
+  "<!-- The rest is generated from the metrics' definitions by test/broker/admin/metrics/generated.test.ts. -->";
 
 const SECTIONS: Record<string, Family<never>[]> = {
   Brokers: [families.BROKER, families.CLUSTER, families.OVERFLOW],

@@ -1,4 +1,4 @@
-// After a change to an option, `npx vitest run test/broker/config/documented --update` writes the reference again.
+// After a change to an option, `npx vitest run test/broker/config/generated --update` writes the reference again.
 import { isDeepStrictEqual } from "node:util";
 import { expect, test } from "vitest";
 import { MILLRACE } from "../../../broker/cli/persona.ts";
@@ -11,7 +11,7 @@ import { VARIABLES } from "../../../broker/config/variables.ts";
 import { checkReloadable } from "../../../broker/server/check-config.ts";
 import { expectAfterMark } from "../../support/generated.ts";
 
-const MARK = "<!-- The rest is generated from broker/config by test/broker/config/documented.test.ts. -->";
+const MARK = "<!-- The rest is generated from broker/config by test/broker/config/generated.test.ts. -->";
 const NOTES = Object.values(OPTION_NOTES).flatMap((section) => Object.entries(section));
 
 function rowOf([option, note]: [string, OptionNote]): string {
