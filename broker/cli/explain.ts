@@ -3,7 +3,8 @@ import { formatCount } from "../model/format.ts";
 import type { Diagnosis, Finding } from "../model/overview.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
-import { escapeLine, JSON_FLAG, print, safeJson, type JsonFlag } from "./terminal.ts";
+import { escapeLine } from "../model/safe-text.ts";
+import { JSON_FLAG, print, safeJson, type JsonFlag } from "./terminal.ts";
 
 /** The counts are missing when no replica answers. */
 interface ExplainedConsumer extends Diagnosis {
@@ -25,7 +26,8 @@ export function explainCommand(): Command {
 
 function explain(stream: string, name: string, flags: ConnectionFlags & JsonFlag): Promise<void> {
   return withClient(flags, async (client) => {
-    if (!client.server.isMillrace) throw new CommandError('Only Millrace can explain a consumer; try "millrace consumer info".');
+    if (!client.server.isMillrace)
+      throw new CommandError('Only Millrace can explain a consumer; try "millrace consumer info".');
     const { consumers } = await client.api<{ consumers: ExplainedConsumer[] }>("CONSUMER.EXPLAIN", [stream, name]);
     await print(flags.json ? `${safeJson(consumers)}\n` : consumers.map(describe).join("\n"));
   });
@@ -33,7 +35,8 @@ function explain(stream: string, name: string, flags: ConnectionFlags & JsonFlag
 
 function describe(consumer: ExplainedConsumer): string {
   const { stream_name: stream, name, state, findings, num_pending: pending, num_ack_pending: unacked = 0 } = consumer;
-  const counts = pending === undefined ? "" : `: ${formatCount(pending)} not yet delivered, ${formatCount(unacked)} unacked`;
+  const counts =
+    pending === undefined ? "" : `: ${formatCount(pending)} not yet delivered, ${formatCount(unacked)} unacked`;
   const lines = [`${name} on ${stream} is ${state.replace("_", " ")}${counts}.`, ...findings.flatMap(linesOf)];
   return lines.map((line) => `${escapeLine(line)}\n`).join("");
 }

@@ -75,6 +75,11 @@ function manifestsOf(resources: readonly Resource[], cluster: string | undefined
   });
 }
 
+/** What promoting or sealing leaves in a config, and a new stream may not ask for. */
+function refusedAtCreation({ mirror, sealed, discardNewPerSubject }: StreamConfig): string[] {
+  return [...(mirror ? [] : ["mirrorDirect"]), ...(sealed && !discardNewPerSubject ? ["discard"] : [])];
+}
+
 function changedFields(transition: Transition): string[] {
   return changesBy(transition).map(({ field }) => field);
 }
@@ -100,15 +105,11 @@ class Export {
     const remotes = new Set<string>();
     const secretName = (remote: string): string => resourceNameOf(`${config.name}-${remote}`, undefined);
     const whole = streamSpecOf(config, (remote) => (remotes.add(remote), secretName(remote)));
-    // A login is in a Secret, and only a mirror may be created with mirrorDirect.
+    // A login is in a Secret.
     const metadata = Object.fromEntries(Object.entries(config.metadata).filter(([key]) => !isLoginKey(key)));
     const before = { ...config, metadata };
     const inexact = (after: StreamConfig): string[] => changedFields({ kind: "stream", before, after });
-    const { kind, name, fit } = this.#fitStream(
-      config.name,
-      without(whole, config.mirror ? [] : ["mirrorDirect"]),
-      inexact,
-    );
+    const { kind, name, fit } = this.#fitStream(config.name, without(whole, refusedAtCreation(config)), inexact);
     if (!fit.spec) return this.#skip(consumers.length > 0 ? `${title} and its consumers` : title, fit.reason);
     this.#add(title, { kind, names: [name], spec: fit.spec }, inexact(fit.config), foreign);
     for (const remote of remotes) {
