@@ -2,11 +2,14 @@ import { workQueueOf } from "../model/amqp/queue.ts";
 import { consumerFeatures } from "../model/features.ts";
 import { formatCommand, formatCount, formatDuration, formatSpan } from "../model/format.ts";
 import type { Diagnosis, Finding } from "../model/overview.ts";
+import { publicName } from "../model/partitions.ts";
 import { filtersOverlap } from "../model/subjects.ts";
 import type { ConsumerFacts } from "./facts.ts";
 
 /** A busy client is without a pull, or at its ack limit, for moments all the time. */
 export const RECENT_MS = 5000;
+/** Without an ack wait, as in an AMQP queue, nothing else tells a slow client from one that hangs. */
+export const PATIENCE_MS = 300_000;
 const FAILING_DELIVERIES = 3;
 
 type Verdict = Finding & { state: Diagnosis["state"] };
@@ -28,12 +31,12 @@ export function diagnose(facts: ConsumerFacts): Diagnosis {
   };
 }
 
-function followsCopy({ config: { copier }, standsBy }: ConsumerFacts): Verdict | undefined {
+function followsCopy({ config: { copier }, standsBy, pending, ackPending }: ConsumerFacts): Verdict | undefined {
   if (copier === undefined && !standsBy) return undefined;
   const text = standsBy
     ? "It stands by on a mirror, and moves when the origin's consumer does."
     : `It keeps messages for the stream ${copier}, and moves as that one copies them.`;
-  return { state: "waiting", kind: "follows_copy", text };
+  return { state: pending + ackPending > 0 ? "waiting" : "caught_up", kind: "follows_copy", text };
 }
 
 function paused({ stream, config, pausedForMs }: ConsumerFacts): Verdict | undefined {
@@ -43,7 +46,7 @@ function paused({ stream, config, pausedForMs }: ConsumerFacts): Verdict | undef
     kind: "paused",
     text: `It is paused for another ${formatSpan(pausedForMs)}.`,
     advice: "To end the pause now, remove pauseUntil from its manifest if it has one, or else run:",
-    command: formatCommand("consumer", "resume", stream.name, config.name),
+    command: formatCommand("consumer", "resume", publicName(stream), config.name),
   };
 }
 
@@ -67,49 +70,59 @@ function failingMessage({ stream, config, worst }: ConsumerFacts): Verdict | und
     kind: "failing_message",
     text: `Message ${worst.sequence} has been delivered ${formatCount(worst.deliveries)} times without an ack, and ${end}.`,
     advice: endless
-      ? "A delivery limit and a dead-letter subject would set it aside. To see the message:"
+      ? `A delivery limit and a dead-letter ${stream.queue ? "exchange" : "subject"} would set it aside. To see the message:`
       : "To see the message:",
     command: formatCommand("stream", "get", stream.name, String(worst.sequence)),
   };
 }
 
 function ackLimit(facts: ConsumerFacts): Verdict | undefined {
-  const { config, ackPending, pending, sinceAckMs } = facts;
+  const { config, pending, postponed, worst, sinceAckMs } = facts;
   if (!isAtAckLimit(facts) || pending === 0) return undefined;
-  const acking = sinceAckMs < RECENT_MS;
   const lastAck = sinceAckMs === Infinity ? "None has ever come" : `The last came ${formatSpan(sinceAckMs)} ago`;
-  return {
-    state: acking ? "moving" : "stuck",
-    kind: "ack_limit",
-    text: `It has reached its limit of ${formatCount(config.maxAckPending)} unacked, so each new delivery waits for an ack. ${lastAck}.`,
-    advice: acking
-      ? "If its clients could work on more at once, raise max_ack_pending."
-      : `Check that its clients ack what they take. They hold ${messages(ackPending)}.`,
-  };
+  const text = `It has reached its limit of ${formatCount(config.maxAckPending)} unacked, so each new delivery waits for an ack. ${lastAck}.`;
+  const verdict = (state: Verdict["state"], advice: string): Verdict => ({ state, kind: "ack_limit", text, advice });
+  if (sinceAckMs < RECENT_MS)
+    return verdict("moving", "If its clients could work on more at once, raise max_ack_pending.");
+  if (postponed > 0) return verdict("waiting", `The limit counts ${messages(postponed)} that a nak has put off.`);
+  const neverAcks = sinceAckMs === Infinity && worst !== undefined && worst.deliveries > 1;
+  return neverAcks || inHand(facts) === 0
+    ? verdict("stuck", "Check that its clients ack what they take, within the ack wait.")
+    : verdict("waiting", "Its clients may still be at work. If they are not, check that they ack what they take.");
 }
 
 function noClient(facts: ConsumerFacts): Verdict | undefined {
-  const { stream, config, clients, sinceClientMs, sinceDeliveryMs } = facts;
-  if (clients > 0 || sendable(facts) === 0) return undefined;
+  const { stream, config, clients, sinceClientMs, sinceDeliveryMs, sinceAckMs } = facts;
+  // What is held back counts, since its turn may have come.
+  const unsent = sendable({ ...facts, held: 0 });
+  if (clients > 0 || unsent === 0) return undefined;
   const { deliverSubject, deliverGroup } = config;
-  const waiting = `It has ${messages(sendable(facts))} to send`;
+  const waiting = `It has ${messages(unsent)} to send`;
+  // A client may be between two requests, or on its way to a new leader.
+  const state = Math.min(sinceClientMs, sinceAckMs) < RECENT_MS ? "waiting" : "stuck";
   if (deliverSubject !== "") {
     const group = deliverGroup && ` in the queue group ${deliverGroup}`;
     return {
-      state: "stuck",
+      state,
       kind: "no_subscriber",
       text: `${waiting}, but nobody subscribes to ${deliverSubject}${group}.`,
       advice: "Start its client. A subscription with a wildcard does not count.",
     };
   }
   if (sinceDeliveryMs < RECENT_MS) return undefined;
+  if (inHand(facts) > 0) {
+    const text = `${waiting}. Its clients may still be at work on ${messages(inHand(facts))}, and ask for no more.`;
+    return { state: "waiting", kind: "awaiting_acks", text, advice: "If they are too slow, start more of them." };
+  }
   if (workQueueOf(stream))
-    return { state: "stuck", kind: "no_subscriber", text: `${waiting}, but no AMQP client consumes the queue.` };
+    return { state, kind: "no_subscriber", text: `${waiting}, but no AMQP client consumes the queue.` };
+  const absent = "Start its workers, or check that they use this stream and consumer.";
+  const slow = `Its workers have stopped, or are still busy with what they took${facts.due > 0 ? " and need a longer ack_wait" : ""}.`;
   return {
-    state: "stuck",
+    state,
     kind: "no_pulls",
     text: `${waiting}, but no client has been pulling for ${formatSpan(sinceClientMs)}.`,
-    advice: "Start its workers, or check that they use this stream and consumer. To take a message by hand:",
+    advice: `${facts.due > 0 || config.ackPolicy === "none" ? slow : absent} To take a message by hand:`,
     command: formatCommand("consumer", "next", stream.name, config.name),
   };
 }
@@ -124,7 +137,7 @@ function slowClient(facts: ConsumerFacts): Verdict | undefined {
       ? "Its rate limit holds it back, or its subscriber reads too slowly."
       : "Its subscriber reads too slowly, or does not answer flow control.";
   return {
-    state: sinceDeliveryMs < RECENT_MS ? "moving" : limited ? "waiting" : "stuck",
+    state: sinceDeliveryMs < RECENT_MS ? "moving" : limited || inHand(facts) > 0 ? "waiting" : "stuck",
     kind: "slow_subscriber",
     text,
   };
@@ -141,7 +154,7 @@ function uselessFilter(facts: ConsumerFacts): Verdict | undefined {
     return {
       state: "stuck",
       kind: "filter_matches_nothing",
-      text: `${filter} can match nothing that the stream takes: ${stream.subjects.join(", ")}.`,
+      text: `${filter} can match nothing that the stream takes: ${stream.subjects.join(", ") || "it has no subjects"}.`,
       advice: "Correct the filter. Letter case counts.",
     };
   }
@@ -149,25 +162,31 @@ function uselessFilter(facts: ConsumerFacts): Verdict | undefined {
   return {
     state: "waiting",
     kind: "filter_matches_nothing",
-    text: `${filter} has matched none of the stream's messages so far.`,
-    advice: "If it should have, compare it with their subjects:",
+    text: `${filter} matches none of the stream's messages so far.`,
+    advice: "If it should, compare it with their subjects:",
     command: formatCommand("stream", "view", stream.name),
   };
 }
 
-function heldBack({ config, pending, held }: ConsumerFacts): Verdict | undefined {
-  if (held === 0 || held < pending) return undefined;
+function heldBack(facts: ConsumerFacts): Verdict | undefined {
+  const { config, pending, held, clients, sinceDeliveryMs } = facts;
+  const deserted = clients === 0 && inHand(facts) === 0 && sinceDeliveryMs >= RECENT_MS;
+  if (held === 0 || held < pending || deserted) return undefined;
   const cause = consumerFeatures(config.metadata).orderBy
     ? "until an earlier message with the same key is acked, or a delay is over"
     : "until a delay is over";
-  return { state: "waiting", kind: "held_back", text: `It holds back ${messages(held)} ${cause}.` };
+  const state = sinceDeliveryMs < RECENT_MS ? "moving" : "waiting";
+  return { state, kind: "held_back", text: `It holds back ${messages(held)} ${cause}.` };
 }
 
 function untroubled(facts: ConsumerFacts): Verdict {
   const { config, pending, ackPending, sinceDeliveryMs } = facts;
   if (pending + ackPending === 0) return { state: "caught_up", kind: "caught_up", text: "It has nothing left to do." };
   if (sendable(facts) === 0) {
-    const retry = config.ackWaitNs > 0 ? ` Its ack wait is ${formatDuration(Number(config.ackWaitNs))}.` : "";
+    const retry =
+      config.ackWaitNs > 0 && config.backoffNs.length === 0
+        ? ` Its ack wait is ${formatDuration(Number(config.ackWaitNs))}.`
+        : "";
     const text = `It has sent all that it has, and awaits the ack or the next try of ${messages(ackPending)}.${retry}`;
     return { state: sinceDeliveryMs < RECENT_MS ? "moving" : "waiting", kind: "awaiting_acks", text };
   }
@@ -176,7 +195,7 @@ function untroubled(facts: ConsumerFacts): Verdict {
   const cause =
     config.replayPolicy === "original"
       ? "it replays messages at their original pace"
-      : config.priorityPolicy === "none"
+      : config.priorityPolicy === "none" || config.priorityPolicy === "prioritized"
         ? "they read too slowly, or the next message is being loaded"
         : "its priority policy keeps the messages from those that are there";
   return { state: "waiting", kind: "pulls_unserved", text: `Clients are there and get nothing, because ${cause}.` };
@@ -190,6 +209,11 @@ function exhausted({ exhausted: count }: ConsumerFacts): Verdict[] {
 
 function isAtAckLimit({ config, ackPending }: ConsumerFacts): boolean {
   return config.maxAckPending > 0 && ackPending >= config.maxAckPending;
+}
+
+/** What clients were sent and still have time to ack. */
+function inHand({ config, ackPending, due, postponed, sinceDeliveryMs }: ConsumerFacts): number {
+  return config.ackWaitNs > 0 || sinceDeliveryMs < PATIENCE_MS ? Math.max(0, ackPending - due - postponed) : 0;
 }
 
 /** What a client that asked now would be sent. */

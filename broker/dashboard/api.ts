@@ -1,5 +1,11 @@
 import { DASHBOARD_API } from "../model/dashboard-contract.ts";
-import type { DashboardState, MessagePage, RedriveReply, RedriveRequest } from "../model/dashboard-contract.ts";
+import type {
+  DashboardState,
+  MessagePage,
+  PagePosition,
+  RedriveReply,
+  RedriveRequest,
+} from "../model/dashboard-contract.ts";
 
 /** In the tab's own storage, and no cookie, so that another site's page cannot use it. */
 const LOGIN_KEY = "millrace.login";
@@ -26,11 +32,10 @@ export function fetchState(query: { account?: string; search?: string; stream?: 
   return ask("overview", query);
 }
 
-export interface MessageQuery {
+export interface MessageQuery extends PagePosition {
   account: string;
   stream: string;
   subject?: string;
-  from?: number;
 }
 
 export function fetchMessages(query: MessageQuery): Promise<MessagePage> {

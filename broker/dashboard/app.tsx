@@ -69,9 +69,13 @@ function Session({ restart }: { restart: () => void }): VNode {
           />
         )}
         {value && <Whereabouts state={value.state} />}
-        {hasLogin() && <button onClick={leave}>Log out</button>}
+        {hasLogin() ? (
+          <button onClick={leave}>Log out</button>
+        ) : (
+          <button onClick={() => setRefusal("Log in as a client would, or with the admin token.")}>Log in</button>
+        )}
       </header>
-      <main class={error ? "stale" : undefined}>
+      <main key={state?.account} class={error ? "stale" : undefined}>
         {error && <Problem text={`${error.message}.${state ? " What you see is out of date." : ""}`} />}
         {state && page === "dead-letters" && <DeadLetters state={state} holder={place.stream} />}
         {state && stream !== undefined && <StreamPage state={state} name={stream} history={history} />}

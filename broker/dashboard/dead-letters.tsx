@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { DashboardState, ShownMessage } from "../model/dashboard-contract.ts";
+import type { DashboardState, PagePosition, ShownMessage } from "../model/dashboard-contract.ts";
 import { formatCount } from "../model/format.ts";
 import { escapeLine } from "../model/safe-text.ts";
 import { fetchMessages } from "./api.ts";
@@ -21,17 +21,25 @@ export function DeadLetters({ state, holder: chosen }: { state: DashboardState; 
     <section aria-label="Dead letters">
       <h1>Dead letters</h1>
       {streams.flatMap(({ name, problems }) =>
-        problems.filter(({ kind }) => kind === "dead_letters").map(({ text }) => <Problem key={name} text={`${name}: ${text}`} />),
+        problems
+          .filter(({ kind }) => kind === "dead_letters")
+          .map(({ text }) => <Problem key={name} text={`${name}: ${text}`} />),
       )}
       <nav>
         {letterHolders.map(({ name, messages }) => (
-          <a key={name} href={linkTo({ account, page: "dead-letters", stream: name })} aria-current={name === holder && "page"}>
+          <a
+            key={name}
+            href={linkTo({ account, page: "dead-letters", stream: name })}
+            aria-current={name === holder && "page"}
+          >
             {escapeLine(name)} {messages !== undefined && `(${formatCount(messages)})`}
           </a>
         ))}
       </nav>
       {holder === undefined ? (
-        <p class="aside">No stream takes dead letters. Give a stream or a consumer a dead-letter subject of another stream.</p>
+        <p class="aside">
+          No stream takes dead letters. Give a stream or a consumer a dead-letter subject of another stream.
+        </p>
       ) : (
         <Letters key={holder} account={account} holder={holder} held={held} />
       )}
@@ -40,7 +48,7 @@ export function DeadLetters({ state, holder: chosen }: { state: DashboardState; 
 }
 
 function Letters({ account, holder, held }: { account: string; holder: string; held: number | undefined }): VNode {
-  const [place, setPlace] = useState<{ from?: number }>({ from: 1 });
+  const [place, setPlace] = useState<PagePosition>({ from: 1 });
   const [ticked, setTicked] = useState<number[]>([]);
   const [work, setWork] = useState<Tally & { busy: boolean; failure?: string }>();
   const { value: page, error } = useAnswer(() => fetchMessages({ account, stream: holder, ...place }), [place, held]);
@@ -50,15 +58,20 @@ function Letters({ account, holder, held }: { account: string; holder: string; h
   async function run(job: (sender: SendBack) => Promise<void>): Promise<void> {
     setWork({ sent: 0, skipped: 0, busy: true });
     const sender = new SendBack(account, holder, (tally) => setWork({ ...tally, busy: true }));
-    const failure = await job(sender).then(() => undefined, ({ message }: Error) => message);
+    const failure = await job(sender).then(
+      () => undefined,
+      ({ message }: Error) => message,
+    );
     setWork((done) => done && { ...done, busy: false, failure });
     setTicked([]);
     setPlace({ ...place });
   }
 
   function sendAll(source: string): void {
-    const question = `Send back every dead letter of ${source} that ${holder} holds? Their consumers get them again.`;
-    if (confirm(escapeLine(question))) void run((sender) => sender.all((message) => sourceOf(message) === source));
+    const upTo = page?.lastSequence ?? 0;
+    const question = `Send back every dead letter of ${source} that ${holder} holds, up to sequence ${upTo}? Their consumers get them again.`;
+    if (confirm(escapeLine(question)))
+      void run((sender) => sender.all(upTo, (message) => sourceOf(message) === source));
   }
 
   const toggle = (sequence: number): void =>
@@ -66,7 +79,11 @@ function Letters({ account, holder, held }: { account: string; holder: string; h
   return (
     <>
       <div class="tools">
-        <button class="primary" disabled={work?.busy || selected.length === 0} onClick={() => void run((sender) => sender.these(selected))}>
+        <button
+          class="primary"
+          disabled={work?.busy || selected.length === 0}
+          onClick={() => void run((sender) => sender.these(selected))}
+        >
           Redrive selected
         </button>
         {[...new Set(messages.flatMap((message) => sourceOf(message) ?? []))].map((source) => (
@@ -74,7 +91,7 @@ function Letters({ account, holder, held }: { account: string; holder: string; h
             {`Redrive all of ${escapeLine(source)}`}
           </button>
         ))}
-        {page && <Pager page={page} from={place.from} go={(from) => setPlace({ from })} />}
+        {page && <Pager page={page} position={place} go={setPlace} />}
       </div>
       {work && <p role="status">{describe(work)}</p>}
       {work?.failure && <Problem text={work.failure} />}
@@ -83,7 +100,13 @@ function Letters({ account, holder, held }: { account: string; holder: string; h
       {messages.length > 0 && (
         <Table columns={COLUMNS}>
           {messages.map((message) => (
-            <Letter key={message.sequence} account={account} message={message} ticked={ticked.includes(message.sequence)} toggle={toggle} />
+            <Letter
+              key={message.sequence}
+              account={account}
+              message={message}
+              ticked={ticked.includes(message.sequence)}
+              toggle={toggle}
+            />
           ))}
         </Table>
       )}
@@ -103,7 +126,13 @@ function Letter({ account, message, ticked, toggle }: LetterProps): VNode {
   return (
     <tr>
       <td>
-        <input type="checkbox" aria-label={`Select ${sequence}`} disabled={!letter} checked={ticked} onChange={() => toggle(sequence)} />
+        <input
+          type="checkbox"
+          aria-label={`Select ${sequence}`}
+          disabled={!letter}
+          checked={ticked}
+          onChange={() => toggle(sequence)}
+        />
       </td>
       <NumberCell value={sequence} format={String} />
       <td class="time">{formatTime(timeMs)}</td>
@@ -121,7 +150,9 @@ function Letter({ account, message, ticked, toggle }: LetterProps): VNode {
 
 /** Names have no spaces, so no two sources read the same. */
 function sourceOf({ letter }: ShownMessage): string | undefined {
-  return letter && (letter.origin.consumer ? `${letter.origin.consumer} on ${letter.origin.stream}` : letter.origin.stream);
+  return (
+    letter && (letter.origin.consumer ? `${letter.origin.consumer} on ${letter.origin.stream}` : letter.origin.stream)
+  );
 }
 
 function describe({ sent, skipped, busy }: Tally & { busy: boolean }): string {

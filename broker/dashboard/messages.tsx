@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { PagePosition } from "../model/dashboard-contract.ts";
 import { formatBytes } from "../model/format.ts";
 import { escapeLine } from "../model/safe-text.ts";
 import { fetchMessages } from "./api.ts";
@@ -11,11 +12,17 @@ import { useAnswer } from "./use-answer.ts";
 const COLUMNS = ["#Sequence", "Time (UTC)", "Subject", "#Size", "Content"];
 
 export function MessageBrowser({ account, stream }: { account: string; stream: string }): VNode {
-  const [choice, setChoice] = useState<{ subject?: string; from?: number }>({});
-  const { value: page, error } = useAnswer(() => fetchMessages({ account, stream, ...choice }), [account, stream, choice]);
+  const [choice, setChoice] = useState<{ subject?: string } & PagePosition>({});
+  const { value: page, error } = useAnswer(
+    () => fetchMessages({ account, stream, ...choice }),
+    [account, stream, choice],
+  );
   const submit = (event: Event): void => {
     event.preventDefault();
-    const { subject, from } = Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement)) as Record<string, string>;
+    const { subject, from } = Object.fromEntries(new FormData(event.currentTarget as HTMLFormElement)) as Record<
+      string,
+      string
+    >;
     setChoice({ subject: subject.trim(), from: Number(from) });
   };
   return (
@@ -25,7 +32,9 @@ export function MessageBrowser({ account, stream }: { account: string; stream: s
         <input name="subject" aria-label="Subject" placeholder="Subject, with * or >" />
         <input name="from" type="number" min={1} aria-label="From sequence" placeholder="From sequence" />
         <button>Show</button>
-        {page && <Pager page={page} from={choice.from} go={(from) => setChoice({ ...choice, from })} />}
+        {page && (
+          <Pager page={page} position={choice} go={(position) => setChoice({ subject: choice.subject, ...position })} />
+        )}
       </form>
       {!error && !page && <p class="aside">Reading…</p>}
       {error && <Problem text={error.message} />}

@@ -1,28 +1,27 @@
 import type { VNode } from "preact";
-import { MESSAGES_PER_PAGE, type MessagePage } from "../model/dashboard-contract.ts";
+import type { MessagePage, PagePosition } from "../model/dashboard-contract.ts";
 
 interface PagerProps {
   page: MessagePage;
-  from: number | undefined;
-  /** Without a sequence, to the newest. */
-  go: (from: number | undefined) => void;
+  position: PagePosition;
+  go: (position: PagePosition) => void;
 }
 
-export function Pager({ page: { messages, firstSequence, lastSequence }, from, go }: PagerProps): VNode {
-  // Sequences may have gaps, so a step back starts where the page was asked for, which may be before its first message.
-  const start = Math.min(from || Infinity, messages.at(0)?.sequence ?? lastSequence + 1);
-  const end = messages.at(-1)?.sequence ?? lastSequence;
-  const step = (title: string, target: number | undefined, possible: boolean): VNode => (
+export function Pager({ page: { messages, firstSequence, lastSequence }, position, go }: PagerProps): VNode {
+  // From an empty page, the only way is back.
+  const before = messages.at(0)?.sequence ?? position.from ?? 0;
+  const from = (messages.at(-1)?.sequence ?? (position.before ?? Infinity) - 1) + 1;
+  const step = (title: string, target: PagePosition, possible: boolean): VNode => (
     <button type="button" disabled={!possible} onClick={() => go(target)}>
       {title}
     </button>
   );
   return (
     <span class="pager">
-      {step("Oldest", 1, true)}
-      {step("Older", Math.max(1, start - MESSAGES_PER_PAGE), start > Math.max(firstSequence, 1))}
-      {step("Newer", end + 1, end < lastSequence)}
-      {step("Newest", undefined, true)}
+      {step("Oldest", { from: 1 }, true)}
+      {step("Older", { before }, before > Math.max(firstSequence, 1))}
+      {step("Newer", { from }, from <= lastSequence)}
+      {step("Newest", {}, true)}
     </span>
   );
 }

@@ -23,26 +23,28 @@ export class SendBack {
     this.#report = report;
   }
 
-  /** Up to the holder's last message as of now, so that one that dies again is not sent twice. */
-  async all(wanted: (message: ShownMessage) => boolean): Promise<void> {
-    for (let from = 1, last = Infinity; from <= last; ) {
-      const { messages, lastSequence } = await fetchMessages({ account: this.#account, stream: this.#holder, from });
-      const bound = (last = Math.min(last, lastSequence));
-      await this.these(messages.filter((message) => message.sequence <= bound && wanted(message)));
-      from = (messages.at(-1)?.sequence ?? last) + 1;
+  /** The bound leaves out what came after the viewer looked, such as a letter that has died again. */
+  async all(upTo: number, wanted: (message: ShownMessage) => boolean): Promise<void> {
+    for (let from = 1; from <= upTo;) {
+      const { messages } = await fetchMessages({ account: this.#account, stream: this.#holder, from });
+      await this.these(messages.filter((message) => message.sequence <= upTo && wanted(message)));
+      from = (messages.at(-1)?.sequence ?? upTo) + 1;
     }
   }
 
   async these(messages: ShownMessage[]): Promise<void> {
     for (const stream of new Set(messages.flatMap(({ letter }) => letter?.origin.stream ?? []))) {
       const own = messages.filter(({ letter }) => letter?.origin.stream === stream);
-      await this.#send(stream, own.map(({ sequence }) => sequence));
+      await this.#send(
+        stream,
+        own.map(({ sequence }) => sequence),
+      );
     }
   }
 
   /** A full outbox is waited for while it empties. */
   async #send(stream: string, sequences: number[]): Promise<void> {
-    for (let fruitless = 0; ; ) {
+    for (let fruitless = 0; ;) {
       const { redriven, skipped, refusal } = await redrive(this.#account, { holder: this.#holder, stream, sequences });
       this.#tally.sent += redriven;
       if (refusal === undefined) this.#tally.skipped += skipped.length;

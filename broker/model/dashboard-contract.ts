@@ -8,7 +8,7 @@ import type { Overview } from "./overview.ts";
  * | Path      | Method | Request                                     | Reply            |
  * | --------- | ------ | ------------------------------------------- | ---------------- |
  * | /overview | GET    | `search`, `stream`                          | `DashboardState` |
- * | /messages | GET    | `stream`, `subject`, `from`                 | `MessagePage`    |
+ * | /messages | GET    | `stream`, `subject`, `PagePosition`| `MessagePage`    |
  * | /redrive  | PUT    | `RedriveRequest`                            | `RedriveReply`   |
  */
 export const DASHBOARD_API = "dashboard/api";
@@ -21,6 +21,12 @@ export interface DashboardState extends Overview {
   /** Those that the viewer may choose from. */
   accounts: string[];
   version: string;
+}
+
+/** A page starts at a sequence, or ends before one. With neither, it has the newest messages. */
+export interface PagePosition {
+  from?: number;
+  before?: number;
 }
 
 export interface MessagePage {

@@ -18,7 +18,9 @@ async function start(brokers: number, login?: { user: string; pass: string }) {
   });
   const [js, jsm] = [jetstream(nc), await eventually(() => jetstreamManager(nc))];
   const addStream = (name: string, config = {}) =>
-    eventually(() => jsm.streams.add({ name, subjects: [`${name.toLowerCase()}.>`], num_replicas: brokers, ...config }));
+    eventually(() =>
+      jsm.streams.add({ name, subjects: [`${name.toLowerCase()}.>`], num_replicas: brokers, ...config }),
+    );
   const addConsumer = async (stream: string, name: string, config = {}) => {
     await jsm.consumers.add(stream, { durable_name: name, ack_policy: "explicit", ...config });
     return js.consumers.get(stream, name);
@@ -38,7 +40,8 @@ test("it ranks and explains consumers, follows traffic, and says which brokers a
   await ledger.next();
   let id = 0;
   const traffic = setInterval(() => {
-    for (let left = 12 + 8 * Math.sin(id / 700); left > 0; left--) nc.publish("orders.created", JSON.stringify({ id: id++ }));
+    for (let left = 12 + 8 * Math.sin(id / 700); left > 0; left--)
+      nc.publish("orders.created", JSON.stringify({ id: id++ }));
   }, 50);
   onTestFinished(() => clearInterval(traffic));
 
@@ -81,11 +84,18 @@ test("it ranks and explains consumers, follows traffic, and says which brokers a
   await Promise.all(servers.all.slice(1).map(({ child }) => child.kill()));
   await eventually(async () => {
     const quorum = "it needs 2 of its 3 brokers, and s0 cannot reach s1, s2";
-    expect((await rowsOf(page, "Consumers")).map((row) => row[5])).toEqual(Array(4).fill(expect.stringContaining(quorum)));
+    expect((await rowsOf(page, "Consumers")).map((row) => row[5])).toEqual(
+      Array(4).fill(expect.stringContaining(quorum)),
+    );
     expect((await rowsOf(page, "Streams"))[0][7]).toMatch(/^s0 waiting\s*s1 offline\s*s2 offline/);
     expect(await page.getByRole("region", { name: "Brokers" }).getByText("offline").count()).toBe(2);
   });
   await screenshot(page, "no-quorum");
+  await page.setViewportSize({ width: 360, height: 740 });
+  await screenshot(page, "phone");
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+  const why = (await page.locator(".why").first().boundingBox())!;
+  expect(why.x + why.width).toBeLessThanOrEqual(360);
   await servers.all[0].child.kill();
   await page.getByText("The broker does not answer. What you see is out of date.").waitFor();
 });
@@ -104,14 +114,15 @@ test("it needs the clients' login, and then shows messages as text", async () =>
   const logIn = async (password: string) => {
     await page.getByLabel("User").fill("ann");
     await page.getByLabel("Password or token").fill(password);
-    await page.getByRole("button", { name: "Log in" }).click();
+    await page.getByLabel("Password or token").press("Enter");
   };
   await logIn("wrong");
   await page.getByText("That login was refused.").waitFor();
   await screenshot(page, "login");
   await logIn("pä:ss");
   await page.getByRole("link", { name: stream }).click();
-  const messages = async () => (await rowsOf(page, "Messages")).map(([sequence, , subject, , content]) => [sequence, subject, content]);
+  const messages = async () =>
+    (await rowsOf(page, "Messages")).map(([sequence, , subject, , content]) => [sequence, subject, content]);
   await eventually(async () => {
     expect((await messages()).slice(-3)).toEqual([
       ["31", "in.<u>", markup],
@@ -127,19 +138,25 @@ test("it needs the clients' login, and then shows messages as text", async () =>
 
   await page.getByRole("button", { name: "Older" }).click();
   await eventually(async () => expect((await messages())[0][0]).toBe("1"));
+  expect(await messages()).toHaveLength(8);
+  await page.getByRole("button", { name: "Newer" }).press("Enter");
+  await eventually(async () => expect((await messages())[0][0]).toBe("9"));
   await page.getByLabel("Subject").fill("*.binary");
   await page.getByRole("button", { name: "Show" }).click();
   await eventually(async () => expect(await messages()).toEqual([["33", "in.binary", "ff 00 01"]]));
 
   await page.getByRole("button", { name: "Log out" }).click();
-  await page.getByRole("button", { name: "Log in" }).waitFor();
+  await page.getByLabel("Password or token").waitFor();
   expect(await page.content()).not.toContain("in.binary");
 });
 
 test("it redrives chosen dead letters, and after a confirmation all of one consumer", async () => {
   const { js, jsm, addStream, addConsumer, url } = await start(1);
   await addStream("JOBS", { retention: "workqueue", metadata: { "millrace.dead_letter.subject": "dead.jobs" } });
-  for (const [name, count] of [["mail", 2], ["resize", 60]] as const) {
+  for (const [name, count] of [
+    ["mail", 2],
+    ["resize", 60],
+  ] as const) {
     const consumer = await addConsumer("JOBS", name, { filter_subject: `jobs.${name}` });
     await Promise.all(Array.from({ length: count }, (_, id) => js.publish(`jobs.${name}`, JSON.stringify({ id }))));
     for await (const message of await consumer.fetch({ max_messages: count })) message.term();
@@ -156,7 +173,14 @@ test("it redrives chosen dead letters, and after a confirmation all of one consu
   await addStream("DEAD");
   await page.getByRole("link", { name: "DEAD (62)" }).waitFor();
   await page.getByLabel("Select 1", { exact: true }).check();
-  expect((await rowsOf(page, "Dead letters"))[0].slice(3)).toEqual(["rejected", "JOBS", "mail", "jobs.mail", "1", '{"id":0}']);
+  expect((await rowsOf(page, "Dead letters"))[0].slice(3)).toEqual([
+    "rejected",
+    "JOBS",
+    "mail",
+    "jobs.mail",
+    "1",
+    '{"id":0}',
+  ]);
   await screenshot(page, "dead-letters");
   await page.getByRole("button", { name: "Redrive selected" }).click();
   await page.getByText("Sent back 1.").waitFor();
@@ -164,9 +188,19 @@ test("it redrives chosen dead letters, and after a confirmation all of one consu
 
   page.once("dialog", (dialog) => void dialog.dismiss());
   await page.getByRole("button", { name: "Redrive all of mail on JOBS" }).click();
-  page.once("dialog", (dialog) => void dialog.accept());
+  page.once("dialog", async (dialog) => {
+    // One that dies while the question is open was not asked about.
+    await js.publish("jobs.resize", "late");
+    (await (await js.consumers.get("JOBS", "resize")).next())!.term();
+    await eventually(async () => expect((await jsm.streams.info("DEAD")).state.last_seq).toBe(63));
+    await dialog.accept();
+  });
   await page.getByRole("button", { name: "Redrive all of resize on JOBS" }).click();
   await page.getByText("Sent back 60.").waitFor();
   await expectPending(1, 60);
-  await eventually(async () => expect((await rowsOf(page, "Dead letters")).map((row) => row[1])).toEqual(["2"]));
+  await eventually(async () => expect((await rowsOf(page, "Dead letters")).map((row) => row[1])).toEqual(["2", "63"]));
+
+  // Where anybody gets in, a login may still show more.
+  await page.getByRole("button", { name: "Log in" }).click();
+  await page.getByLabel("Password or token").waitFor();
 });

@@ -2,11 +2,14 @@ import { AckPolicy } from "@nats-io/jetstream";
 import amqp from "amqplib";
 import { expect, onTestFinished, test } from "vitest";
 import { eventually } from "../support/brokers.ts";
-import { Fixture, headersOf } from "./fixture.ts";
+import { Fixture, headersOf, SECOND } from "./fixture.ts";
 
 const fixture = new Fixture(() => ({ amqp: {} }));
 
 const ask = (stream = "S", consumer = "C") => fixture.request(`$JS.API.CONSUMER.EXPLAIN.${stream}.${consumer}`);
+
+/** A client is given some seconds to come. */
+const DESERTED = expect.stringMatching(/^(waiting|stuck)$/);
 
 /** Returns the first finding. */
 function expectDiagnosis(state: string, kinds: string[], stream = "S", consumer = "C") {
@@ -22,7 +25,7 @@ test("a pull consumer is caught up, lacks a client, delivers, and awaits acks, i
   await fixture.addConsumer();
   await expectDiagnosis("caught_up", ["caught_up"]);
   await fixture.publish("a", "b");
-  const finding = await expectDiagnosis("stuck", ["no_pulls"]);
+  const finding = await expectDiagnosis(DESERTED, ["no_pulls"]);
   expect(finding.text).toMatch(/^It has 2 messages to send, but no client has been pulling for \d+m?s\.$/);
   expect(finding.command).toBe("millrace consumer next S C");
   await fixture.fetch(2);
@@ -31,13 +34,42 @@ test("a pull consumer is caught up, lacks a client, delivers, and awaits acks, i
   ]);
 });
 
-test("a consumer at its ack limit is stuck although a pull waits", async () => {
+test("a consumer at its ack limit waits although a pull waits", async () => {
   await fixture.addStream();
   await fixture.addConsumer({ max_ack_pending: 2 });
   await fixture.publish("a", "b", "c");
   fixture.pull({ batch: 10 });
-  const { text } = await expectDiagnosis("stuck", ["ack_limit"]);
+  const { text } = await expectDiagnosis("waiting", ["ack_limit"]);
   expect(text).toContain("limit of 2 unacked");
+});
+
+test("delayed naks are named where they fill the ack limit", async () => {
+  await fixture.addStream();
+  await fixture.addConsumer({ max_ack_pending: 2 });
+  await fixture.publish("a", "b", "c");
+  (await fixture.fetch(2))[1].nak(3600_000);
+  await eventually(async () => {
+    const { advice } = await expectDiagnosis("waiting", ["ack_limit"]);
+    expect(advice).toBe("The limit counts 1 message that a nak has put off.");
+  });
+});
+
+test("a slow worker is waited for, and one that left a message whose key is free is missed", async () => {
+  await fixture.addStream();
+  await fixture.addConsumer({ durable_name: "SLOW" });
+  await fixture.addConsumer({ metadata: { "millrace.order_by": "subject" } });
+  await fixture.publish("a", "a", "b");
+  await fixture.fetch(1, "SLOW");
+  for (const message of await fixture.fetch(2)) message.ack();
+  await expectDiagnosis("stuck", ["no_pulls"]);
+  const { text } = await expectDiagnosis("waiting", ["awaiting_acks"], "S", "SLOW");
+  expect(text).toBe("It has 2 messages to send. Its clients may still be at work on 1 message, and ask for no more.");
+});
+
+test("explaining a consumer does not keep it from expiring", async () => {
+  await fixture.addStream();
+  await fixture.addConsumer({ inactive_threshold: SECOND / 4 });
+  await eventually(async () => expect((await ask()).error?.err_code).toBe(10014));
 });
 
 test("the message that fails again and again is named, ahead of the limit that it fills", async () => {
@@ -79,7 +111,7 @@ test("a push consumer needs a subscriber without wildcards", async () => {
   await fixture.addConsumer({ deliver_subject: "to.me", ack_policy: AckPolicy.None });
   fixture.listen("to.*");
   await fixture.publish("a");
-  await expectDiagnosis("stuck", ["no_subscriber"]);
+  await expectDiagnosis(DESERTED, ["no_subscriber"]);
   fixture.listen("to.me");
   await expectDiagnosis("caught_up", ["caught_up"]);
 });
@@ -91,7 +123,7 @@ test("delayed and given-up messages are accounted for", async () => {
   (await fixture.fetch(1))[0].nak();
   await fixture.js.publish("s.later", "", { headers: headersOf({ "Millrace-Delay": "1h" }) });
   fixture.pull({ batch: 1 });
-  await expectDiagnosis("waiting", ["held_back", "exhausted"]);
+  await expectDiagnosis(expect.stringMatching(/^(moving|waiting)$/), ["held_back", "exhausted"]);
 });
 
 test("an AMQP queue lacks a consumer, and then has one whose prefetch is used up", async () => {
@@ -115,7 +147,7 @@ test("each partition is explained, and what does not exist is said to be missing
   await fixture.addConsumer();
   await fixture.publish("a");
   const { consumers } = await ask();
-  expect(consumers.map(({ state }) => state).sort()).toEqual(["caught_up", "stuck"]);
+  expect(consumers.map(({ state }) => state).sort()).toEqual(["caught_up", DESERTED]);
   expect(new Set(consumers.map(({ stream_name: stream }) => stream)).size).toBe(2);
   expect((await ask("S", "X")).error.err_code).toBe(10014);
   expect((await ask("X", "C")).error.err_code).toBe(10059);

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { z } from "zod";
 import { DEFAULT_ACCOUNT } from "../../model/account.ts";
+import { isValidName } from "../../model/asset-rules.ts";
 import { Slice } from "../../model/bytes.ts";
 import { DASHBOARD_API } from "../../model/dashboard-contract.ts";
 import type { DashboardState, RedriveReply } from "../../model/dashboard-contract.ts";
@@ -29,15 +30,19 @@ interface Visit extends Pick<Viewer, "publisher"> {
 }
 
 const sequence = z.int().min(1);
+const position = z.coerce.number().pipe(sequence).optional();
+/** A name becomes a token of the subject that permissions are asked about. */
+const streamName = z.string().refine(isValidName, "is no stream's name");
 const overviewQuery = z.object({ search: z.string().default(""), stream: z.string().optional() });
 const messagesQuery = z.object({
-  stream: z.string(),
+  stream: streamName,
   subject: z.string().refine(isValidFilter, "is no subject or filter").default(">"),
-  from: z.coerce.number().pipe(sequence).optional(),
+  from: position,
+  before: position,
 });
 const redriveBody = z.strictObject({
-  holder: z.string(),
-  stream: z.string(),
+  holder: streamName,
+  stream: streamName,
   sequences: z.array(sequence).max(MAX_REDRIVEN),
 });
 
@@ -59,11 +64,16 @@ export function apiRoutes(options: DashboardOptions, incoming: IncomingMessage):
   ];
 }
 
-function visitOf(service: StreamService | undefined, { account: own, publisher }: Viewer, chosen: string | null): Visit {
+function visitOf(
+  service: StreamService | undefined,
+  { account: own, publisher }: Viewer,
+  chosen: string | null,
+): Visit {
   if (!service) throw new RequestError(503, "JetStream is turned off on this broker, so it has no streams to show");
   const known = own === undefined ? service.accountNames() : [own];
-  const accounts = known.length > 0 ? known : [DEFAULT_ACCOUNT];
-  const account = accounts.find((name) => name === chosen) ?? accounts[0];
+  // Never another than the chosen one, which may have streams of the same names.
+  const account = own ?? chosen ?? known.at(0) ?? DEFAULT_ACCOUNT;
+  const accounts = [...new Set([...known, account])];
   const streams = service.account(account);
   if (own !== undefined) streams.allowance();
   return { account, accounts, streams, publisher };
@@ -78,9 +88,9 @@ async function overview(visit: Visit, { query }: RouteRequest, version: string):
 }
 
 function messages(visit: Visit, { query }: RouteRequest): Promise<object> {
-  const { stream, subject, from } = parseBody(messagesQuery, Object.fromEntries(query));
-  demand(visit, `STREAM.MSG.GET.${stream}`);
-  return readPage(visit.streams, { stream, filter: subject, from });
+  const choice = parseBody(messagesQuery, Object.fromEntries(query));
+  demand(visit, `STREAM.MSG.GET.${choice.stream}`);
+  return readPage(visit.streams, choice);
 }
 
 async function sendBack(visit: Visit, request: RouteRequest): Promise<RedriveReply> {

@@ -1,8 +1,8 @@
 import { textOfBytes } from "../../model/bytes.ts";
 import { MAX_SHOWN_BYTES, MESSAGES_PER_PAGE } from "../../model/dashboard-contract.ts";
-import type { MessagePage, ShownMessage } from "../../model/dashboard-contract.ts";
+import type { MessagePage, PagePosition, ShownMessage } from "../../model/dashboard-contract.ts";
 import { deathOf } from "../../model/dead-letter.ts";
-import type { MessageCopy } from "../../model/requests.ts";
+import type { MessageCopy, MessageQuery } from "../../model/requests.ts";
 import { unless } from "../../service/manager.ts";
 import type { AccountStreams } from "../../service/streams.ts";
 import { Headers } from "../../stream/headers.ts";
@@ -10,32 +10,46 @@ import { Headers } from "../../stream/headers.ts";
 /** Messages come whole from their leader, so a page of large ones ends early. */
 const MAX_READ_BYTES = 8 * 1024 * 1024;
 
-export interface MessageChoice {
+export interface MessageChoice extends PagePosition {
   stream: string;
-  filter: string;
-  /** Undefined for the newest. */
-  from: number | undefined;
+  subject: string;
 }
+
+type Next = (fromSequence: number) => Promise<MessageCopy | undefined>;
 
 /** Reads without a consumer, which a work queue would refuse and an interest stream would count. */
-export async function readPage(streams: AccountStreams, { stream, filter, from }: MessageChoice): Promise<MessagePage> {
+export async function readPage(streams: AccountStreams, choice: MessageChoice): Promise<MessagePage> {
+  const { stream, subject: filter, from, before } = choice;
   const { firstSequence, lastSequence } = (await streams.call(stream, "info", {})).state;
-  const messages: ShownMessage[] = [];
-  let fromSequence = from ?? (await startOfNewest(streams, stream, filter));
-  for (let readBytes = 0; messages.length < MESSAGES_PER_PAGE && readBytes < MAX_READ_BYTES; ) {
-    const query = { kind: "next", filter, fromSequence, fromTimeMicros: 0 } as const;
+  let readBytes = 0;
+  const get = async (query: MessageQuery): Promise<MessageCopy | undefined> => {
     const copy = await unless("messageNotFound", streams.call(stream, "getMessage", query));
-    if (!copy) break;
+    if (copy) readBytes += copy.headersBase64.length + copy.bodyBase64.length;
+    return copy;
+  };
+  const next: Next = (fromSequence) => get({ kind: "next", filter, fromSequence, fromTimeMicros: 0 });
+  const previous = (sequence: number) => lastBetween(next, firstSequence, Math.min(sequence - 1, lastSequence));
+
+  const messages: ShownMessage[] = [];
+  let copy = await (from ? next(from) : before ? previous(before) : get({ kind: "last", filter }));
+  while (copy) {
     messages.push(shown(copy));
-    readBytes += copy.headersBase64.length + copy.bodyBase64.length;
-    fromSequence = copy.sequence + 1;
+    if (messages.length === MESSAGES_PER_PAGE || readBytes >= MAX_READ_BYTES) break;
+    copy = await (from ? next(copy.sequence + 1) : previous(copy.sequence));
   }
-  return { messages, firstSequence, lastSequence };
+  return { messages: from ? messages : messages.reverse(), firstSequence, lastSequence };
 }
 
-async function startOfNewest(streams: AccountStreams, stream: string, filter: string): Promise<number> {
-  const last = await unless("messageNotFound", streams.call(stream, "getMessage", { kind: "last", filter }));
-  return Math.max(1, (last?.sequence ?? 0) - MESSAGES_PER_PAGE + 1);
+/** A stream is searched only forwards, so this steps back twice as far each time, and then halves what is left. */
+async function lastBetween(next: Next, low: number, high: number): Promise<MessageCopy | undefined> {
+  let found: MessageCopy | undefined;
+  for (let step = 1; low <= high; step *= 2) {
+    const probe = found ? Math.ceil((low + high) / 2) : Math.max(low, high - step + 1);
+    const copy = await next(probe);
+    if (copy && copy.sequence <= high) [found, low] = [copy, copy.sequence + 1];
+    else high = probe - 1;
+  }
+  return found;
 }
 
 function shown({ sequence, timeMicros, subject, headersBase64, bodyBase64 }: MessageCopy): ShownMessage {

@@ -20,7 +20,11 @@ const TENANTS = `accounts {
 const ROOT = ["root", "p:ä%"];
 
 /** Not `fetch`, which would not send another `Host`. */
-function ask(broker: TestBroker, path: string, { login, body, host }: { login?: string[]; body?: object; host?: string } = {}) {
+function ask(
+  broker: TestBroker,
+  path: string,
+  { login, body, host }: { login?: string[]; body?: object; host?: string } = {},
+) {
   const authorization = login && `Basic ${btoa(login.map(encodeURIComponent).join(":"))}`;
   const headers = { ...(authorization && { authorization }), ...(host && { host }) };
   return new Promise<any>((resolve, reject) => {
@@ -47,7 +51,9 @@ async function startTenants() {
   await addStream(root, "SHUT", [], { max_msgs: 1, metadata: { "millrace.dead_letter.subject": "DEAD.shut" } });
   await addStream(await broker.connect({ user: "bob", pass: "p" }), "BOBS");
   for (const body of ["first", "second"]) await jetstream(root).publish("SHUT.x", body);
-  await eventually(async () => expect((await ask(broker, "messages?stream=DEAD", { login: ROOT })).messages).toHaveLength(1));
+  await eventually(async () =>
+    expect((await ask(broker, "messages?stream=DEAD", { login: ROOT })).messages).toHaveLength(1),
+  );
   return broker;
 }
 
@@ -72,8 +78,41 @@ test("a user sees its own account, and the admin token chooses", async () => {
   expect([bobs.accounts, names(bobs.streams), bobs.letterHolders]).toEqual([["B"], ["BOBS"], []]);
   expect((await ask(broker, "messages?account=A&stream=DEAD", { login: ["bob", "p"] })).status).toBe(404);
   const admins = await ask(broker, "overview?account=A", { login: ["", ADMIN_TOKEN] });
-  expect([admins.accounts, names(admins.streams)]).toEqual([["A", "B"], ["DEAD", "OPEN", "SHUT"]]);
+  expect([admins.accounts, names(admins.streams)]).toEqual([
+    ["A", "B"],
+    ["DEAD", "OPEN", "SHUT"],
+  ]);
   expect(admins.letterHolders).toEqual([{ name: "DEAD", messages: 1 }]);
+});
+
+test("the admin token's choice of an account without streams does not lead to another account's", async () => {
+  const broker = await startTenants();
+  const login = ["", ADMIN_TOKEN];
+  expect(await ask(broker, "overview?account=C", { login })).toMatchObject({ account: "C", streams: [] });
+  expect((await ask(broker, "redrive?account=C", { login, body: LETTER })).status).toBe(404);
+});
+
+test("pages go back across gaps, and what is no name is refused", async () => {
+  const broker = await startTestBroker();
+  const nc = await broker.connect();
+  await addStream(nc, "S", [], { storage: "memory" });
+  const rare = Array.from({ length: MESSAGES_PER_PAGE + 3 }, (_, at) => 2 + at * at);
+  for (let sequence = 1; sequence < 1000; sequence++) nc.publish(rare.includes(sequence) ? "S.rare" : "S.common");
+  await jetstream(nc).publish("S.common");
+  const sequences = async (query: string) =>
+    (await ask(broker, `messages?stream=S${query}`)).messages.map(({ sequence }) => sequence);
+  expect(await sequences("&subject=S.rare")).toEqual(rare.slice(3));
+  expect(await sequences(`&subject=*.rare&before=${rare[3]}`)).toEqual(rare.slice(0, 3));
+  await (await jetstreamManager(nc)).streams.purge("S", { filter: "S.common" });
+  expect(await sequences("&before=99999")).toEqual(rare.slice(3));
+  expect(await sequences("&before=2")).toEqual([]);
+  for (const name of ["S.x", "*", "a b", ""]) {
+    expect(await ask(broker, `messages?stream=${encodeURIComponent(name)}`)).toEqual({
+      status: 400,
+      message: "stream: is no stream's name",
+    });
+    expect((await ask(broker, "redrive", { body: { ...LETTER, holder: name } })).status).toBe(400);
+  }
 });
 
 test("a user sees and does no more than its permissions let it as a client", async () => {
@@ -87,6 +126,14 @@ test("a user sees and does no more than its permissions let it as a client", asy
   expect((await ask(broker, "redrive", { login, body: LETTER })).message).toContain("the permission to publish");
   expect((await ask(broker, "redrive", { login, body: { ...LETTER, holder: "OPEN" } })).status).toBe(403);
   expect(await ask(broker, "redrive", { login: ROOT, body: LETTER })).toMatchObject({ status: 200, redriven: 1 });
+});
+
+test("a visitor is the no_auth_user, and an account without JetStream is shown nothing", async () => {
+  const accounts = TENANTS.replace("B { jetstream: enabled,", "B {");
+  const broker = await startConfigured(`${accounts}\nno_auth_user: ann`, { streams: {} });
+  expect((await ask(broker, "overview")).account).toBe("A");
+  expect((await ask(broker, "messages?stream=S")).status).toBe(403);
+  expect((await ask(broker, "overview", { login: ["bob", "p"] })).message).toMatch(/not enabled/);
 });
 
 test("a client's token is a login", async () => {
@@ -117,9 +164,19 @@ test("lists are cut after the longest backlogs, and a search finds the rest", as
   const all = await ask(broker, "overview");
   expect([all.streams.length, all.streamCount]).toEqual([MAX_OVERVIEW_STREAMS, many.length + 1]);
   expect([all.consumers.length, all.consumerCount]).toEqual([MAX_OVERVIEW_CONSUMERS, many.length + 1]);
-  expect(all.consumers[0]).toMatchObject({ name: "Behind", state: "stuck", counts: { pending: 1 } });
+  expect(all.consumers[0]).toMatchObject({ name: "Behind", findings: [{ kind: "no_pulls" }], counts: { pending: 1 } });
   expect(names((await ask(broker, "overview?search=ZET")).streams)).toEqual(["zeta"]);
   expect(names((await ask(broker, "overview?search=behind")).consumers)).toEqual(["Behind"]);
+});
+
+test("a page of large messages is short, and still ends with the newest", async () => {
+  const broker = await startTestBroker();
+  const nc = await broker.connect();
+  await addStream(nc, "S", [], { storage: "memory" });
+  await Promise.all(Array.from({ length: 10 }, () => jetstream(nc).publish("S.large", Buffer.alloc(1_000_000))));
+  expect((await ask(broker, "messages?stream=S")).messages.map(({ sequence }) => sequence)).toEqual([
+    4, 5, 6, 7, 8, 9, 10,
+  ]);
 });
 
 test("messages come in pages, newest by default, cut to a bound, and a wrong query is named", async () => {
@@ -128,11 +185,20 @@ test("messages come in pages, newest by default, cut to a bound, and a wrong que
   await addStream(nc, "S");
   await Promise.all(Array.from({ length: 60 }, (_, at) => jetstream(nc).publish(`S.${at % 20}`)));
   await jetstream(nc).publish("S.large", Buffer.alloc(100_000));
-  const sequences = async (query: string) => (await ask(broker, `messages?stream=S${query}`)).messages.map(({ sequence }) => sequence);
-  expect(await sequences("")).toEqual(Array.from({ length: MESSAGES_PER_PAGE }, (_, at) => 62 - MESSAGES_PER_PAGE + at));
+  const sequences = async (query: string) =>
+    (await ask(broker, `messages?stream=S${query}`)).messages.map(({ sequence }) => sequence);
+  expect(await sequences("")).toEqual(
+    Array.from({ length: MESSAGES_PER_PAGE }, (_, at) => 62 - MESSAGES_PER_PAGE + at),
+  );
   expect(await sequences("&subject=S.3&from=1")).toEqual([4, 24, 44]);
   const [large] = (await ask(broker, "messages?stream=S&from=61")).messages;
   expect([atob(large.bodyBase64).length, large.bodyBytes]).toEqual([MAX_SHOWN_BYTES, 100_000]);
-  expect(await ask(broker, "messages?stream=S&subject=a..b")).toEqual({ status: 400, message: "subject: is no subject or filter" });
-  expect(await ask(broker, "messages?stream=S&from=x")).toMatchObject({ status: 400, message: expect.stringMatching(/^from: /) });
+  expect(await ask(broker, "messages?stream=S&subject=a..b")).toEqual({
+    status: 400,
+    message: "subject: is no subject or filter",
+  });
+  expect(await ask(broker, "messages?stream=S&from=x")).toMatchObject({
+    status: 400,
+    message: expect.stringMatching(/^from: /),
+  });
 });
