@@ -6,7 +6,7 @@ import { isFollowing, remnantOf } from "../group/steward.ts";
 import { StreamLeader } from "../group/stream-leader.ts";
 import { StreamMachine } from "../group/stream-machine.ts";
 import { StreamCounters } from "../model/counters.ts";
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError, ignoreRefusal } from "../model/errors.ts";
 import type { GroupInfo, ReplicaStatus } from "../model/info.ts";
 import { reportOrigins } from "../model/origin-status.ts";
 import type { StreamConfig, StreamDefinition } from "../model/stream-config.ts";
@@ -222,9 +222,7 @@ export class LocalStream implements LedgerEntry {
 
   /** The answer to `configure` shows that the revision is committed. */
   async #follow(leader: StreamLeader, { id, definition }: StreamRecord): Promise<void> {
-    const outcome = await leader.call("configure", definition).catch((error: unknown) => {
-      if (!(error instanceof BrokerError)) throw error;
-    });
+    const outcome = await leader.call("configure", definition).catch(ignoreRefusal);
     if (outcome?.kind !== "answered" || this.definition.revision !== definition.revision || !this.#hasMoved) return;
     const { epoch } = this.replica.address;
     await this.#around.seat.suggest({ kind: "moved", id, epoch, revision: definition.revision });

@@ -141,7 +141,7 @@ export class Administration {
   /** After a purge, consumers that stood before the stream's first message report the place just before it. */
   passPurged(): void {
     const { contents, consumers } = this.#context;
-    const cursor = (contents.live.next(0) || contents.lastSequence + 1) - 1;
+    const cursor = contents.firstSequence - 1;
     for (const consumer of consumers.byName.values()) {
       if (consumer.selector.cursor >= cursor) continue;
       const selector = { ...consumer.selector.save(), cursor };

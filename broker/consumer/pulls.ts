@@ -186,9 +186,9 @@ export class Pulls implements Audience {
       this.pin.assign(request.group);
       pull.pinId = this.pin.id;
     }
-    delivery.target.set(reply.region, reply.start, reply.end);
+    delivery.target.pointAt(reply);
     delivery.captured = pull.captured;
-    delivery.pinId.set(this.pin.bytes.region, this.pin.bytes.start, this.pin.bytes.end);
+    delivery.pinId.pointAt(this.pin.bytes);
     return "take";
   }
 

@@ -62,7 +62,7 @@ export class Push implements Audience {
   }
 
   choose(delivery: Delivery): boolean {
-    delivery.target.set(this.#target.region, this.#target.start, this.#target.end);
+    delivery.target.pointAt(this.#target);
     delivery.captured = this.#captured;
     delivery.pinId.clear();
     return true;

@@ -1,7 +1,7 @@
 import type { ByteWriter } from "../model/byte-writer.ts";
 import type { Region } from "../model/bytes.ts";
 import type { ConsumerConfig } from "../model/consumer-config.ts";
-import { beginRecord, readJsonRecord, RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+import { beginRecord, logJson, readJsonRecord, RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
 import { SectionReader } from "../model/sections.ts";
 
 export interface ConsumerDefinition {
@@ -69,15 +69,15 @@ export const stepSequence = (region: Region, at: number): number => region.view.
 export const stepMicros = (region: Region, at: number): number => region.view.getFloat64(at + 24, true);
 
 export function writeDefinition(journal: Journal, definition: ConsumerDefinition): void {
-  journal.written(writeJsonRecord(journal.writer(), RecordType.consumerConfig, definition));
+  logJson(journal, RecordType.consumerConfig, definition);
 }
 
 export function writeRepositioning(journal: Journal, repositioning: Repositioning): void {
-  journal.written(writeJsonRecord(journal.writer(), RecordType.consumerPosition, repositioning));
+  logJson(journal, RecordType.consumerPosition, repositioning);
 }
 
 export function writeDeletion(journal: Journal, id: number): void {
-  journal.written(writeJsonRecord(journal.writer(), RecordType.consumerDeleted, id));
+  logJson(journal, RecordType.consumerDeleted, id);
 }
 
 /** A whole consumer as a checkpoint has it, which is how a restore brings one in. */

@@ -158,7 +158,7 @@ export class Sender {
     const journal = journalOf(context, consumer);
     const lineup = this.#currentLineup();
     const acked = config.ackPolicy !== "none";
-    delivery.consumer.set(consumer.name.region, consumer.name.start, consumer.name.end);
+    delivery.consumer.pointAt(consumer.name);
     delivery.headersOnly = config.headersOnly;
     for (let count = 0; audience.wantsMore; count++) {
       if (count === DELIVERIES_PER_RUN || !context.mayDeliver) {

@@ -18,7 +18,7 @@ export function* startingPoint(config: ConsumerConfig, context: Context, lookups
     const cursor = (sequences.next(0) || upTo + 1) - 1;
     return { cursor, pending: sequences.size, searchFrom: 0, listed: listing(sequences, upTo) };
   }
-  const first = contents.live.next(0) || contents.lastSequence + 1;
+  const first = contents.firstSequence;
   return yield* pointAt(Math.max(first, yield* startSequence(config, contents, lookups)), config, context, lookups);
 }
 

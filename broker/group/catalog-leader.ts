@@ -20,7 +20,7 @@ import { decideVersion } from "../catalog/version.ts";
 import type { Host } from "../host/host.ts";
 import type { TopologyRequest } from "../model/amqp/topology.ts";
 import { BrokerError } from "../model/errors.ts";
-import { RecordType, writeJsonRecord } from "../model/records.ts";
+import { logJson, RecordType } from "../model/records.ts";
 import type { BrokerLocation } from "../model/upkeep-contract.ts";
 import type { CatalogMachine } from "./catalog-machine.ts";
 import { UNKNOWN, UNTAKEN, type Outcome } from "./outcome.ts";
@@ -252,7 +252,6 @@ export class CatalogLeader implements Leadership {
   }
 
   #write(change: CatalogChange): void {
-    const tenure = this.#tenure;
-    tenure.written(writeJsonRecord(tenure.writer(), RecordType.catalogChange, change));
+    logJson(this.#tenure, RecordType.catalogChange, change);
   }
 }

@@ -4,9 +4,9 @@ import { Slice, textOfBytes } from "../model/bytes.ts";
 import { DeadHeader, returnRoute, type DeadLetterStatus, type Parcel } from "../model/dead-letter.ts";
 import { BrokerError } from "../model/errors.ts";
 import { LINK_BATCH_BYTES } from "../model/link-contract.ts";
-import { MessageRecord, RecordType, RemovalReason, writeJsonRecord } from "../model/records.ts";
+import { logJson, MessageRecord, RecordType, RemovalReason } from "../model/records.ts";
 import type { CallReply, CallRequest } from "../model/requests.ts";
-import { hasWildcard, isValidFilter } from "../model/subjects.ts";
+import { isPublishable } from "../model/subjects.ts";
 import { OUTBOX_FULL } from "../stream/capacity.ts";
 import type { Changes } from "../stream/changes.ts";
 import { load, repeat, type Work } from "../stream/context.ts";
@@ -63,7 +63,7 @@ export class DeadLetterDesk {
 
   *dispatched({ route, upTo }: CallRequest<"dispatchLetters">): Work<null> {
     const { journal } = this.#context;
-    journal.written(writeJsonRecord(journal.writer(), RecordType.lettersDispatched, [route, upTo] satisfies Dispatch));
+    logJson(journal, RecordType.lettersDispatched, [route, upTo] satisfies Dispatch);
     yield* repeat(() => this.#retention.trimOldest());
     return null;
   }
@@ -82,7 +82,7 @@ export class DeadLetterDesk {
       if (contents.outbox.load >= REDRIVE_LOAD) return { ...reply, refusal: OUTBOX_FULL.message };
       const headers = headersOf(yield* load(context, sequence, message));
       const subject = Slice.ofByteString(headers.get(DeadHeader.subject));
-      const literal = isValidFilter(subject.text()) && !hasWildcard(subject.text());
+      const literal = isPublishable(subject.text());
       if (textOfBytes(headers.get(DeadHeader.stream)) === stream && literal && accepted.matches(subject)) {
         const [route, bytes] = [returnRoute(stream), contents.sizeOf(message)];
         deaths.write({ sequence, bytes, reason: "redriven", deliveries: 0, consumer: "", route, target: stream });

@@ -1,4 +1,5 @@
 import type { AcceptedLoss } from "../catalog/catalog.ts";
+import { sleep } from "../host/waiting.ts";
 import type { Mark } from "../log/marks.ts";
 import type { Leader } from "../raft/leader.ts";
 import type { Placement } from "../raft/membership.ts";
@@ -367,7 +368,7 @@ export class Replica<State extends Machine = Machine, Decider extends Leadership
     const { clock } = this.#environment.host;
     const { raft, store } = this;
     void this.mender.mend(error);
-    await new Promise<void>((resolve) => clock.after(MEND_PATIENCE_MS, resolve));
+    await sleep(clock, MEND_PATIENCE_MS);
     const stuck = raft.commitIndex < store.lastIndex && raft.commitIndex === this.recentCommitIndex;
     const needed = index > store.checkpoint.index && index >= store.firstIndex;
     if (!raft.leader || !stuck || !needed || this.#suspended) return;

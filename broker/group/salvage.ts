@@ -5,7 +5,7 @@ import { Log } from "../log/log.ts";
 import { intactEntries } from "../log/message-source.ts";
 import { readSegmentFile, type Survey } from "../log/survey.ts";
 import type { SequenceRange } from "../model/info.ts";
-import { messageSequence, RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+import { logJson, messageSequence, RecordType, type Journal } from "../model/records.ts";
 import type { StreamDefinition } from "../model/stream-config.ts";
 import { Importer } from "../stream/importer.ts";
 import { Remains } from "./remains.ts";
@@ -43,7 +43,7 @@ export async function salvage(job: SalvageJob): Promise<Salvaged> {
   const { contents } = output.machine;
   const importer = new Importer(contents, output);
 
-  output.written(writeJsonRecord(output.writer(), RecordType.streamConfig, definition));
+  logJson(output, RecordType.streamConfig, definition);
   const consumers = [...remains.consumers.values()].sort((one, other) => one.definition.id - other.definition.id);
   for (const { definition: consumer, floor = 0 } of consumers) {
     writeDefinition(output, consumer);

@@ -13,7 +13,7 @@ import {
   recordType,
   RecordType,
 } from "../model/records.ts";
-import { hasWildcard, isValidFilter } from "../model/subjects.ts";
+import { isPublishable, isValidFilter } from "../model/subjects.ts";
 import type { StreamEnd } from "../stream/contents.ts";
 import { Importer } from "../stream/importer.ts";
 import { readAppointment } from "../stream/timetable.ts";
@@ -105,7 +105,7 @@ export class SnapshotReader {
     const { contents } = this.#context;
     const letter = readDeadLetter(entry, at);
     const { sequence, target } = letter;
-    const sound = Number.isSafeInteger(sequence) && sequence > 0 && isValidFilter(target) && !hasWildcard(target);
+    const sound = Number.isSafeInteger(sequence) && sequence > 0 && isPublishable(target);
     if (!sound || contents.lastTimeMicros > 0) throw new Error("a dead letter is malformed");
     this.#importer.deadLetter({ ...letter, number: ++this.#letterNumber });
   }

@@ -1,5 +1,7 @@
 import { join } from "node:path";
 import type { Clock, Disk, DiskFile } from "../host/host.ts";
+import { sleep } from "../host/waiting.ts";
+import { hasCode } from "./file-header.ts";
 
 const RETRY_MS = 100;
 /** Publishes stop while less than this is free, or a tenth of a small volume. */
@@ -104,7 +106,7 @@ export class DiskSpace {
         if (!isFull(error)) throw error;
       }
       this.#waiting++;
-      if (this.#ballast === "spent") await new Promise<void>((resolve) => this.#clock.after(RETRY_MS, resolve));
+      if (this.#ballast === "spent") await sleep(this.#clock, RETRY_MS);
       else await this.#bare.remove(join(this.#directory, BALLAST_FILE));
       this.#ballast = "spent";
       this.#measuredBytes = Math.min(this.#measuredBytes, this.#writtenSince);
@@ -114,5 +116,5 @@ export class DiskSpace {
 }
 
 function isFull(error: unknown): boolean {
-  return error instanceof Error && "code" in error && (error.code === "ENOSPC" || error.code === "EDQUOT");
+  return hasCode(error, "ENOSPC") || hasCode(error, "EDQUOT");
 }

@@ -13,7 +13,7 @@ export class DamageError extends Error {
 /** A later release wrote the file. */
 export class FormatError extends Error {}
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 export const FILE_HEADER_BYTES = 8;
 
 export type Magic = "MRSG" | "MRIX" | "MRCP" | "MRRP" | "MRMK" | "MRID" | "MRSN";
@@ -40,13 +40,16 @@ export function hasFileHeader(bytes: Buffer, magic: Magic, path: string): boolea
   return true;
 }
 
+export function hasCode(error: unknown, code: string): boolean {
+  return error instanceof Error && "code" in error && error.code === code;
+}
+
 export function isMissing(error: unknown): boolean {
-  return error instanceof Error && "code" in error && error.code === "ENOENT";
+  return hasCode(error, "ENOENT");
 }
 
 /** A file that should be there and is not, or that the disk cannot read, is damaged too. */
 export function asDamage(error: unknown, path: string): unknown {
   if (isMissing(error)) return new DamageError(path, "it is missing");
-  const unreadable = error instanceof Error && "code" in error && error.code === "EIO";
-  return unreadable ? new DamageError(path, "the disk cannot read it") : error;
+  return hasCode(error, "EIO") ? new DamageError(path, "the disk cannot read it") : error;
 }

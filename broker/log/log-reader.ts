@@ -13,7 +13,6 @@ export class LostError extends Error {
 }
 
 export interface Loaded {
-  segment: Segment;
   block: Block;
   content: BlockContent;
 }
@@ -69,7 +68,7 @@ export class LogReader {
     if (!block.content) return undefined;
     this.#cache.touch(block);
     this.#cache.touch(segment);
-    return { segment, block, content: block.content };
+    return { block, content: block.content };
   }
 
   /** Like `find`, from the disk if need be. The log must not be empty. */
@@ -83,7 +82,7 @@ export class LogReader {
       const block = reaching(blocks, key, value);
       const content =
         block.content ?? (await once(this.#loadingBlocks, block, () => this.#loadBlock(segment, block, atRandom)));
-      return { segment, block, content };
+      return { block, content };
     } catch (error) {
       if (this.#segments.includes(segment)) throw error;
       // It was packed or dropped meanwhile.

@@ -231,3 +231,7 @@ export interface Journal {
   /** Applies the record that was just written at this offset. */
   written(at: number): void;
 }
+
+export function logJson(journal: Journal, type: RecordType, value: unknown): void {
+  journal.written(writeJsonRecord(journal.writer(), type, value));
+}

@@ -19,8 +19,7 @@ export class PhasedStreams implements StreamService {
   }
 
   account(name: string): AccountStreams {
-    if (!this.opened) throw new BrokerError("unavailable");
-    return this.opened.account(name);
+    return this.#available.account(name);
   }
 
   accountNames(): string[] {
@@ -32,8 +31,7 @@ export class PhasedStreams implements StreamService {
   }
 
   upkeep(): ClusterUpkeep {
-    if (!this.opened) throw new BrokerError("unavailable");
-    return this.opened.upkeep();
+    return this.#available.upkeep();
   }
 
   notReadyReason(): string | undefined {
@@ -41,18 +39,15 @@ export class PhasedStreams implements StreamService {
   }
 
   async listStreams(): Promise<ListedStream[]> {
-    if (!this.opened) throw new BrokerError("unavailable");
-    return this.opened.listStreams();
+    return this.#available.listStreams();
   }
 
   topology(): SavedTopology {
-    if (!this.opened) throw new BrokerError("unavailable");
-    return this.opened.topology();
+    return this.#available.topology();
   }
 
   async restoreTopology(topology: SavedTopology): Promise<void> {
-    if (!this.opened) throw new BrokerError("unavailable");
-    return this.opened.restoreTopology(topology);
+    return this.#available.restoreTopology(topology);
   }
 
   localReplicas(): ReplicaStatus[] {
@@ -61,5 +56,10 @@ export class PhasedStreams implements StreamService {
 
   localStore(): StoreStatus | undefined {
     return this.opened?.localStore();
+  }
+
+  get #available(): StreamService {
+    if (!this.opened) throw new BrokerError("unavailable");
+    return this.opened;
   }
 }

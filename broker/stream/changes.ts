@@ -1,9 +1,9 @@
 import type { Slice } from "../model/bytes.ts";
 import {
   beginRecord,
+  logJson,
   RecordType,
   RemovalRecord,
-  writeJsonRecord,
   type MessageRecord,
   type RemovalReason,
 } from "../model/records.ts";
@@ -79,11 +79,11 @@ export class Changes {
   }
 
   configure(definition: StreamDefinition): void {
-    this.#writeJson(RecordType.streamConfig, definition);
+    logJson(this.#context.journal, RecordType.streamConfig, definition);
   }
 
   leaveDuties(duties: Duties): void {
-    this.#writeJson(RecordType.duties, duties);
+    logJson(this.#context.journal, RecordType.duties, duties);
   }
 
   /** Does work that must be finished once begun. If it has to wait, the log says what a next leader would owe. */
@@ -94,10 +94,5 @@ export class Changes {
     yield first.value;
     yield* work;
     this.leaveDuties({});
-  }
-
-  #writeJson(type: RecordType, value: unknown): void {
-    const { journal } = this.#context;
-    journal.written(writeJsonRecord(journal.writer(), type, value));
   }
 }

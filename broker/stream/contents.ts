@@ -83,6 +83,11 @@ export class Contents {
     return (this.definition as StreamDefinition).config;
   }
 
+  /** In an empty stream, that of the next message. */
+  get firstSequence(): number {
+    return this.live.next(0) || this.lastSequence + 1;
+  }
+
   /** The messages that the log has to keep: the live ones, and those that dead letters wait for. */
   get kept(): SequenceSet {
     return this.outbox.size === 0 ? this.live : this.live.union(this.outbox.pinned);

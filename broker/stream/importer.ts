@@ -1,13 +1,6 @@
 import type { Region } from "../model/bytes.ts";
 import { writeDeadLetter, type DeadLetter } from "../model/dead-letter.ts";
-import {
-  MessageRecord,
-  RecordType,
-  RemovalReason,
-  RemovalRecord,
-  writeJsonRecord,
-  type Journal,
-} from "../model/records.ts";
+import { logJson, MessageRecord, RecordType, RemovalReason, RemovalRecord, type Journal } from "../model/records.ts";
 import type { Contents, StreamEnd } from "./contents.ts";
 import { writeAppointment, type Appointment } from "./timetable.ts";
 
@@ -53,6 +46,6 @@ export class Importer {
   }
 
   end(end: StreamEnd): void {
-    this.#journal.written(writeJsonRecord(this.#journal.writer(), RecordType.streamEnd, end));
+    logJson(this.#journal, RecordType.streamEnd, end);
   }
 }

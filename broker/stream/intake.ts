@@ -2,7 +2,7 @@ import { Region } from "../model/bytes.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { LinkedBatch, LinkKind, LinkReceipt } from "../model/link-contract.ts";
 import { filtersOf } from "../model/origins.ts";
-import { MessageRecord, recordLength, RecordType, writeJsonRecord } from "../model/records.ts";
+import { logJson, MessageRecord, recordLength, RecordType } from "../model/records.ts";
 import type { StreamEnd } from "./contents.ts";
 import type { Context, Work } from "./context.ts";
 import { writePosition } from "./link-positions.ts";
@@ -63,7 +63,7 @@ export class Intake {
     if (lastSequence <= contents.lastSequence || !config.mirror?.external || filtersOf(config.mirror).length > 0)
       return;
     const end: StreamEnd = { lastSequence, lastTimeMicros, lost };
-    journal.written(writeJsonRecord(journal.writer(), RecordType.streamEnd, end));
+    logJson(journal, RecordType.streamEnd, end);
   }
 
   forget(links: readonly string[]): null {

@@ -1,5 +1,5 @@
 import type { LinkPosition } from "../model/link-contract.ts";
-import { RecordType, writeJsonRecord, type Journal } from "../model/records.ts";
+import { logJson, RecordType, type Journal } from "../model/records.ts";
 
 /** Without a position, the link is forgotten. */
 export type PositionChange = [link: string, position?: LinkPosition];
@@ -21,5 +21,5 @@ export class LinkPositions {
 }
 
 export function writePosition(journal: Journal, ...change: PositionChange): void {
-  journal.written(writeJsonRecord(journal.writer(), RecordType.linkPosition, change));
+  logJson(journal, RecordType.linkPosition, change);
 }

@@ -134,7 +134,7 @@ export class Lookups {
   /** A sequence that divides the messages before a time from the others. */
   *atTime(timeMicros: number): Work<number> {
     const { live, lastSequence } = this.#contents;
-    let low = live.next(0) || lastSequence + 1;
+    let low = this.#contents.firstSequence;
     let high = lastSequence + 1;
     while (low < high) {
       const middle = Math.floor((low + high) / 2);

@@ -41,6 +41,7 @@ export class Leases implements Audience {
   readonly #stock: Stock;
   /** From its first subscriber or get until its release. */
   readonly #leases = new Map<string, Lease>();
+  /** The inverse of each lease's `held`: an ack finds its lease here, and a release its messages there, without a search. */
   readonly #holders = new Map<number, Lease>();
   #gets: { lease: string; address: Slice }[] = [];
   /** 0 once every message that is out has a holder. */
@@ -137,7 +138,7 @@ export class Leases implements Audience {
 
   choose(delivery: Delivery): boolean {
     const { address } = this.#chosen;
-    delivery.target.set(address.region, address.start, address.end);
+    delivery.target.pointAt(address);
     delivery.pending = this.#stock.ready - 1;
     return true;
   }
