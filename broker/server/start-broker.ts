@@ -14,18 +14,19 @@ import { clientNetwork } from "../host/tls/client-network.ts";
 import { peerNetwork } from "../host/tls/peer-network.ts";
 import { formatAddress, type Address } from "../model/address.ts";
 import { NATS_VERSION } from "../model/compatibility.ts";
-import { ClientServer, type ClientListener } from "../nats/client-server.ts";
+import { ClientServer } from "../nats/client-server.ts";
 import { RUNTIME } from "../nats/server-info.ts";
 import { AccountRoutes } from "../routing/account-routes.ts";
 import { Router } from "../routing/router.ts";
 import { Traffic } from "../routing/traffic.ts";
 import type { StreamService } from "../service/streams.ts";
 import { defineAccounts } from "./accounts.ts";
+import { Advertiser } from "./advertiser.ts";
 import { checkConfig, checkReloadable } from "./check-config.ts";
+import { listenOverTcp, listenOverWebSocket } from "./client-listeners.ts";
 import { lockDataDirectory } from "./data-directory.ts";
 import { socketShares } from "./descriptors.ts";
 import { Doorkeeper } from "./doorkeeper.ts";
-import { Advertiser } from "./advertiser.ts";
 import { announceListener } from "./listening.ts";
 import { PhasedStreams } from "./phased-streams.ts";
 import type { RunningStreams } from "./start-streams.ts";
@@ -320,36 +321,14 @@ class RunningBroker implements Broker {
   }
 
   async #listenForClients(): Promise<void> {
-    const { clients, websocket } = this.#config;
-    if (websocket) {
-      const { webSocketNetwork } = await import("../nats/websocket.ts");
-      // A client may put all that it has to send into one frame.
-      const maxFrameBytes = Math.max(clients.maxPendingBytes, 2 * clients.maxPayloadBytes);
-      const { buffers, sockets } = this.#clients;
-      const network = webSocketNetwork({
-        config: websocket,
-        tls: () => this.#config.websocket?.tls,
-        maxFrameBytes,
-        maxHandshakes: sockets.passing,
-        buffers,
-        logger: this.#logger,
-      });
-      this.websocketAddress = await this.#listen(
-        { ...websocket, transport: "websocket", network },
-        websocket.tls ? "wss://" : "ws://",
-      );
-    }
-    const network = clientNetwork(() => this.#config.clients.tls, this.#logger);
-    this.clientAddress = await this.#listen({ ...clients, transport: "tcp", network });
-    if (clients.tls?.required) this.#logger.info("TLS required for client connections");
-  }
-
-  async #listen(listener: ClientListener, scheme?: string): Promise<Address> {
-    const { transport, listen, advertise } = listener;
-    const purpose = transport === "tcp" ? "client connections" : "websocket clients";
-    const bound = await announceListener(this.#logger, purpose, listen, () => this.#clients.listen(listener), scheme);
-    this.#advertiser.addListener(transport, bound, advertise);
-    return bound;
+    const options = {
+      config: () => this.#config,
+      server: this.#clients,
+      advertiser: this.#advertiser,
+      logger: this.#logger,
+    };
+    this.websocketAddress = await listenOverWebSocket(options);
+    this.clientAddress = await listenOverTcp(options);
   }
 
   /** From here on, no client is sent to this broker or let in. */
