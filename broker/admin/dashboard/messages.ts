@@ -15,7 +15,7 @@ export interface MessageChoice extends PagePosition {
   subject: string;
 }
 
-type Next = (fromSequence: number) => Promise<MessageCopy | undefined>;
+type Search = (sequence: number) => Promise<MessageCopy | undefined>;
 
 /** Reads without a consumer, which a work queue would refuse and an interest stream would count. */
 export async function readPage(streams: AccountStreams, choice: MessageChoice): Promise<MessagePage> {
@@ -27,8 +27,8 @@ export async function readPage(streams: AccountStreams, choice: MessageChoice): 
     if (copy) readBytes += copy.headersBase64.length + copy.bodyBase64.length;
     return copy;
   };
-  const next: Next = (fromSequence) => get({ kind: "next", filter, fromSequence, fromTimeMicros: 0 });
-  const previous = (sequence: number) => lastBetween(next, firstSequence, Math.min(sequence - 1, lastSequence));
+  const next: Search = (fromSequence) => get({ kind: "next", filter, fromSequence, fromTimeMicros: 0 });
+  const previous: Search = (sequence) => lastBetween(next, firstSequence, Math.min(sequence - 1, lastSequence));
 
   const messages: ShownMessage[] = [];
   let copy = await (from ? next(from) : before ? previous(before) : get({ kind: "last", filter }));
@@ -41,7 +41,7 @@ export async function readPage(streams: AccountStreams, choice: MessageChoice): 
 }
 
 /** A stream is searched only forwards, so this steps back twice as far each time, and then halves what is left. */
-async function lastBetween(next: Next, low: number, high: number): Promise<MessageCopy | undefined> {
+async function lastBetween(next: Search, low: number, high: number): Promise<MessageCopy | undefined> {
   let found: MessageCopy | undefined;
   for (let step = 1; low <= high; step *= 2) {
     const probe = found ? Math.ceil((low + high) / 2) : Math.max(low, high - step + 1);

@@ -1,12 +1,16 @@
 import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
+import { createAccount } from "@nats-io/jwt";
 import type { NatsConnection } from "@nats-io/transport-node";
 import { expect, test } from "vitest";
 import { MAX_SHOWN_BYTES, MESSAGES_PER_PAGE } from "../../../broker/model/dashboard-contract.ts";
 import { MAX_OVERVIEW_CONSUMERS, MAX_OVERVIEW_STREAMS } from "../../../broker/model/overview.ts";
-import { ADMIN_TOKEN, eventually, startTestBroker, type TestBroker } from "../../support/brokers.ts";
+import { ADMIN_TOKEN, eventually, freeAddresses, startTestBroker, TestBroker } from "../../support/brokers.ts";
+import { TestAuthority } from "../../support/certificates.ts";
+import { scratchDirectory } from "../../support/scratch.ts";
 import { reload, startConfigured } from "../auth/configured.ts";
+import { accountJwt, bearer, NO_LIMITS, system, trusting, userJwt } from "../auth/issuer.ts";
 
 const TENANTS = `accounts {
   A { jetstream: enabled, users: [
@@ -139,6 +143,33 @@ test("a visitor is the no_auth_user, and an account without JetStream is shown n
 test("a client's token is a login", async () => {
   const broker = await startConfigured("authorization { token: secret }", { streams: {} });
   expect((await ask(broker, "overview", { login: ["", "secret"] })).account).toBe("$G");
+});
+
+test("of JWTs only a bearer's is a login, and the system account's shows no streams", async () => {
+  const shop = createAccount();
+  const broker = await startConfigured(trusting([accountJwt(shop, { limits: { ...NO_LIMITS, disk_storage: -1 } })]), {
+    streams: {},
+  });
+  const askWith = (jwt: string) => ask(broker, "overview", { login: ["", jwt] });
+  expect((await askWith(bearer(shop).jwt)).accounts).toEqual([shop.getPublicKey()]);
+  expect((await askWith(userJwt(shop))).status).toBe(401);
+  expect((await askWith(bearer(system).jwt)).message).toMatch(/not enabled/);
+});
+
+test("where clients need a certificate, a password is not enough", async () => {
+  const authority = await TestAuthority.create();
+  const directory = await scratchDirectory({ ca: authority.ca, ...(await authority.issue()) });
+  const files = `cert_file: "${directory}/cert", key_file: "${directory}/key", ca_file: "${directory}/ca"`;
+  const broker = await startConfigured(`tls { ${files}, verify_and_map: true }\n${TENANTS}`, { streams: {} });
+  expect((await ask(broker, "overview", { login: ROOT })).status).toBe(401);
+  expect((await ask(broker, "overview", { login: ["", ADMIN_TOKEN] })).status).toBe(200);
+});
+
+test("a broker that has yet to meet its peers answers, and says that the catalog has no leader", async () => {
+  const routes = await freeAddresses(3);
+  const broker = await TestBroker.prepare({ cluster: { listen: routes[0], routes, secret: "s" } });
+  await broker.start();
+  expect(await ask(broker, "overview")).toMatchObject({ status: 200, catalogLeader: "", streams: [] });
 });
 
 test("without logins it is open under private names only, unless open_monitoring says otherwise", async () => {
