@@ -15,6 +15,7 @@ export function assessHealth(catalog: Catalog, reports: readonly BrokerReport[],
     version: catalog.version,
     stopPermit: catalog.stopPermit && catalog.brokers.get(catalog.stopPermit.broker)?.name,
     degraded: names(isDegraded),
+    leaderless: names(({ roll }) => !roll),
     moving: names(isMoving),
     demands: demandsOf(catalog),
   };

@@ -14,7 +14,7 @@ export function Brokers({ state: { brokers, catalogLeader } }: { state: Dashboar
           <li key={position}>
             <strong>{escapeLine(name)}</strong>
             <Badge tone={online ? "good" : "bad"}>{online ? "online" : "offline"}</Badge>
-            <small>{`holds ${formatCount(replicas)}, leads ${formatCount(leaders)} of the streams`}</small>
+            <small>{`Replicas: ${formatCount(replicas)}, leading: ${formatCount(leaders)}`}</small>
           </li>
         ))}
       </ul>

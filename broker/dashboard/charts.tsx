@@ -7,7 +7,10 @@ import { formatRate } from "./parts.tsx";
 const SPARK = { width: 110, height: 26 };
 const CHART_HEIGHT = 190;
 /** A canvas cannot read the style sheet's variables, so these suit both a light page and a dark one. */
-const LINES = [{ stroke: "#2f81d6", fill: "#2f81d620" }, { stroke: "#d9772b", dash: [5, 5] }];
+const LINES = [
+  { stroke: "#2f81d6", fill: "#2f81d620" },
+  { stroke: "#d9772b", dash: [5, 5] },
+];
 const AXIS = { stroke: "#818b98", grid: { stroke: "#818b9830", width: 1 }, ticks: { show: false } };
 
 type Values = (number | null)[];
@@ -16,9 +19,12 @@ export function Sparkline({ label, values }: { label: string; values: Values }):
   const { width, height } = SPARK;
   const known = values.filter((value) => value !== null);
   const top = Math.max(...known, 1);
-  const points = known.map((value, at) => `${(at / Math.max(known.length - 1, 1)) * width},${(height - 2) * (1 - value / top) + 1}`);
+  const points = known.map(
+    (value, at) => `${(at / Math.max(known.length - 1, 1)) * width},${(height - 2) * (1 - value / top) + 1}`,
+  );
   return (
     <svg class="sparkline" role="img" aria-label={label} width={width} height={height}>
+      {known.length > 1 && <polygon points={`0,${height} ${points.join(" ")} ${width},${height}`} />}
       <polyline points={points.join(" ")} />
     </svg>
   );
@@ -67,7 +73,8 @@ export function Chart({ title, timesMs, lines, unit }: ChartProps): VNode {
 
 function optionsOf(labels: string[], { format, steps }: Unit, width: number): uPlot.Options {
   const clock = (atMs: number): string => new Date(atMs).toLocaleTimeString("en-GB");
-  const shown = (write: (value: number) => string) => (_: uPlot, value: number | null) => (value === null ? "–" : write(value));
+  const shown = (write: (value: number) => string) => (_: uPlot, value: number | null) =>
+    value === null ? "–" : write(value);
   return {
     width,
     height: CHART_HEIGHT,

@@ -1,18 +1,26 @@
 import type { VNode } from "preact";
 import type { DashboardState } from "../model/dashboard-contract.ts";
-import type { Diagnosis, Finding } from "../model/overview.ts";
+import { describeUnheard, type Diagnosis, type Finding } from "../model/overview.ts";
 import { escapeLine } from "../model/safe-text.ts";
-import { Badge, NumberCell, Omitted, StreamLink, Table, type Tone } from "./parts.tsx";
+import { Badge, NumberCell, Omitted, Problem, StreamLink, Table, type Tone } from "./parts.tsx";
 
-const TONES: Record<Diagnosis["state"], Tone> = { stuck: "bad", waiting: "warning", moving: "good", caught_up: "plain" };
+const TONES: Record<Diagnosis["state"], Tone> = {
+  stuck: "bad",
+  waiting: "warning",
+  moving: "good",
+  caught_up: "plain",
+};
 const COLUMNS = ["Consumer", "Stream", "#Undelivered", "#Unacked", "State", "Why"];
 
-export function Consumers({ state: { account, consumers, consumerCount } }: { state: DashboardState }): VNode {
+export function Consumers({ state: overview }: { state: DashboardState }): VNode {
+  const { account, streams, consumers, consumerCount } = overview;
+  const unheard = describeUnheard(streams);
   return (
     <section aria-label="Consumers">
       <h2>Consumers, by lag</h2>
+      {unheard && <Problem text={unheard} />}
       {consumers.length === 0 ? (
-        <p class="aside">There are none.</p>
+        !unheard && <p class="aside">There are none.</p>
       ) : (
         <Table columns={COLUMNS}>
           {consumers.map(({ stream, name, counts, state, findings }) => (

@@ -53,7 +53,12 @@ function sampleOf(stream: StreamOverview, before: Series | undefined, atMs: numb
   };
   // Each broker counts its own deliveries.
   const sameLeader = before && leaderOf(before.last) === leaderOf(stream);
-  return { atMs, bytes: counts.bytes, stored: rate("lastSequence"), delivered: sameLeader ? rate("deliveredTotal") : null };
+  return {
+    atMs,
+    bytes: counts.bytes,
+    stored: rate("lastSequence"),
+    delivered: sameLeader ? rate("deliveredTotal") : null,
+  };
 }
 
 function leaderOf({ replicas }: StreamOverview): string | undefined {

@@ -16,7 +16,7 @@ const TONES: Record<ReplicaState, Tone> = {
   waiting: "warning",
   offline: "bad",
 };
-const COLUMNS = ["Stream", "#Stored/s", "#Delivered/s", "Rate", "#Messages", "#Bytes", "Size", "Replicas"];
+const COLUMNS = ["Stream", "#Stored/s", "#Delivered/s", "Rate trend", "#Messages", "#Size", "Size trend", "Replicas"];
 
 export function Streams({ state, history }: { state: DashboardState; history: History }): VNode {
   const { account, streams, streamCount } = state;

@@ -14,7 +14,6 @@ import {
   type ApiRequest,
   type Endpoint,
 } from "./endpoint.ts";
-import { EXPLAIN_API } from "./explain-api.ts";
 import { writeConsumerInfo } from "./info-json.ts";
 import { checkConsumerSubjects } from "./permissions.ts";
 import { invalidJson } from "../model/api/request-json.ts";
@@ -34,7 +33,6 @@ export const CONSUMER_API: Endpoint[] = [
   { subject: "CONSUMER.PAUSE.*.*", type: "consumer_pause", blank: NOT_PAUSED, answer: pause },
   { subject: "CONSUMER.UNPIN.*.*", type: "consumer_unpin", answer: unpin },
   { subject: "CONSUMER.RESET.*.*", type: "consumer_reset", blank: { reset_seq: 0 }, answer: reset },
-  EXPLAIN_API,
 ];
 
 const PUT_REQUEST = record({

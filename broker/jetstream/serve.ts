@@ -6,6 +6,7 @@ import { ACK_PREFIX } from "./ack-subject.ts";
 import { Acks } from "./acks.ts";
 import { API_PREFIX, ApiServer } from "./api-server.ts";
 import { CONSUMER_API } from "./consumer-api.ts";
+import { DIAGNOSIS_API } from "./diagnosis-api.ts";
 import { DIRECT_GET_PREFIX, DirectGets } from "./direct-gets.ts";
 import { serveDomain } from "./domain.ts";
 import type { ApiCounts } from "./endpoint.ts";
@@ -22,7 +23,7 @@ import { snapshotApi } from "./snapshot-api.ts";
 import { STREAM_API } from "./stream-api.ts";
 import { UNSUPPORTED_API } from "./unsupported-api.ts";
 
-const ENDPOINTS = [ACCOUNT_API, STREAM_API, MESSAGE_API, CONSUMER_API, LEADER_API, PEER_API, UNSUPPORTED_API].flat();
+const ENDPOINTS = [ACCOUNT_API, STREAM_API, MESSAGE_API, CONSUMER_API, DIAGNOSIS_API, LEADER_API, PEER_API, UNSUPPORTED_API].flat();
 
 export interface JetStreamService {
   readonly counts: Readonly<ApiCounts>;

@@ -84,6 +84,13 @@ export interface Finding {
   command?: string;
 }
 
+/** A sentence about the streams whose consumers are missing from an overview, if there are any. */
+export function describeUnheard(streams: readonly Pick<StreamOverview, "name" | "replicas">[]): string | undefined {
+  const unheard = streams.filter(({ replicas }) => replicas.every(({ state }) => state === "offline"));
+  if (unheard.length === 0) return undefined;
+  return `No replica answers for ${unheard.map(({ name }) => name).join(", ")}. Any consumers there are stuck, and are not listed.`;
+}
+
 export function backlogOf(counts: ConsumerCounts | undefined): number {
   return counts ? counts.pending + counts.ackPending : 0;
 }

@@ -56,6 +56,8 @@ export interface ClusterHealth {
   stopPermit?: string;
   /** Streams of three or more replicas, and the catalog, that have a member away or behind, or no leader. */
   degraded: string[];
+  /** Streams of any number of replicas, and the catalog, that serve nothing now. */
+  leaderless?: string[];
   /** Streams whose replicas are being added, moved or removed. */
   moving: string[];
   /** Of every stream, whoever made it; one entry for each distinct kind of stream. */

@@ -157,7 +157,10 @@ export class Overviews {
       .slice(0, MAX_OVERVIEW_STREAMS);
     if (holders.length === 0) return [];
     const counted = await this.#ask(holders, { streams: [], search: "" });
-    return holders.map((record) => ({ name: nameOf(record), messages: this.#describe(record, counted).counts?.messages }));
+    return holders.map((record) => ({
+      name: nameOf(record),
+      messages: this.#describe(record, counted).counts?.messages,
+    }));
   }
 
   #leaderAmong(record: StreamRecord, glances: Glances): string | undefined {
@@ -182,8 +185,11 @@ export class Overviews {
     const asker = this.#cluster.parts.identity.name;
     const finding: Finding = {
       kind: "no_quorum",
-      text: `The stream has no quorum: it needs ${needed} of its ${replicas} ${replicas === 1 ? "broker" : "brokers"}, and ${asker} cannot reach ${away.join(", ")}.`,
-      advice: "Start those brokers, or mend the network. To see the cluster:",
+      text:
+        replicas === 1
+          ? `The stream's only replica is on ${away[0]}, which ${asker} cannot reach.`
+          : `The stream has no quorum: it needs ${needed} of its ${replicas} brokers, and ${asker} cannot reach ${away.join(", ")}.`,
+      advice: "Start what is down, or mend the network. To see the cluster:",
       command: formatCommand("cluster", "status"),
     };
     return { state: "stuck", findings: [finding] };
@@ -192,10 +198,14 @@ export class Overviews {
 
 function problemsOf({ unreadable, stuckLetters, originErrors }: LeaderGlance): StreamOverview["problems"] {
   const problems: StreamOverview["problems"] = [];
-  if (unreadable) problems.push({ kind: "unreadable", text: "Some messages are damaged, and no replica has supplied them yet." });
+  if (unreadable)
+    problems.push({ kind: "unreadable", text: "Some messages are damaged, and no replica has supplied them yet." });
   if (stuckLetters) {
     const { count, problem } = stuckLetters;
-    problems.push({ kind: "dead_letters", text: `Dead letters cannot leave (${formatCount(count)} waiting): ${problem}.` });
+    problems.push({
+      kind: "dead_letters",
+      text: `Dead letters cannot leave (${formatCount(count)} waiting): ${problem}.`,
+    });
   }
   for (const error of originErrors) problems.push({ kind: "origin", text: `It cannot copy from ${error}.` });
   return problems;

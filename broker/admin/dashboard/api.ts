@@ -2,13 +2,12 @@ import type { IncomingMessage } from "node:http";
 import { z } from "zod";
 import { DEFAULT_ACCOUNT } from "../../model/account.ts";
 import { isValidName } from "../../model/asset-rules.ts";
-import { Slice } from "../../model/bytes.ts";
 import { DASHBOARD_API } from "../../model/dashboard-contract.ts";
 import type { DashboardState, RedriveReply } from "../../model/dashboard-contract.ts";
 import { MAX_REDRIVEN } from "../../model/dead-letter.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { isValidFilter } from "../../model/subjects.ts";
-import { partitionDenial } from "../../service/partition-permissions.ts";
+import { mayAsk, sightOf } from "../../service/api-permissions.ts";
 import { redrive } from "../../service/redrive.ts";
 import type { AccountStreams, StreamService } from "../../service/streams.ts";
 import { parseBody } from "../drafts.ts";
@@ -81,9 +80,7 @@ function visitOf(
 
 async function overview(visit: Visit, { query }: RouteRequest, version: string): Promise<DashboardState> {
   const { account, accounts, streams, publisher } = visit;
-  const maySee = (stream: string, consumer?: string): boolean =>
-    may(visit, consumer === undefined ? `STREAM.INFO.${stream}` : `CONSUMER.INFO.${stream}.${consumer}`);
-  const choice = { ...parseBody(overviewQuery, Object.fromEntries(query)), maySee: publisher && maySee };
+  const choice = { ...parseBody(overviewQuery, Object.fromEntries(query)), maySee: sightOf(streams, publisher) };
   return { ...(await streams.overviews.overview(choice)), account, accounts, version };
 }
 
@@ -99,12 +96,6 @@ async function sendBack(visit: Visit, request: RouteRequest): Promise<RedriveRep
   return redrive(visit.streams, visit.publisher, letters);
 }
 
-/** A viewer may do what it could ask of JetStream's API as a client. */
-function may({ streams, publisher }: Visit, request: string): boolean {
-  const subject = Slice.ofText(`$JS.API.${request}`);
-  return (publisher?.permissions?.mayPublish(subject) ?? true) && !partitionDenial(streams, publisher, subject);
-}
-
-function demand(visit: Visit, request: string): void {
-  if (!may(visit, request)) throw new BrokerError("forbidden", `you may not publish to $JS.API.${request}`);
+function demand({ streams, publisher }: Visit, request: string): void {
+  if (!mayAsk(streams, publisher, request)) throw new BrokerError("forbidden", `you may not publish to $JS.API.${request}`);
 }

@@ -99,6 +99,11 @@ export const ROWS: Record<string, Row> = {
     granted: { streams: 1, consumers: 1 },
     foreign: { streams: 0, consumers: 0, memory: 0, storage: 0 },
   },
+  "$JS.API.OVERVIEW": {
+    request: () => ({ subject: "$JS.API.OVERVIEW" }),
+    granted: { stream_count: 1, consumers: [{ name: "C" }] },
+    foreign: { stream_count: 0, streams: [], consumers: [] },
+  },
   "$JS.API.STREAM.CREATE.*": {
     ...onStream("STREAM.CREATE", { error: { err_code: 10058 } }, ({ stream }) => ({ name: stream, storage: "memory" })),
     foreign: { state: { messages: 0 } },

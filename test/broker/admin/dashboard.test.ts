@@ -16,7 +16,7 @@ const TENANTS = `accounts {
   A { jetstream: enabled, users: [
     { user: root, password: "p:ä%" }
     { user: ann, password: p, permissions { publish: [
-      "$JS.API.STREAM.INFO.OPEN", "$JS.API.CONSUMER.INFO.OPEN.mine", "$JS.API.STREAM.REDRIVE.DEAD"
+      "$JS.API.OVERVIEW", "$JS.API.STREAM.INFO.OPEN", "$JS.API.CONSUMER.INFO.OPEN.mine", "$JS.API.STREAM.REDRIVE.DEAD"
     ] } }
   ] }
   B { jetstream: enabled, users: [{ user: bob, password: p }] }
@@ -124,6 +124,8 @@ test("a user sees and does no more than its permissions let it as a client", asy
   const login = ["ann", "p"];
   const seen = await ask(broker, "overview", { login });
   expect([names(seen.streams), names(seen.consumers), seen.letterHolders]).toEqual([["OPEN"], ["mine"], []]);
+  const asClient = (await (await broker.connect({ user: "ann", pass: "p" })).request("$JS.API.OVERVIEW")).json<any>();
+  expect([names(asClient.streams), names(asClient.consumers)]).toEqual([["OPEN"], ["mine"]]);
   expect([seen.streamCount, seen.consumerCount]).toEqual([1, 1]);
   expect((await ask(broker, "overview?stream=SHUT", { login })).streams).toEqual([]);
   expect((await ask(broker, "messages?stream=OPEN", { login })).message).toContain("$JS.API.STREAM.MSG.GET.OPEN");
