@@ -13,6 +13,7 @@ import {
   type Tags,
 } from "yaml";
 import { StartupError } from "../broker/model/errors.ts";
+import { escapeLine } from "../broker/model/safe-text.ts";
 
 /** Its message has one problem a line, each as "file:line: field: what is wrong". */
 export class ManifestError extends StartupError {}
@@ -114,7 +115,12 @@ export function parseDocuments(text: string, file: string): SourceDocument[] {
 /** With the quotes that YAML 1.1 needs too, since to Kubernetes a bare `yes` is no text. */
 export function writeDocuments(values: readonly object[]): string {
   const options = { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false };
-  return values.map((value) => stringify(value, options)).join("---\n");
+  return withoutControls(values.map((value) => stringify(value, options)).join("---\n"));
+}
+
+/** The library puts text with these in double quotes and leaves them raw, which Kubernetes refuses and a terminal obeys. */
+function withoutControls(yaml: string): string {
+  return yaml.replace(/[\x7f-\x9f]/g, escapeLine);
 }
 
 export function valueOf(document: Document, origin: string): unknown {

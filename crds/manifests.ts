@@ -83,50 +83,50 @@ function readOfKind(kind: Kind, resource: object, origin: string, secrets: reado
     const checked = checkResource(ACCOUNT, resource);
     return checked.ok ? onlyForOperator(["kind"], "an Account") : checked;
   }
+  function readAs<Checked extends { account?: string }>(
+    as: Kind<Checked>,
+    read: (spec: Checked, name: string) => Reading,
+  ): Reading {
+    const checked = checkResource(as, resource);
+    if (!checked.ok) return checked;
+    return checked.spec.account ? onlyForOperator(["spec", "account"], "an account") : read(checked.spec, checked.name);
+  }
   const stored = STORED_KINDS.find((one) => one === kind);
   if (stored) {
-    const checked = checkResource(stored, resource);
-    if (!checked.ok) return checked;
-    if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
-    const draft = stored.draft(checked.spec, checked.name);
-    const stream = { kind: "stream", origin, draft, declaredAs: stored.kind } as const;
-    return readLogins(stream, stored.remotes?.(checked.spec) ?? [], secrets);
+    return readAs(stored, (spec, name) => {
+      const stream = { kind: "stream", origin, draft: stored.draft(spec, name), declaredAs: stored.kind } as const;
+      return readLogins(stream, stored.remotes?.(spec) ?? [], secrets);
+    });
   }
   if (kind === CONSUMER) {
-    const checked = checkResource(CONSUMER, resource);
-    if (!checked.ok) return checked;
-    if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
-    const draft = consumerDraft(checked.spec, checked.name);
-    return {
-      desired: [{ kind: "consumer", origin, stream: checked.spec.streamName, draft }],
-      notice: consumerCaveat(checked.spec),
-    };
+    return readAs(CONSUMER, (spec, name) => ({
+      desired: [{ kind: "consumer", origin, stream: spec.streamName, draft: consumerDraft(spec, name) }],
+      notice: consumerCaveat(spec),
+    }));
   }
   if (kind === QUEUE) {
-    const checked = checkResource(QUEUE, resource);
-    if (!checked.ok) return checked;
-    if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
-    const draft = queueDraft(checked.spec, checked.name);
-    const bindings = bindingSetOf("queue", draft.queue.name, checked.spec.bindings);
-    return {
-      desired: [
-        { kind: "queue", origin, draft },
-        { kind: "bindings", origin, draft: bindings },
-      ],
-    };
+    return readAs(QUEUE, (spec, name) => {
+      const draft = queueDraft(spec, name);
+      const bindings = bindingSetOf("queue", draft.queue.name, spec.bindings);
+      return {
+        desired: [
+          { kind: "queue", origin, draft },
+          { kind: "bindings", origin, draft: bindings },
+        ],
+      };
+    });
   }
   if (kind === EXCHANGE) {
-    const checked = checkResource(EXCHANGE, resource);
-    if (!checked.ok) return checked;
-    if (checked.spec.account) return onlyForOperator(["spec", "account"], "an account");
-    const draft = exchangeOf(checked.spec, checked.name);
-    const bindings = bindingSetOf("exchange", draft.name, checked.spec.bindings);
-    return {
-      desired: [
-        { kind: "exchange", origin, draft },
-        { kind: "bindings", origin, draft: bindings },
-      ],
-    };
+    return readAs(EXCHANGE, (spec, name) => {
+      const draft = exchangeOf(spec, name);
+      const bindings = bindingSetOf("exchange", draft.name, spec.bindings);
+      return {
+        desired: [
+          { kind: "exchange", origin, draft },
+          { kind: "bindings", origin, draft: bindings },
+        ],
+      };
+    });
   }
   const checked = checkResource(BROKER_CLUSTER, resource);
   return checked.ok

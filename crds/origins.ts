@@ -142,7 +142,7 @@ export const COPYING_RULES: Rule<Copying & WithMetadata>[] = [
   },
 ];
 
-export function originSpecsOf(spec: Copying): OriginSpec[] {
+function originSpecsOf(spec: Copying): OriginSpec[] {
   return spec.mirror ? [spec.mirror] : (spec.sources ?? []);
 }
 

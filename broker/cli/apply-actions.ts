@@ -10,9 +10,10 @@ import { AccountAdmin } from "./account-admin.ts";
 import type { AdminFlags } from "./admin-options.ts";
 import { withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
+import { ownKeyIn } from "./configure.ts";
 import { confirm, type ForceFlag } from "./confirm.ts";
 import { describeOutcome, describeStep, isWorthShowing, reportOf } from "./step-report.ts";
-import { print, printLine, remark, safeJson, type JsonFlag } from "./terminal.ts";
+import { outliveReader, printJson, printLine, printLines, remark, type JsonFlag } from "./terminal.ts";
 
 export type PlanFlags = ConnectionFlags & AdminFlags & JsonFlag & { manifest: string[] };
 export type ApplyFlags = PlanFlags & ForceFlag;
@@ -24,13 +25,14 @@ export function diff(flags: PlanFlags, conclude: (differs: boolean) => void): Pr
       remark(`${desired.origin}: the secrets of the ${nameOf(desired)} cannot be compared; apply writes them again.`);
     const differing = steps.filter((step) => step.change !== "none" || step.refusal);
     conclude(differing.length > 0);
-    if (flags.json) await print(`${safeJson(steps.filter(isWorthShowing).map(reportOf))}\n`);
-    else for (const line of differing.flatMap(describeStep)) await printLine(line);
+    if (flags.json) await printJson(steps.filter(isWorthShowing).map(reportOf));
+    else await printLines(differing.flatMap(describeStep));
     insistOnNoRefusal(steps, "Apply would refuse these manifests.");
   });
 }
 
 export function apply(flags: ApplyFlags): Promise<void> {
+  outliveReader();
   return withPlan(flags, async (steps, target) => {
     insistOnNoRefusal(steps, "Nothing was changed.");
     const lossy = steps.filter(({ losses }) => losses.length > 0);
@@ -46,7 +48,7 @@ export function apply(flags: ApplyFlags): Promise<void> {
         if (!flags.json) await printLine(describeOutcome(step));
       }
     } finally {
-      if (flags.json) await print(`${safeJson(done.map(reportOf))}\n`);
+      if (flags.json) await printJson(done.map(reportOf));
     }
   });
 }
@@ -96,7 +98,7 @@ function targetThrough(client: Client, flags: AdminFlags): Target {
 /** nats-server would keep such keys without acting on them, and show a remote's password to every client. */
 function refuseOwnFeatures(step: Step): void {
   const { draft } = step.desired;
-  const key = Object.keys(("metadata" in draft && draft.metadata) || {}).find((one) => one.startsWith("millrace."));
+  const key = "metadata" in draft && ownKeyIn(draft.metadata);
   if (key) step.refusal ??= `it needs ${key}, which nats-server does not have`;
 }
 

@@ -11,9 +11,10 @@ import type { Surroundings } from "../backup/surroundings.ts";
 import type { BackupReport } from "../model/backup-contract.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
-import { formatTable } from "./format.ts";
+import { formatAmount } from "./format.ts";
 import { escapeLine } from "../model/safe-text.ts";
-import { print, remark as note, safeJson } from "./terminal.ts";
+import { printList, type Columns } from "./listing.ts";
+import { print, remark as note } from "./terminal.ts";
 
 interface PlaceFlags {
   s3Endpoint?: URL;
@@ -42,13 +43,22 @@ interface Listed {
   bytes?: number;
 }
 
+const COLUMNS: Columns<Listed> = {
+  NAME: ({ name }) => name,
+  STATE: ({ state }) => state,
+  STREAMS: ({ streams }) => (streams === undefined ? "" : formatCount(streams)),
+  MESSAGES: ({ messages }) => (messages === undefined ? "" : formatCount(messages)),
+  SIZE: ({ bytes }) => (bytes === undefined ? "" : formatBytes(bytes)),
+  CLUSTER: ({ clusterId = "" }) => clusterId,
+};
+
 /** Kubernetes keeps 4 KiB of a report. */
 const MAX_REPORTED_CHARACTERS = 1000;
 
 export async function create(place: string, flags: CreateFlags): Promise<void> {
   const options = { keep: flags.keep, succeeds: flags.succeeds?.split(",") ?? [] };
   const { name, streams, bytes } = await reporting(place, flags, (around) => createBackup(around, options));
-  await print(`Made backup ${name}: ${countStreams(streams)}, ${formatBytes(bytes)}.\n`);
+  await print(`Made backup ${name}: ${formatAmount(streams, "stream")}, ${formatBytes(bytes)}.\n`);
 }
 
 export async function restore(place: string, flags: RestoreFlags): Promise<void> {
@@ -60,7 +70,7 @@ export async function restore(place: string, flags: RestoreFlags): Promise<void>
   });
   if (report.outcome === "skipped") return print(`${refusal}\n`);
   const next = `To go on with backups in the same place, pass --succeeds ${escapeLine(report.succeeds)}.`;
-  await print(`Restored backup ${report.name}: ${countStreams(report.streams)}. ${next}\n`);
+  await print(`Restored backup ${report.name}: ${formatAmount(report.streams, "stream")}. ${next}\n`);
 }
 
 export async function abandon({ admin, adminToken, retries }: BrokerFlags): Promise<void> {
@@ -78,15 +88,7 @@ export async function list(place: string, flags: ListFlags): Promise<void> {
   } catch (error) {
     throw forUser(error);
   }
-  if (flags.json) return print(`${safeJson(backups)}\n`);
-  if (backups.length === 0) return print("There are no backups.\n");
-  const rows = backups.map(({ name, state, clusterId = "", streams, messages = 0, bytes = 0 }) => [
-    name,
-    state,
-    ...(streams === undefined ? ["", "", ""] : [formatCount(streams), formatCount(messages), formatBytes(bytes)]),
-    clusterId,
-  ]);
-  await print(await formatTable([["NAME", "STATE", "STREAMS", "MESSAGES", "SIZE", "CLUSTER"], ...rows]));
+  await printList(backups, COLUMNS, "There are no backups.", flags);
 }
 
 async function describe(store: Store, { name, finished }: Folder): Promise<Listed> {
@@ -147,10 +149,6 @@ async function openStore(place: string, { s3Endpoint, s3Region, retries }: Place
   const folder = path.split("/").filter(Boolean).join("/");
   const region = s3Region ?? "us-east-1";
   return new S3Store({ endpoint: s3Endpoint, region, bucket, folder, accessKey, secretKey }, retrying(retries, note));
-}
-
-function countStreams(count: number): string {
-  return count === 1 ? "1 stream" : `${formatCount(count)} streams`;
 }
 
 function forUser(error: unknown): unknown {

@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { DEFAULT_BACKUPS_KEPT } from "../model/backup-contract.ts";
 import { adminOption, adminTokenOption, serverUrl } from "./admin-options.ts";
-import { positiveCount } from "./client-options.ts";
+import { nonEmpty, positiveCount } from "./flag-values.ts";
 import type * as Actions from "./backup-actions.ts";
 import { wholeNumber } from "./flag-values.ts";
 import { JSON_FLAG } from "./terminal.ts";
@@ -43,7 +43,11 @@ export function backupCommand(): Command {
 
 function placeCommand(name: string): Command {
   return new Command(name)
-    .argument("<place>", "a directory, or s3://BUCKET/FOLDER with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY set")
+    .argument(
+      "<place>",
+      "a directory, or s3://BUCKET/FOLDER with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY set",
+      nonEmpty,
+    )
     .option("--s3-endpoint <url>", "the S3 server", serverUrl)
     .option("--s3-region <region>", "its region (default: us-east-1)")
     .addOption(retriesOption());

@@ -7,11 +7,11 @@ import type { Client, ClientOptions } from "../client/client.ts";
 import { explainFailure } from "../client/failures.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
-import { formatTable } from "./format.ts";
+import { formatAmount, formatTable } from "./format.ts";
 import { interruptibly } from "./interruption.ts";
 import { Progress } from "./progress.ts";
 import { escapeLine } from "../model/safe-text.ts";
-import { print, safeJson } from "./terminal.ts";
+import { print, printJson } from "./terminal.ts";
 
 /** Above this share of a core, the generator may be what limits the rate. */
 const BUSY_GENERATOR = 0.8;
@@ -43,7 +43,7 @@ export async function runOrder(order: Order, client: Client, options: ClientOpti
     }
   });
   const { bodyBytes, inFlight } = traffic;
-  if (order.json) return print(`${safeJson({ server, ...job, bodyBytes, inFlight, results })}\n`);
+  if (order.json) return printJson({ server, ...job, bodyBytes, inFlight, results });
   await print(await summary(server, order, results));
 }
 
@@ -71,7 +71,7 @@ async function summary(server: string, { job, traffic }: Order, results: readonl
   const facts = [`bodies of ${formatBytes(traffic.bodyBytes)}`, `${formatCount(traffic.inFlight)} in flight`];
   if ("store" in job) {
     const { replicas, inMemory } = job.store;
-    facts.push(`${replicas} ${replicas === 1 ? "replica" : "replicas"} ${inMemory ? "in memory" : "on disk"}`);
+    facts.push(`${formatAmount(replicas, "replica")} ${inMemory ? "in memory" : "on disk"}`);
   }
   const latency = (ms: number): string => (Number.isNaN(ms) ? "-" : `${ms.toFixed(ms < 1 ? 3 : 1)} ms`);
   const rows = results.map(({ workload, messages, seconds, messagesPerSecond, p50Ms, p99Ms }) => [

@@ -2,9 +2,10 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import type { Job, Store } from "../bench/jobs.ts";
 import { durationMs, size } from "../config/readers.ts";
 import type { Order } from "./bench-run.ts";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes } from "../model/format.ts";
+import { flagMs, positiveCount } from "./flag-values.ts";
 
 const MIB = 1024 * 1024;
 /** A body begins with its message's number. */
@@ -120,8 +121,8 @@ async function bench(job: Job, flags: BenchFlags, usualInFlight: number, connect
 function boundsOf({ messages, duration, warmUp }: BenchFlags): Order["bounds"] {
   if (messages !== undefined) return { warmUpMs: 0, durationMs: Infinity };
   const bounds = {
-    warmUpMs: durationMs({ kind: "scalar", source: "--warm-up", text: warmUp }),
-    durationMs: durationMs({ kind: "scalar", source: "--duration", text: duration }),
+    warmUpMs: flagMs("--warm-up", warmUp),
+    durationMs: flagMs("--duration", duration),
   };
   if (bounds.durationMs < 1) throw new CommandError("--duration must be at least 1ms.");
   return bounds;

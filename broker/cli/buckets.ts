@@ -4,7 +4,7 @@ import type { Client } from "../client/client.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
-import { adding, remarkOnOutcome } from "./configure.ts";
+import { adding, checkFeatures, remarkOnOutcome } from "./configure.ts";
 import { confirm, type ForceFlag } from "./confirm.ts";
 import { printInfo, printList, type Columns, type ListFlags } from "./listing.ts";
 import { DESCRIPTION, DURATION, METADATA, settingsInUse, SIZE, SWITCH, withSettings } from "./settings.ts";
@@ -51,6 +51,7 @@ export function addBucketCommand(kind: BucketKind): Command {
   return adding(onBucket("add", "create a bucket").alias("new"), settings).action(
     (bucket: string, flags: ConnectionFlags & JsonFlag & { compress?: boolean }) =>
       withClient(flags, async (client) => {
+        checkFeatures(client, settings, flags);
         const name = kind.streamPrefix + bucket;
         const shared = { name, discard: "new", allow_rollup_hdrs: true, allow_direct: true };
         const own = { ...shared, ...kind.config(bucket, flags), compression: flags.compress ? "s2" : undefined };

@@ -1,7 +1,7 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Command, Option } from "commander";
 import type { Client, ClientOptions } from "../client/client.ts";
-import { durationMs } from "../config/readers.ts";
 import { CommandError } from "./command-error.ts";
+import { flagMs } from "./flag-values.ts";
 
 export const DEFAULT_SERVER = "nats://127.0.0.1:4222";
 
@@ -45,17 +45,12 @@ export function withConnectionFlagsLast(args: readonly string[]): string[] {
   return rest.toSpliced(end, 0, ...args.slice(0, count));
 }
 
-export function positiveCount(text: string): number {
-  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError("It must be a whole number of 1 or more.");
-  return Number(text);
-}
-
 /** Connects, runs `use` and closes. What the broker or the network refuses becomes a `CommandError`. */
 export async function withClient(
   flags: ConnectionFlags,
   use: (client: Client, options: ClientOptions) => Promise<void>,
 ): Promise<void> {
-  const timeoutMs = durationMs({ kind: "scalar", source: "--timeout", text: flags.timeout });
+  const timeoutMs = flagMs("--timeout", flags.timeout);
   if (timeoutMs < 1) throw new CommandError("--timeout must be at least 1ms.");
   // Loaded here, so that a broker never loads the client library.
   const [{ Client }, { explainFailure }] = await Promise.all([

@@ -1,6 +1,5 @@
 import { Command } from "commander";
 import type { AdminAccess } from "../client/admin.ts";
-import { durationMs } from "../config/readers.ts";
 import { ADMIN_PATHS } from "../model/admin-contract.ts";
 import type { ClusterStatus } from "../model/info.ts";
 import { UPKEEP_PATHS, type ClusterHealth, type LossReport } from "../model/upkeep-contract.ts";
@@ -14,8 +13,9 @@ import {
   type ClusterReport,
 } from "./cluster-report.ts";
 import { CommandError } from "./command-error.ts";
+import { flagMs } from "./flag-values.ts";
 import { printList } from "./listing.ts";
-import { JSON_FLAG, print, printLine, remark, safeJson, type JsonFlag } from "./terminal.ts";
+import { JSON_FLAG, print, printJson, printLine, remark, type JsonFlag } from "./terminal.ts";
 
 type StatusFlags = ConnectionFlags & AdminFlags & JsonFlag;
 
@@ -55,7 +55,7 @@ async function waysToAdmin(
 
 async function askAdmin(ways: readonly AdminAccess[], flags: StatusFlags): Promise<ClusterReport> {
   const { readAdmin } = await import("../client/admin.ts");
-  const timeoutMs = Math.ceil(durationMs({ kind: "scalar", source: "--timeout", text: flags.timeout }));
+  const timeoutMs = Math.ceil(flagMs("--timeout", flags.timeout));
   const answers = ways.map(async (way) => ({
     way,
     status: await readAdmin<ClusterStatus>(way, ADMIN_PATHS.cluster, timeoutMs),
@@ -72,7 +72,7 @@ async function askAdmin(ways: readonly AdminAccess[], flags: StatusFlags): Promi
 }
 
 async function printReport(report: ClusterReport, { json }: JsonFlag): Promise<void> {
-  if (json) return print(`${safeJson(report)}\n`);
+  if (json) return printJson(report);
   const { cluster, answeredBy, healthy, problems, moving = [] } = report;
   await printLine(
     `${cluster ? `Cluster ${cluster}` : "The cluster"} is ${healthy ? "healthy" : "not healthy"}, as ${answeredBy} sees it.`,

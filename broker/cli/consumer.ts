@@ -1,17 +1,26 @@
 import type { ConsumerInfo } from "@nats-io/jetstream";
 import { Command, Option } from "commander";
 import type { Client } from "../client/client.ts";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { formatCommand } from "../model/format.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
-import { adding, agreeOnEdit, checkFeatures, editing, remarkOnOutcome, type EditFlags } from "./configure.ts";
+import {
+  adding,
+  checkFeatures,
+  editing,
+  remarkOnOutcome,
+  runEdit,
+  type Editable,
+  type EditFlags,
+} from "./configure.ts";
 import { confirm, FORCE_FLAG, type ForceFlag } from "./confirm.ts";
 import { CONSUMER_COLUMNS, describeConsumer } from "./consumer-report.ts";
 import { CONSUMER_SETTINGS, newConsumerConfig, startingPoint, withFilterList } from "./consumer-settings.ts";
-import { moment } from "./flag-values.ts";
+import { moment, positiveCount } from "./flag-values.ts";
 import { listing, printInfo, printList, type ListFlags } from "./listing.ts";
 import { printMessage, RAW_FLAG } from "./print-message.ts";
 import type { ApiConfig } from "./settings.ts";
-import { JSON_FLAG, print, printLine, remark, safeJson, type JsonFlag } from "./terminal.ts";
+import { JSON_FLAG, print, printLine, remark, type JsonFlag } from "./terminal.ts";
 
 const NEVER_ASKS = ["-f, --force", "as in the nats tool; this never asks"] as const;
 
@@ -94,16 +103,16 @@ function addConsumer(stream: string, name: string, flags: AddFlags): Promise<voi
 }
 
 function editConsumer(stream: string, name: string, flags: ConnectionFlags & EditFlags): Promise<void> {
-  return withClient(flags, async (client) => {
-    checkFeatures(client, CONSUMER_SETTINGS, flags);
-    let info = await client.api<ConsumerInfo>("CONSUMER.INFO", [stream, name]);
-    const wanted = await agreeOnEdit(`the consumer ${name}`, withFilterList(info.config), CONSUMER_SETTINGS, flags);
-    if (wanted) {
-      info = await client.putConsumer(stream, name, wanted, "update");
-      await remarkOnOutcome(client, withFilterList(info.config), CONSUMER_SETTINGS, flags);
-    }
-    if (flags.json) await print(`${safeJson(info)}\n`);
-    else if (wanted) await printLine(`Changed ${name}.`);
+  return withClient(flags, (client) => {
+    const consumer: Editable<ConsumerInfo> = {
+      noun: "consumer",
+      name,
+      settings: CONSUMER_SETTINGS,
+      read: () => client.api("CONSUMER.INFO", [stream, name]),
+      configOf: ({ config }) => withFilterList(config),
+      write: (config) => client.putConsumer(stream, name, config, "update"),
+    };
+    return runEdit(client, consumer, flags);
   });
 }
 
@@ -139,8 +148,8 @@ function takeNext(stream: string, consumer: string, flags: NextFlags): Promise<v
       taken++;
     }
     if (taken > 0) return;
-    const command = client.server.isMillrace ? "explain consumer" : "consumer info";
-    const why = `To learn why, run: millrace ${command} ${stream} ${consumer}`;
+    const command = client.server.isMillrace ? ["explain", "consumer"] : ["consumer", "info"];
+    const why = `To learn why, run: ${formatCommand(...command, stream, consumer)}`;
     throw new CommandError(`No message arrived for ${consumer} within ${flags.timeout}. ${why}`);
   });
 }

@@ -1,6 +1,5 @@
 import { Command } from "commander";
-import { escapeLine } from "../model/safe-text.ts";
-import { print } from "./terminal.ts";
+import { print, remark } from "./terminal.ts";
 
 export function convertCommand(): Command {
   return new Command("convert")
@@ -13,6 +12,6 @@ export function convertCommand(): Command {
 async function convert(paths: string[], flags: { cluster?: string }): Promise<void> {
   const { convertManifests } = await import("../../crds/convert.ts");
   const { yaml, notices } = await convertManifests(paths, flags.cluster);
-  for (const notice of notices) process.stderr.write(`${escapeLine(notice)}\n`);
+  notices.forEach(remark);
   await print(yaml);
 }

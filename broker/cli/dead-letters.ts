@@ -4,11 +4,13 @@ import { Command, Option } from "commander";
 import type { Client } from "../client/client.ts";
 import { heldLetters, planSearch, type HeldLetter, type LetterSearch } from "../client/dead-letters.ts";
 import { CAUSES_OF_DEATH, MAX_REDRIVEN, type DeadLetterStatus } from "../model/dead-letter.ts";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
-import { formatTable } from "./format.ts";
-import { JSON_FLAG, print, remark, safeJson } from "./terminal.ts";
+import { positiveCount } from "./flag-values.ts";
+import { formatAmount } from "./format.ts";
+import { printList, type Columns } from "./listing.ts";
+import { JSON_FLAG, printLine, remark } from "./terminal.ts";
 
 const LISTED_BY_DEFAULT = 100;
 const RETRY_MS = 100;
@@ -22,6 +24,18 @@ interface LetterFlags extends ConnectionFlags {
   count?: number;
   json?: boolean;
 }
+
+const COLUMNS: Columns<HeldLetter> = {
+  HOLDER: ({ holder }) => holder,
+  SEQUENCE: ({ sequence }) => String(sequence),
+  TIME: ({ time }) => time,
+  REASON: ({ reason }) => reason,
+  STREAM: ({ origin }) => origin.stream,
+  SUBJECT: ({ origin }) => origin.subject,
+  CONSUMER: ({ origin }) => origin.consumer || "-",
+  DELIVERIES: ({ origin }) => String(origin.deliveries),
+  SIZE: ({ bytes }) => formatBytes(bytes),
+};
 
 export function deadLettersCommand(): Command {
   const list = choosing("ls")
@@ -78,27 +92,8 @@ function listLetters(stream: string | undefined, flags: LetterFlags): Promise<vo
       const waiting = describeWaiting(sender);
       if (waiting) remark(`${sender.config.name} has ${waiting}.`);
     }
-    if (flags.json) return print(`${safeJson(letters)}\n`);
-    const head = ["HOLDER", "SEQUENCE", "TIME", "REASON", "STREAM", "SUBJECT", "CONSUMER", "DELIVERIES", "SIZE"];
-    return print(
-      letters.length > 0 ? await formatTable([head, ...letters.map(rowOf)]) : "There are no dead letters.\n",
-    );
+    await printList(letters, COLUMNS, "There are no dead letters.", flags);
   });
-}
-
-function rowOf({ holder, sequence, time, reason, origin, bytes }: HeldLetter): string[] {
-  const { stream, subject, consumer, deliveries } = origin;
-  return [
-    holder,
-    String(sequence),
-    time,
-    reason,
-    stream,
-    subject,
-    consumer || "-",
-    String(deliveries),
-    formatBytes(bytes),
-  ];
 }
 
 function redriveLetters(stream: string | undefined, flags: LetterFlags): Promise<void> {
@@ -108,7 +103,7 @@ function redriveLetters(stream: string | undefined, flags: LetterFlags): Promise
       const letters = chosenLetters(client, await planSearch(client, stream), flags);
       for await (const batch of batchesOf(letters, flags.count ?? Infinity)) await sendBack(client, batch, totals);
     } finally {
-      await print(`Sent back ${formatCount(totals.sent)} dead ${totals.sent === 1 ? "letter" : "letters"}.\n`);
+      await printLine(`Sent back ${formatAmount(totals.sent, "dead letter")}.`);
     }
     if (totals.skipped === 0) return;
     const why = "their streams no longer take their subjects, or you may not publish there";

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import { size } from "../config/readers.ts";
+import { durationMs, size } from "../config/readers.ts";
 import { ConfigError } from "../config/value.ts";
 import { nanosToMs, type Nanos } from "../model/nanos.ts";
 import { parseDuration, parseTimeMicros } from "../model/time-text.ts";
@@ -10,6 +10,11 @@ const UNLIMITED = "-1";
 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
+  return Number(text);
+}
+
+export function positiveCount(text: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(text)) throw new InvalidArgumentError("It must be a whole number of 1 or more.");
   return Number(text);
 }
 
@@ -25,6 +30,11 @@ export function sizeLimit(text: string): number {
     if (!(error instanceof ConfigError)) throw error;
     throw new InvalidArgumentError("It must be a size such as 512KB or 10Gi, or -1 for no limit.");
   }
+}
+
+/** For the flags that take a duration as a config file does, where a bare number is seconds. */
+export function flagMs(flag: string, text: string): number {
+  return durationMs({ kind: "scalar", source: flag, text });
 }
 
 export function duration(text: string): Nanos {

@@ -1,6 +1,5 @@
 import { Command } from "commander";
-import { escapeLine } from "../model/safe-text.ts";
-import { print } from "./terminal.ts";
+import { print, remark } from "./terminal.ts";
 
 export function importCommand(): Command {
   return new Command("import")
@@ -14,6 +13,6 @@ export function importCommand(): Command {
 async function run(file: string, flags: { cluster?: string; vhost?: string }): Promise<void> {
   const { importDefinitions } = await import("../../crds/rabbitmq/import.ts");
   const { yaml, notices } = await importDefinitions(file, flags);
-  for (const notice of notices) process.stderr.write(`${escapeLine(notice)}\n`);
+  notices.forEach(remark);
   await print(yaml);
 }

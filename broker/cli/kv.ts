@@ -2,15 +2,16 @@ import type { KV, KvEntry } from "@nats-io/kv";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { readOnce } from "../client/bucket-reads.ts";
 import type { Client } from "../client/client.ts";
+import type { KeyChange } from "../client/key-watch.ts";
 import { formatBytes } from "../model/format.ts";
 import { formatGoDuration } from "../model/time-text.ts";
 import { isValidFilter } from "../model/subjects.ts";
 import { addBucketCommand, BUCKET_SETTINGS, bucketName, findBucket, listBuckets, onBucket } from "./buckets.ts";
 import { removeBucket, reword, showBucket, type BucketKind } from "./buckets.ts";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { confirm, FORCE_FLAG, type ForceFlag } from "./confirm.ts";
-import { duration } from "./flag-values.ts";
+import { duration, positiveCount } from "./flag-values.ts";
 import { listing, printList, type Columns, type ListFlags } from "./listing.ts";
 import { BODY_HELP, readBody } from "./message-input.ts";
 import { printMessage } from "./print-message.ts";
@@ -160,12 +161,15 @@ function goDuration(text: string): string {
 /** Reads go to the leader, so that a command sees what the one before it wrote. */
 async function withBucket(
   bucket: string,
-  flags: Flags,
+  flags: Flags<{ ttl?: string }>,
   use: (keys: KV, client: Client) => Promise<void>,
 ): Promise<void> {
   const { Kvm } = await import("@nats-io/kv");
   await withClient(flags, async (client) => {
-    await findBucket(client, KEY_VALUE, bucket);
+    const { config } = await findBucket(client, KEY_VALUE, bucket);
+    // Before 2.11, nats-server would keep the key for ever without a word.
+    if (flags.ttl && !config.allow_msg_ttl)
+      throw new CommandError("--ttl needs a bucket that was added with --marker-ttl.");
     await use(await new Kvm(client.jetStream).open(bucket, { allow_direct: false }), client);
   });
 }
@@ -260,24 +264,25 @@ function listHistory(bucket: string, key: string, flags: Flags<JsonFlag>): Promi
   });
 }
 
-function watchKeys(bucket: string, filter: string | undefined, flags: WatchFlags): Promise<void> {
-  const include = flags.history ? "history" : flags.updates ? "updates" : "";
-  return withBucket(bucket, flags, async (keys, client) => {
-    const changes = await keys.watch({ key: filter, include, resumeFromRevision: flags.revision });
-    void client.connection.closed().then(() => changes.stop());
+async function watchKeys(bucket: string, filter: string | undefined, flags: WatchFlags): Promise<void> {
+  const { watchBucket } = await import("../client/key-watch.ts");
+  await withClient(flags, async (client) => {
+    const { state } = await findBucket(client, KEY_VALUE, bucket);
+    const revision = flags.history ? 1 : flags.updates ? state.last_seq + 1 : flags.revision;
+    const changes = await watchBucket(client, bucket, filter ?? ">", revision);
     remark(`Watching ${bucket}`);
     for await (const entry of changes) if (flags.deletes || entry.operation === "PUT") await printEntry(entry, flags);
     throw new CommandError(`The watch of ${bucket} has ended, since the bucket or the broker is gone.`);
   });
 }
 
-function printEntry(entry: KvEntry, { json }: JsonFlag): Promise<void> {
+function printEntry(entry: KeyChange, { json }: JsonFlag): Promise<void> {
   if (json) return print(`${safeJsonLine(entryOf(entry))}\n`);
   const label = `${entry.operation} revision ${entry.revision} at ${entry.created.toISOString()}`;
   return printMessage(label, { subject: entry.key, headers: [], body: entry.value }, false);
 }
 
-function entryOf({ bucket, key, revision, created, operation, length, value }: KvEntry): Entry {
+function entryOf({ bucket, key, revision, created, operation, length, value }: KeyChange): Entry {
   const base64 = Buffer.from(value).toString("base64");
   return { bucket, key, revision, created: created.toISOString(), operation, bytes: length, value: base64 };
 }

@@ -1,7 +1,6 @@
 import { Option, type Command } from "commander";
 import { formatTable } from "./format.ts";
-import { escapeLine } from "../model/safe-text.ts";
-import { JSON_FLAG, print, printLine, safeJson, type JsonFlag } from "./terminal.ts";
+import { JSON_FLAG, print, printJson, printLine, printLines, type JsonFlag } from "./terminal.ts";
 
 /** Each heading with what gives its cell. The first is the name. */
 export type Columns<Item> = Record<string, (item: Item) => string>;
@@ -24,9 +23,9 @@ export async function printList<Item>(
   whenEmpty: string,
   flags: ListFlags,
 ): Promise<void> {
-  if (flags.json) return print(`${safeJson(items)}\n`);
+  if (flags.json) return printJson(items);
   const cells = Object.values(columns);
-  if (flags.names) return print(items.map((item) => `${escapeLine(cells[0](item))}\n`).join(""));
+  if (flags.names) return printLines(items.map(cells[0]));
   if (items.length === 0) return printLine(whenEmpty);
   return print(await formatTable([Object.keys(columns), ...items.map((item) => cells.map((cell) => cell(item)))]));
 }
@@ -36,5 +35,5 @@ export async function printInfo<Info>(
   describe: (info: Info) => string[][],
   flags: JsonFlag,
 ): Promise<void> {
-  return print(flags.json ? `${safeJson(info)}\n` : await formatTable(describe(info)));
+  return flags.json ? printJson(info) : print(await formatTable(describe(info)));
 }

@@ -5,16 +5,13 @@ import { CommandError } from "./command-error.ts";
 import { MILLRACE, NATS_SERVER } from "./persona.ts";
 import { serveCommand, withPlainFlags } from "./serve.ts";
 import { escapeLines } from "../model/safe-text.ts";
+import { onOutputError } from "./terminal.ts";
 
 // Through a symbolic link, Node leaves the link's own name here.
 const persona = basename(process.argv[1]) === NATS_SERVER.name ? NATS_SERVER : MILLRACE;
 const args = process.argv.slice(2);
 
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  // The reader has had enough, as `head` does.
-  if (error.code === "EPIPE") process.exit();
-  throw error;
-});
+process.stdout.on("error", onOutputError);
 
 // A container's first process is spared every signal that it has no handler for, as while a broker's code still loads.
 if (process.pid === 1) process.on("SIGTERM", () => process.listenerCount("SIGTERM") === 1 && process.exit(143));

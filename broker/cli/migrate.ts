@@ -1,10 +1,9 @@
 import { Option, type Command } from "commander";
-import { durationMs } from "../config/readers.ts";
 import { apiOfRemote } from "../model/remotes.ts";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
-import { escapeLine } from "../model/safe-text.ts";
-import { print } from "./terminal.ts";
+import { flagMs, positiveCount } from "./flag-values.ts";
+import { outliveReader, printLine } from "./terminal.ts";
 
 type OriginLogin = "User" | "Password" | "Token" | "Creds" | "Nkey" | "Tlsca" | "Tlscert" | "Tlskey";
 
@@ -51,14 +50,15 @@ export function migrateCommand(): Command {
 async function migrate(streams: string[], flags: MigrateFlags): Promise<void> {
   if (!flags.close && !flags.cutOver) throw new CommandError("--no-close needs --cut-over.");
   if (flags.dial?.includes("@")) throw new CommandError("--dial takes no login: the brokers use that of --from.");
-  const waitMs = durationMs({ kind: "scalar", source: "--wait", text: flags.wait });
+  const waitMs = flagMs("--wait", flags.wait);
   const [{ Migration }, { remoteFieldsOf }, { Side }] = await Promise.all([
     import("../client/migration/migration.ts"),
     import("../client/migration/remote-keys.ts"),
     import("../client/migration/side.ts"),
   ]);
   const from = originFlags(flags);
-  const note = (line: string): Promise<void> => print(`${escapeLine(line)}\n`);
+  outliveReader();
+  const note = printLine;
   let reached = false;
   await withClient(from, (origin) => {
     reached = true;

@@ -1,6 +1,5 @@
 import type { ObjectInfo } from "@nats-io/obj";
 import { Command } from "commander";
-import { headerPairs } from "../client/headers.ts";
 import { formatBytes } from "../model/format.ts";
 import { addBucketCommand, BUCKET_SETTINGS, bucketName, findBucket, listBuckets, onBucket } from "./buckets.ts";
 import { removeBucket, showBucket, type BucketKind } from "./buckets.ts";
@@ -91,9 +90,8 @@ async function putObject(bucket: string, given: string | undefined, flags: PutFl
   const file = given === "-" ? undefined : given;
   const name = flags.name ?? file;
   if (name === undefined) throw new CommandError("An object from standard input needs --name.");
-  await withBucket(bucket, flags, async (client, { openObjects, writeObject }) => {
-    const old = await (await openObjects(client, bucket)).info(name);
-    if (old && !old.deleted) await confirm(`This replaces ${name} in ${bucket}.`, flags);
+  await withBucket(bucket, flags, async (client, { lookUp, writeObject }) => {
+    if ((await lookUp(client, bucket, name)).record) await confirm(`This replaces ${name} in ${bucket}.`, flags);
     const { size } = await interruptibly(async (signal) => {
       const { chunks, totalBytes } = await openInput(file, signal);
       const shown = withProgress(chunks, { label: `Storing ${name}`, totalBytes, progress: flags.progress });
@@ -129,10 +127,10 @@ function deleteObjectOrBucket(
   flags: ConnectionFlags & ForceFlag,
 ): Promise<void> {
   if (name === undefined) return withClient(flags, (client) => removeBucket(client, OBJECT_STORE, bucket, flags));
-  return withBucket(bucket, flags, async (client, { findObject, openObjects }) => {
+  return withBucket(bucket, flags, async (client, { deleteObject, findObject }) => {
     await findObject(client, bucket, name);
     await confirm(`This deletes ${name} from ${bucket}.`, flags);
-    await (await openObjects(client, bucket)).delete(name);
+    await deleteObject(client, bucket, name);
     await printLine(`Deleted ${name}.`);
   });
 }
@@ -151,13 +149,20 @@ function showObjectOrBucket(
 ): Promise<void> {
   if (name === undefined) return withClient(flags, (client) => showBucket(client, OBJECT_STORE, bucket, flags));
   return withBucket(bucket, flags, async (client, { findObject }) => {
-    const info = await findObject(client, bucket, name);
-    // The library keeps the stored JSON behind getters.
-    await printInfo((info as ObjectInfo & { info: object }).info, () => describeObject(info), flags);
+    await printInfo(await findObject(client, bucket, name), describeObject, flags);
   });
 }
 
-function describeObject({ name, bucket, description, size, mtime, digest, headers, options }: ObjectInfo): string[][] {
+function describeObject({
+  name,
+  bucket,
+  description,
+  size,
+  mtime,
+  digest,
+  headers,
+  options,
+}: Objects.ObjectRecord): string[][] {
   const link = options?.link;
   return [
     ["Object", name],
@@ -170,6 +175,6 @@ function describeObject({ name, bucket, description, size, mtime, digest, header
           ["Time", mtime],
           ["Digest", digest],
         ]),
-    ...headerPairs(headers).map((pair) => ["Header", pair.join(": ")]),
+    ...Object.entries(headers ?? {}).flatMap(([key, values]) => values.map((value) => ["Header", `${key}: ${value}`])),
   ];
 }

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { Option, type Command } from "commander";
 import type { Client, OutgoingMessage } from "../client/client.ts";
-import { durationMs } from "../config/readers.ts";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
+import { flagMs, positiveCount } from "./flag-values.ts";
 import { BODY_HELP, HEADER_FLAG, readBody, type HeaderFlag } from "./message-input.ts";
 import { printLine } from "./terminal.ts";
 
@@ -33,7 +33,7 @@ export function pubCommand(): Command {
 }
 
 function publish(subject: string, text: string | undefined, flags: PubFlags): Promise<void> {
-  const sleepMs = durationMs({ kind: "scalar", source: "--sleep", text: flags.sleep ?? "0" });
+  const sleepMs = flagMs("--sleep", flags.sleep ?? "0");
   return withClient(flags, async (client) => {
     const body = await readBody(text, client.maxPayloadBytes);
     for (let number = 1; number <= (flags.count ?? 1); number++) {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
+import { positiveCount } from "./flag-values.ts";
 import { BODY_HELP, HEADER_FLAG, readBody, type HeaderFlag } from "./message-input.ts";
 import { printMessage, RAW_FLAG } from "./print-message.ts";
 import { remark } from "./terminal.ts";

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import { Option, type Command } from "commander";
 import { formatBytes, formatCount, formatDuration } from "../model/format.ts";
 import type { Nanos } from "../model/nanos.ts";
+import { redactSecrets } from "../model/remote-secrets.ts";
 import { addPair, addWords, countLimit, durationLimit, sizeLimit } from "./flag-values.ts";
 
 /** A stream's or a consumer's config, as the JetStream API has it. */
@@ -55,9 +57,10 @@ export const METADATA: Setting = {
   path: ["metadata"],
 };
 
-/** Without the keys that the broker maintains and those that have flags of their own. */
+/** Without secrets, the keys that the broker maintains, and those that have flags of their own. */
 function showMetadata(metadata: Record<string, string> = {}): string {
-  const pairs = Object.entries(metadata).filter(([key]) => !/^(_nats\.|millrace\.(?!remote))/.test(key));
+  const isShown = (key: string): boolean => !/^(_nats\.|millrace\.(?!remote|ignore_delays))/.test(key);
+  const pairs = Object.entries(redactSecrets(metadata)).filter(([key]) => isShown(key));
   return pairs.map((pair) => pair.join("=")).join(" ") || "none";
 }
 
@@ -109,16 +112,23 @@ function merged(current: unknown, changes: unknown): ApiConfig | undefined {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-/** A row for each setting that differs: its flag, the old value and the new. */
-export function changesBetween(before: ApiConfig, after: ApiConfig, settings: readonly Setting[]): string[][] {
+/** A row for each setting that the flags change: its flag, the old value and the new. */
+export function changesBy(given: object, before: ApiConfig, settings: readonly Setting[]): string[][] {
+  const after = withSettings(before, settings, given);
   return settings.flatMap((setting) => {
     const [was, is] = [before, after].map((config) => valueIn(config, setting));
     const [wasShown, isShown] = [before, after].map((config) => showIn(config, setting));
     if (wasShown !== isShown) return [[flagOf(setting), wasShown, isShown]];
-    // Sizes are rounded when shown.
-    const isHidden = typeof was === "number" && typeof is === "number" && was > 0 && was !== is;
-    return isHidden ? [[flagOf(setting), String(was), String(is)]] : [];
+    if (givenValue(setting, given) === undefined || isDeepStrictEqual(unlessOff(was), unlessOff(is))) return [];
+    // What is shown rounds sizes, hides secrets, and has one word for 0 and -1.
+    const isNumber = typeof is === "number" || typeof is === "bigint";
+    return [[flagOf(setting), ...(isNumber ? [was ?? 0, is].map(String) : [wasShown, isShown])]];
   });
+}
+
+/** The API leaves out what is zero, false or empty. */
+function unlessOff(value: unknown): unknown {
+  return !value || (Array.isArray(value) && value.length === 0) ? undefined : value;
 }
 
 /** Rows for an info command, of the settings that are in use. */

@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { Command } from "commander";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
-import { escapeLine } from "../model/safe-text.ts";
-import { print, safeJson, safeJsonLine } from "./terminal.ts";
+import { print, printJson, printLines, safeJsonLine } from "./terminal.ts";
 
 const DIRECTORY_HELP = "a stopped broker's store directory";
 
@@ -47,14 +46,14 @@ function checkStore(directory: string, flags: { json?: boolean }): Promise<void>
     const report = await tools.check(directory);
     const { damage, replicas, bytes } = report;
     if (damage.length > 0) process.exitCode = 1;
-    if (flags.json) return print(`${safeJson(report)}\n`);
+    if (flags.json) return printJson(report);
     const lines = damage.map(({ stream, path, problem }) => `${stream ? `${stream}: ` : ""}${path}: ${problem}`);
     const verdict =
       damage.length === 0
         ? "no damage"
         : `damage in ${formatCount(new Set(damage.map(({ path }) => path)).size)} places`;
     lines.push(`Checked ${formatCount(replicas)} replicas with ${formatBytes(bytes)} of entries: ${verdict}.`);
-    return print(lines.map((line) => `${escapeLine(line)}\n`).join(""));
+    return printLines(lines);
   });
 }
 
@@ -84,6 +83,6 @@ function recoverStore(directory: string, flags: { join?: boolean; force?: boolea
       "Streams that were created, changed or deleted while this broker was behind are as it last knew them.",
       'Start it, and run "millrace stream recover" for each stream that gets no leader.',
     ];
-    return print(lines.map((line) => `${escapeLine(line)}\n`).join(""));
+    return printLines(lines);
   });
 }

@@ -3,10 +3,10 @@ import { Option, type Command } from "commander";
 import type { Client } from "../client/client.ts";
 import { headerPairs } from "../client/headers.ts";
 import { storedMessages } from "../client/stored-messages.ts";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { ask, canAsk } from "./confirm.ts";
-import { moment, nonEmpty } from "./flag-values.ts";
+import { moment, nonEmpty, positiveCount } from "./flag-values.ts";
 import { printMessage, RAW_FLAG } from "./print-message.ts";
 import { print, remark, safeJsonLine, type JsonFlag } from "./terminal.ts";
 

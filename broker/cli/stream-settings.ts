@@ -1,5 +1,5 @@
 import { FeatureKey } from "../model/features.ts";
-import { positiveCount } from "./client-options.ts";
+import { positiveCount } from "./flag-values.ts";
 import { addWords, nonEmpty, oneOf, wholeNumber } from "./flag-values.ts";
 import { COUNT, DESCRIPTION, DURATION, METADATA, readBy, SIZE, SWITCH, TEXT, WORDS } from "./settings.ts";
 import type { Setting, ValueKind } from "./settings.ts";

@@ -1,9 +1,17 @@
 import type { StreamInfo } from "@nats-io/jetstream";
 import { Command, Option } from "commander";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
-import { adding, agreeOnEdit, checkFeatures, editing, remarkOnOutcome, type EditFlags } from "./configure.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
+import {
+  adding,
+  checkFeatures,
+  editing,
+  remarkOnOutcome,
+  runEdit,
+  type Editable,
+  type EditFlags,
+} from "./configure.ts";
 import { confirm, FORCE_FLAG, type ForceFlag } from "./confirm.ts";
-import { nonEmpty } from "./flag-values.ts";
+import { nonEmpty, positiveCount } from "./flag-values.ts";
 import { formatAmount } from "./format.ts";
 import { listing, printInfo, printList, type ListFlags } from "./listing.ts";
 import { withSettings } from "./settings.ts";
@@ -11,7 +19,7 @@ import { streamBackupCommand, streamRestoreCommand } from "./stream-backup.ts";
 import { streamGetCommand, streamViewCommand } from "./stream-messages.ts";
 import { describeStream, STREAM_COLUMNS } from "./stream-report.ts";
 import { STREAM_SETTINGS } from "./stream-settings.ts";
-import { JSON_FLAG, print, printLine, remark, safeJson, type JsonFlag } from "./terminal.ts";
+import { JSON_FLAG, print, printJson, printLine, remark, type JsonFlag } from "./terminal.ts";
 
 interface PurgeFlags extends ConnectionFlags, ForceFlag, JsonFlag {
   subject?: string;
@@ -72,16 +80,16 @@ function addStream(name: string, flags: ConnectionFlags & JsonFlag): Promise<voi
 }
 
 function editStream(name: string, flags: ConnectionFlags & EditFlags): Promise<void> {
-  return withClient(flags, async (client) => {
-    checkFeatures(client, STREAM_SETTINGS, flags);
-    let info = await client.api<StreamInfo>("STREAM.INFO", [name]);
-    const wanted = await agreeOnEdit(`the stream ${name}`, { ...info.config }, STREAM_SETTINGS, flags);
-    if (wanted) {
-      info = await client.api<StreamInfo>("STREAM.UPDATE", [name], wanted);
-      await remarkOnOutcome(client, info.config, STREAM_SETTINGS, flags);
-    }
-    if (flags.json) await print(`${safeJson(info)}\n`);
-    else if (wanted) await printLine(`Changed ${name}.`);
+  return withClient(flags, (client) => {
+    const stream: Editable<StreamInfo> = {
+      noun: "stream",
+      name,
+      settings: STREAM_SETTINGS,
+      read: () => client.api("STREAM.INFO", [name]),
+      configOf: ({ config }) => ({ ...config }),
+      write: (config) => client.api("STREAM.UPDATE", [name], config),
+    };
+    return runEdit(client, stream, flags);
   });
 }
 
@@ -105,8 +113,10 @@ function purgeStream(name: string, flags: PurgeFlags): Promise<void> {
     const bounds = [filter && ` on ${filter}`, seq && ` before sequence ${seq}`, keep && `, except the newest ${keep}`];
     const which = bounds.filter(Boolean).join("");
     await confirm(`${name} has ${formatAmount(state.messages, "message")}. This deletes all${which}.`, flags);
-    const { purged } = await client.api<{ purged: number }>("STREAM.PURGE", [name], { filter, seq, keep });
-    if (flags.json) await print(`${safeJson({ ...(await client.stream(name)), purged })}\n`);
+    // Nothing comes before sequence 1, but nats-server takes that bound for none, and purges all.
+    const { purged } =
+      seq === 1 ? { purged: 0 } : await client.api<{ purged: number }>("STREAM.PURGE", [name], { filter, seq, keep });
+    if (flags.json) await printJson({ ...(await client.stream(name)), purged });
     else await printLine(`Purged ${formatAmount(purged, "message")} from ${name}.`);
   });
 }

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { clientCommand, positiveCount, withClient, type ConnectionFlags } from "./client-options.ts";
+import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
+import { positiveCount } from "./flag-values.ts";
 import { printMessage, RAW_FLAG } from "./print-message.ts";
 import { remark } from "./terminal.ts";
 

@@ -7,7 +7,7 @@ import type { AdminErrorBody } from "../model/admin-contract.ts";
 
 /** Where the operator puts a broker's config, and the port on which it has the broker serve the admin API. */
 export const POD_CONFIG_FILE = "/etc/millrace/millrace.conf";
-export const POD_ADMIN_PORT = 8443;
+const POD_ADMIN_PORT = 8443;
 
 export interface AdminAccess {
   url: URL;

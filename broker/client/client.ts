@@ -17,6 +17,7 @@ import { ClientFailure, explainConnectFailure, hasNoResponders } from "./failure
 import { headerPairs, type Header } from "./headers.ts";
 import { loginOptions, type LoginFlags } from "./login.ts";
 import { parseServers } from "./servers.ts";
+import { boundedSubscription } from "./subscriptions.ts";
 import { tlsOptions, type TlsFlags } from "./tls.ts";
 
 /** The client library refuses a pull that expires sooner. */
@@ -137,14 +138,10 @@ export class Client {
     if (!isValidFilter(subject)) {
       throw new ClientFailure(`Cannot subscribe to "${subject}": it has an empty token, a space, or tokens after >.`);
     }
-    const connection = this.connection;
-    const subscription = connection.subscribe(subject, options);
-    await connection.flush();
+    const messages = boundedSubscription(this.connection, subject, options);
+    await this.connection.flush();
     return (async function* () {
-      for await (const message of subscription) yield { ...received(message), reply: message.reply };
-      if (!connection.isClosed()) return;
-      const cause = await connection.closed();
-      throw new ClientFailure(`The connection to the broker was lost${cause ? `: ${cause.message}` : ""}.`);
+      for await (const message of messages) yield { ...received(message), reply: message.reply };
     })();
   }
 
@@ -233,8 +230,8 @@ export class Client {
     const { deliver_subject: pushesTo, ack_policy: ackPolicy } = info.config;
     if (pushesTo) throw new ClientFailure(`${name} is a push consumer; subscribe to ${pushesTo} to read it.`);
     const takesAcks = ackPolicy !== AckPolicy.None;
-    if (!takesAcks && verdict && verdict !== "+ACK") {
-      throw new ClientFailure(`${name} takes no acks, so it takes no --nak or --term either.`);
+    if (!takesAcks && verdict !== "+ACK") {
+      throw new ClientFailure(`${name} takes no acks, so it takes no --no-ack, --nak or --term either.`);
     }
     const consumer = this.jetStream.consumers.getConsumerFromInfo(info);
     for (let taken = 0; taken < count; taken++) {

@@ -3,7 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { availableParallelism, cpus } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { positiveCount } from "../../broker/cli/client-options.ts";
+import { positiveCount } from "../../broker/cli/flag-values.ts";
 import { chart } from "./chart.ts";
 import { runComparison } from "./comparison.ts";
 import { contendersOf } from "./contenders.ts";

@@ -299,3 +299,15 @@ test("what a manifest cannot hold is named", () => {
   ]);
   expect(manifests.map(({ kind }) => kind)).toEqual(["Stream", "Consumer", "Stream", "Stream"]);
 });
+
+test("no control character is written raw, and each is read back", () => {
+  const description = "a\x1b[2J\x7f\x85\x9b2J";
+  const { yaml } = exportManifests({
+    streams: [reported({ name: "s", description })],
+    queues: [],
+    exchanges: [],
+    bindings: [],
+  });
+  expect(yaml.replaceAll("\n", "")).not.toMatch(/\p{Cc}/u);
+  expect(parseDocuments(yaml, "export")[0].value).toMatchObject({ spec: { description } });
+});

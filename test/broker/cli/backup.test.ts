@@ -9,6 +9,7 @@ import { ADMIN_TOKEN, startTestBroker } from "../../support/brokers.ts";
 import { LOOPBACK } from "../../support/ports.ts";
 import { builtProgram } from "../../support/program.ts";
 import { scratchDirectory } from "../../support/scratch.ts";
+import { run as runInProcess } from "./in-process.ts";
 import { launch } from "./running.ts";
 
 const program = builtProgram();
@@ -59,4 +60,8 @@ test("S3 is asked only at the given endpoint with the given keys, and its refusa
   expect(await backup(list, KEYS)).toMatchObject(failure("Cannot list s3://bucket/a/b: AccessDenied: Not for you."));
   const listing = expect.stringMatching(/^\/bucket\?.*prefix=a%2Fb%2F .*Credential=the-key\/\d+\/us-east-1/);
   expect(requests).toEqual([listing, listing]);
+});
+
+test("an empty place is not taken for the working directory", async () => {
+  expect((await runInProcess(["backup", "ls", ""])).failure).toContain("must not be empty");
 });

@@ -5,7 +5,9 @@ import { Readable } from "node:stream";
 import { jetstream, jetstreamManager } from "@nats-io/jetstream";
 import { Kvm } from "@nats-io/kv";
 import { Objm } from "@nats-io/obj";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Client } from "../../../broker/client/client.ts";
+import { ClientFailure } from "../../../broker/client/failures.ts";
 import { scratchDirectory } from "../../support/scratch.ts";
 import { brokerWithCommands } from "./in-process.ts";
 
@@ -47,6 +49,7 @@ describe("kv", () => {
     for (const key of ["", ">", "k..", "a b"]) {
       expect((await millrace(["kv", "del", "B", key, "-f"])).failure).toContain("A key has only");
     }
+    expect((await millrace("kv create B other v --ttl 1m")).failure).toContain("--marker-ttl");
     expect((await millrace("kv rm B")).failure).toContain("the whole bucket");
     expect((await json("kv info B")).state.messages).toBe(1);
     await succeed("kv rm B -f");
@@ -108,6 +111,38 @@ describe("object", () => {
     }
     expect([await readdir(directory), await readdir(target)]).toEqual([["target"], ["absolute", "back", "link", "up"]]);
     expect(await succeed("object ls B --names")).toContain("\\x1b[2J\n");
+  });
+
+  test("a name beyond ASCII is stored by its UTF-8, and found too where the JavaScript client puts it", async () => {
+    const { millrace, succeed, json, store, connection } = await withStore();
+    await succeed("object put B --name 报告", { input: "report" });
+    const api = await jetstreamManager(connection);
+    const record = await api.streams.getMessage("OBJ_B", { last_by_subj: "$O.B.M.5oql5ZGK" });
+    expect(record!.json()).toMatchObject({ name: "报告", size: 6 });
+    expect(await succeed("object get B 报告 -O -")).toBe("report");
+
+    await store.putBlob({ name: "café" }, Buffer.from("old"));
+    expect((await millrace("object put B --name café")).failure).toContain("This replaces café");
+    await succeed("object put B --name café -f", { input: "new" });
+    expect(Buffer.from((await store.getBlob("café"))!).toString()).toBe("new");
+    for (const name of ["报告", "café"]) await succeed(`object del B ${name} -f`);
+    expect([await json("object ls B"), (await json("object info B")).state.messages]).toEqual([[], 2]);
+  });
+
+  test("an object stays whole when the last ack of its put is lost, and a put leaves no chunks of the one before", async () => {
+    const { millrace, succeed, json, store } = await withStore();
+    await succeed("object put B --name x?>", { input: "first" });
+    await succeed("object put B --name x?> -f", { input: "second" });
+    expect((await json("object info B")).state.messages).toBe(2);
+
+    const spy = vi.spyOn(Client.prototype, "store").mockImplementation(async function (this: Client, message) {
+      const ack = await this.jetStream.publish(message.subject, message.body);
+      if (message.subject.includes(".M.")) throw new ClientFailure("The ack was lost.");
+      return ack;
+    });
+    onTestFinished(() => spy.mockRestore());
+    expect((await millrace("object put B --name x?> -f", { input: "third" })).failure).toBe("The ack was lost.");
+    expect(Buffer.from((await store.getBlob("x?>"))!).toString()).toBe("third");
   });
 
   test("a damaged object leaves no file, and a put that fails leaves no chunks", async () => {

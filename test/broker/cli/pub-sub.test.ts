@@ -1,7 +1,15 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { jetstreamManager } from "@nats-io/jetstream";
+import { Kvm } from "@nats-io/kv";
 import { expect, test } from "vitest";
-import { startTestBroker } from "../../support/brokers.ts";
+import { boundedSubscription } from "../../../broker/client/subscriptions.ts";
+import { writeDocuments } from "../../../crds/documents.ts";
+import { API_VERSION } from "../../../crds/kind.ts";
+import { eventually, startTestBroker } from "../../support/brokers.ts";
 import { freePorts } from "../../support/ports.ts";
 import { builtProgram } from "../../support/program.ts";
+import { scratchDirectory } from "../../support/scratch.ts";
 import { launch } from "./running.ts";
 
 const program = builtProgram();
@@ -62,4 +70,57 @@ test("a broker that is not there is named", async () => {
     code: 1,
     stderr: `millrace: Cannot connect to 127.0.0.1:${port}: connection refused; start a broker there, or name another in NATS_URL.\n`,
   });
+});
+
+test("a subscription whose reader stands still holds 64 MiB, and then says that it has missed the rest", async () => {
+  const connection = await (await startTestBroker({ streams: false })).connect();
+  const messages = boundedSubscription(connection, "flood", {});
+  for (let sent = 0; sent < 70; sent++) {
+    connection.publish("flood", Buffer.alloc(2 ** 20));
+    await connection.flush();
+  }
+  let count = 0;
+  const reading = async () => {
+    for await (const _ of messages) count++;
+  };
+  await expect(reading()).rejects.toThrow("later messages were missed");
+  expect(count).toBe(64);
+});
+
+test("kv watch begins where it is told to, and leaves no consumer behind even when it is killed", async () => {
+  const broker = await startTestBroker();
+  const connection = await broker.connect();
+  const bucket = await new Kvm(connection).create("B", { history: 5 });
+  for (const value of ["1", "2", "3"]) await bucket.put("k", value);
+  const watches = ["k", "--history", "--updates", "--revision=2", "--no-deletes"].map((word) =>
+    millrace(broker.url, ["kv", "watch", "B", "--json", word]),
+  );
+  await Promise.all(watches.map((watch) => watch.printed(/Watching B/)));
+  await bucket.delete("k");
+  await bucket.put("k", "5");
+  const revisions = watches.map(async (watch) => {
+    await watch.printed(/"revision":5/);
+    const lines = (await watch.kill()).stdout.trimEnd().split("\n");
+    return lines.map((line) => JSON.parse(line).revision).join("");
+  });
+  expect(await Promise.all(revisions)).toEqual(["345", "12345", "45", "2345", "35"]);
+  expect(JSON.parse(watches[2].stdout.split("\n")[0])).toMatchObject({ bucket: "B", key: "k", operation: "DEL" });
+  const api = await jetstreamManager(connection);
+  await eventually(async () => expect((await api.streams.info("KV_B")).state.consumer_count).toBe(0));
+});
+
+test("apply and edit go on to their end when nobody reads their output", async () => {
+  const broker = await startTestBroker();
+  const file = join(await scratchDirectory(), "streams.yaml");
+  const manifestOf = (name: string) => ({
+    apiVersion: API_VERSION,
+    kind: "Stream",
+    metadata: { name },
+    spec: { subjects: [name] },
+  });
+  await writeFile(file, writeDocuments(["a", "b", "c"].map(manifestOf)));
+  const script = 'set -e -o pipefail; "$0" apply -f "$1" | true; "$0" stream edit c --max-msgs 5 -f | true';
+  const shell = launch(["bash", "-c", script, program.millrace, file], { env: { NATS_URL: broker.url } });
+  expect((await shell.ended).code).toBe(0);
+  expect((await (await jetstreamManager(await broker.connect())).streams.info("c")).config.max_msgs).toBe(5);
 });

@@ -1,8 +1,10 @@
+import { Readable } from "node:stream";
 import { jetstreamManager } from "@nats-io/jetstream";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { formatTable } from "../../../broker/cli/format.ts";
+import { startPeer } from "../../differential/peer.ts";
 import { eventually } from "../../support/brokers.ts";
-import { brokerWithCommands, run } from "./in-process.ts";
+import { brokerWithCommands, commandsFor, run } from "./in-process.ts";
 
 test("commands that were written for the nats tool give the configs that they ask for", async () => {
   const { succeed, json } = await brokerWithCommands();
@@ -39,6 +41,32 @@ test("commands that were written for the nats tool give the configs that they as
     headers_only: true,
     deliver_subject: "beijing.course.created",
   });
+});
+
+test("streams and consumers are managed on nats-server too, which is given none of Millrace's own keys", async () => {
+  const peer = await startPeer();
+  onTestFinished(() => peer.stop());
+  const { millrace, succeed, json } = commandsFor(peer.url);
+  await succeed("stream add S --subjects s.* --max-age 1y");
+  await succeed("pub s.{{Count}} m{{Count}} --count 3 --ack");
+  expect((await json("stream edit S --max-msgs 5 -f")).config).toMatchObject({ max_msgs: 5, max_age: 365 * 86_400e9 });
+  expect(await succeed("stream view S --id 2 --raw")).toBe("m2\nm3\n");
+
+  await succeed("consumer add S c --filter s.2");
+  const edited = await json("consumer edit S c --max-deliver 4 -f");
+  expect(edited.config).toMatchObject({ filter_subject: "s.2", max_deliver: 4 });
+  expect(await succeed("consumer next S c --raw")).toBe("m2\n");
+  expect(await json("consumer ls")).toMatchObject([{ name: "c", num_pending: 0, num_ack_pending: 0 }]);
+  await succeed("consumer rm S c -f");
+
+  const login = "--metadata millrace.remote.origin.token=t";
+  for (const line of ["consumer add S d --order-by subject", `stream edit S ${login} -f`, `kv add B ${login}`]) {
+    expect((await millrace(line)).failure).toContain("needs Millrace");
+  }
+  expect(await json("stream purge S --seq 1 -f")).toMatchObject({ purged: 0, state: { messages: 3 } });
+  expect(await json("stream purge S --keep 1 -f")).toMatchObject({ purged: 2, state: { messages: 1 } });
+  await succeed("stream rm S -f");
+  expect(await json("stream ls")).toEqual([]);
 });
 
 describe("streams", () => {
@@ -99,6 +127,27 @@ describe("streams", () => {
     const changes = { max_msgs: 5, max_bytes: 2 ** 30 + 1, allow_rollup_hdrs: false, metadata };
     expect(JSON.parse(edited).config).toEqual({ ...before, ...changes });
     expect(await millrace(edit)).toMatchObject({ failure: undefined, stderr: "Nothing changes in the stream S.\n" });
+  });
+
+  test("an edit does not undo one that was made while it asked", async () => {
+    const { broker, millrace, succeed, json } = await brokerWithCommands();
+    await succeed("stream add S --max-msgs 1");
+    const api = await jetstreamManager(await broker.connect());
+    async function* slowYes() {
+      await api.streams.update("S", { max_msgs: 100 });
+      yield "y\n";
+    }
+    const edit = "stream edit S --description new";
+    expect((await millrace(edit, { terminal: true, input: Readable.from(slowYes()) })).failure).toContain("meanwhile");
+    await succeed(edit, { terminal: true, input: "y\n" });
+    expect((await json("stream info S")).config).toMatchObject({ max_msgs: 100, description: "new" });
+  });
+
+  test("an edit shows no secret", async () => {
+    const { succeed } = await brokerWithCommands();
+    await succeed("stream add S");
+    const shown = await succeed("stream edit S --metadata millrace.remote.origin.password=hunter2 --dry-run");
+    expect(shown).toMatch(/ millrace.remote.origin.password=\[redacted\]\n$/);
   });
 
   test("a source that an edit names again keeps its filter", async () => {
@@ -210,12 +259,30 @@ describe("consumers", () => {
     expect(await json("consumer ls S")).toEqual([]);
   });
 
-  test("that take no acks lose no message to --term", async () => {
+  test("take an edit whose value is shown as the old one is", async () => {
+    const { succeed, json } = await brokerWithCommands();
+    await succeed("stream add S");
+    await succeed("consumer add S c --max-pending -1");
+    expect((await json("consumer edit S c --max-pending 0 -f")).config.max_ack_pending).toBe(1000);
+    expect((await json("consumer edit S c --description none -f")).config.description).toBe("none");
+    const { metadata } = (await json("consumer edit S c --metadata millrace.ignore_delays=true -f")).config;
+    expect(metadata["millrace.ignore_delays"]).toBe("true");
+  });
+
+  test("are named in a hint so that it can be pasted into a shell", async () => {
+    const { millrace, succeed } = await brokerWithCommands();
+    await succeed("stream add S");
+    const { stderr } = await millrace("consumer add S c --dead-letter-subject $dead;letters");
+    expect(stderr).toContain("--subjects '$dead;letters'");
+  });
+
+  test("that take no acks lose no message to --term or --no-ack", async () => {
     const { millrace, succeed } = await brokerWithCommands();
     await succeed("stream add S");
     await succeed("consumer add S c --ack none");
     await succeed("pub S m --ack");
     expect((await millrace("consumer next S c --term")).failure).toContain("takes no acks");
+    expect((await millrace("consumer next S c --no-ack")).failure).toContain("takes no acks");
     expect(await succeed("consumer next S c --raw")).toBe("m\n");
   });
 });

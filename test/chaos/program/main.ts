@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { positiveCount } from "../../../broker/cli/client-options.ts";
+import { positiveCount } from "../../../broker/cli/flag-values.ts";
 import { durationMs } from "../../../broker/config/readers.ts";
 import { BROKEN_FEATURE_RULES } from "../../simulator/features/broken-rules.ts";
 import { runCampaign } from "./campaign.ts";
