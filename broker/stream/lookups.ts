@@ -58,6 +58,12 @@ export class Lookups {
     return sequence;
   }
 
+  /** A subject's newest message, read into a record of its own. */
+  *lastMessageOn(subject: Slice): Work<MessageRecord | undefined> {
+    const row = this.#contents.subjects.find(subject);
+    return row < 0 ? undefined : yield* load(this.#context, yield* this.lastOf(row), new MessageRecord());
+  }
+
   *last(filter: SubjectFilter): Work<number> {
     const { subjects, live, lastSequence } = this.#contents;
     if (filter.takesAll) return live.previous(lastSequence);
@@ -128,7 +134,7 @@ export class Lookups {
   /** A sequence that divides the messages before a time from the others. */
   *atTime(timeMicros: number): Work<number> {
     const { live, lastSequence } = this.#contents;
-    let low = live.next(0) || lastSequence + 1;
+    let low = this.#contents.firstSequence;
     let high = lastSequence + 1;
     while (low < high) {
       const middle = Math.floor((low + high) / 2);
