@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Job, Store } from "../bench/jobs.ts";
-import { durationMs, size } from "../config/readers.ts";
+import { size } from "../config/readers.ts";
 import type { Order } from "./bench-run.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";

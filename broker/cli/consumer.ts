@@ -20,7 +20,7 @@ import { moment, positiveCount } from "./flag-values.ts";
 import { listing, printInfo, printList, type ListFlags } from "./listing.ts";
 import { printMessage, RAW_FLAG } from "./print-message.ts";
 import type { ApiConfig } from "./settings.ts";
-import { JSON_FLAG, print, printLine, remark, type JsonFlag } from "./terminal.ts";
+import { JSON_FLAG, printLine, remark, type JsonFlag } from "./terminal.ts";
 
 const NEVER_ASKS = ["-f, --force", "as in the nats tool; this never asks"] as const;
 

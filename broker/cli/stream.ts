@@ -113,7 +113,7 @@ function purgeStream(name: string, flags: PurgeFlags): Promise<void> {
     const bounds = [filter && ` on ${filter}`, seq && ` before sequence ${seq}`, keep && `, except the newest ${keep}`];
     const which = bounds.filter(Boolean).join("");
     await confirm(`${name} has ${formatAmount(state.messages, "message")}. This deletes all${which}.`, flags);
-    // Nothing comes before sequence 1, but nats-server takes that bound for none, and purges all.
+    // Nothing comes before sequence 1, but an older nats-server takes that bound for none, and purges all.
     const { purged } =
       seq === 1 ? { purged: 0 } : await client.api<{ purged: number }>("STREAM.PURGE", [name], { filter, seq, keep });
     if (flags.json) await printJson({ ...(await client.stream(name)), purged });

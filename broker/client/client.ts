@@ -180,11 +180,18 @@ export class Client {
   }
 
   /** A lone filter goes in the field that every server knows, and in the subject, where permissions look for it. */
-  putConsumer(stream: string, name: string, wanted: object, action: "create" | "update"): Promise<ConsumerInfo> {
+  async putConsumer(stream: string, name: string, wanted: object, action: "create" | "update"): Promise<ConsumerInfo> {
     [stream, name].forEach(checkName);
     const { filter_subjects: filters = [], ...rest } = wanted as { filter_subjects?: string[] };
     const wrong = filters.find((filter) => !isValidFilter(filter));
     if (wrong) throw new ClientFailure(`Cannot filter by "${wrong}": it has an empty token, or tokens after >.`);
+    // Such a server passes over what it does not know: it would drop the filters, or replace a consumer.
+    if (/^2\.\d\./.test(this.connection.info?.version ?? "")) {
+      if (filters.length > 1) throw new ClientFailure("Before 2.10, nats-server takes only one filter.");
+      if (action === "create" && (await this.consumers(stream)).some((each) => each.name === name)) {
+        throw new ClientFailure(`${name} exists. Change it with millrace consumer edit, or choose another name.`);
+      }
+    }
     const lone = filters.length === 1 ? filters : [];
     const config = { ...rest, ...(filters.length > 1 ? { filter_subjects: filters } : { filter_subject: lone[0] }) };
     return this.api(["CONSUMER.CREATE", stream, name, ...lone].join("."), [], { stream_name: stream, config, action });

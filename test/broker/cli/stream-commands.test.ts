@@ -53,6 +53,7 @@ test("streams and consumers are managed on nats-server too, which is given none 
   expect(await succeed("stream view S --id 2 --raw")).toBe("m2\nm3\n");
 
   await succeed("consumer add S c --filter s.2");
+  expect((await millrace("consumer add S c --filter s.2 --wait 1h")).failure).toContain("millrace consumer edit");
   const edited = await json("consumer edit S c --max-deliver 4 -f");
   expect(edited.config).toMatchObject({ filter_subject: "s.2", max_deliver: 4 });
   expect(await succeed("consumer next S c --raw")).toBe("m2\n");
