@@ -17,6 +17,7 @@ import { ClientFailure, explainConnectFailure, hasNoResponders } from "./failure
 import { headerPairs, type Header } from "./headers.ts";
 import { loginOptions, type LoginFlags } from "./login.ts";
 import { parseServers } from "./servers.ts";
+import { boundedSubscription } from "./subscriptions.ts";
 import { tlsOptions, type TlsFlags } from "./tls.ts";
 
 /** The client library refuses a pull that expires sooner. */
@@ -137,14 +138,10 @@ export class Client {
     if (!isValidFilter(subject)) {
       throw new ClientFailure(`Cannot subscribe to "${subject}": it has an empty token, a space, or tokens after >.`);
     }
-    const connection = this.connection;
-    const subscription = connection.subscribe(subject, options);
-    await connection.flush();
+    const messages = boundedSubscription(this.connection, subject, options);
+    await this.connection.flush();
     return (async function* () {
-      for await (const message of subscription) yield { ...received(message), reply: message.reply };
-      if (!connection.isClosed()) return;
-      const cause = await connection.closed();
-      throw new ClientFailure(`The connection to the broker was lost${cause ? `: ${cause.message}` : ""}.`);
+      for await (const message of messages) yield { ...received(message), reply: message.reply };
     })();
   }
 
@@ -183,11 +180,18 @@ export class Client {
   }
 
   /** A lone filter goes in the field that every server knows, and in the subject, where permissions look for it. */
-  putConsumer(stream: string, name: string, wanted: object, action: "create" | "update"): Promise<ConsumerInfo> {
+  async putConsumer(stream: string, name: string, wanted: object, action: "create" | "update"): Promise<ConsumerInfo> {
     [stream, name].forEach(checkName);
     const { filter_subjects: filters = [], ...rest } = wanted as { filter_subjects?: string[] };
     const wrong = filters.find((filter) => !isValidFilter(filter));
     if (wrong) throw new ClientFailure(`Cannot filter by "${wrong}": it has an empty token, or tokens after >.`);
+    // Such a server passes over what it does not know: it would drop the filters, or replace a consumer.
+    if (/^2\.\d\./.test(this.connection.info?.version ?? "")) {
+      if (filters.length > 1) throw new ClientFailure("Before 2.10, nats-server takes only one filter.");
+      if (action === "create" && (await this.consumers(stream)).some((each) => each.name === name)) {
+        throw new ClientFailure(`${name} exists. Change it with millrace consumer edit, or choose another name.`);
+      }
+    }
     const lone = filters.length === 1 ? filters : [];
     const config = { ...rest, ...(filters.length > 1 ? { filter_subjects: filters } : { filter_subject: lone[0] }) };
     return this.api(["CONSUMER.CREATE", stream, name, ...lone].join("."), [], { stream_name: stream, config, action });
@@ -233,8 +237,8 @@ export class Client {
     const { deliver_subject: pushesTo, ack_policy: ackPolicy } = info.config;
     if (pushesTo) throw new ClientFailure(`${name} is a push consumer; subscribe to ${pushesTo} to read it.`);
     const takesAcks = ackPolicy !== AckPolicy.None;
-    if (!takesAcks && verdict && verdict !== "+ACK") {
-      throw new ClientFailure(`${name} takes no acks, so it takes no --nak or --term either.`);
+    if (!takesAcks && verdict !== "+ACK") {
+      throw new ClientFailure(`${name} takes no acks, so it takes no --no-ack, --nak or --term either.`);
     }
     const consumer = this.jetStream.consumers.getConsumerFromInfo(info);
     for (let taken = 0; taken < count; taken++) {
