@@ -62,6 +62,8 @@ export class Brokers {
     names: Record<string, string> = {},
     body?: object,
   ): Promise<Reply> {
+    // The complaint of `fetch` would quote the token.
+    if (/[\r\n]/.test(this.#token.trimEnd())) throw new BackupError("The admin token has a line break.");
     const origin = (this.#chosen ??= await this.#choose());
     try {
       return await this.#send(origin, method, adminPath(pattern, names), body, names.stream);

@@ -1,21 +1,19 @@
 import { setTimeout } from "node:timers/promises";
-import type { StreamInfo } from "@nats-io/jetstream";
 import { Command, Option } from "commander";
 import type { Client } from "../client/client.ts";
 import { heldLetters, planSearch, type HeldLetter, type LetterSearch } from "../client/dead-letters.ts";
-import { CAUSES_OF_DEATH, MAX_REDRIVEN, type DeadLetterStatus } from "../model/dead-letter.ts";
+import { CAUSES_OF_DEATH, MAX_REDRIVEN } from "../model/dead-letter.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
 import { positiveCount } from "./flag-values.ts";
 import { formatAmount } from "./format.ts";
 import { printList, type Columns } from "./listing.ts";
+import { describeWaiting, type FullStreamInfo } from "./stream-report.ts";
 import { JSON_FLAG, printLine, remark } from "./terminal.ts";
 
 const LISTED_BY_DEFAULT = 100;
 const RETRY_MS = 100;
-
-type Sender = StreamInfo & { dead_letters?: DeadLetterStatus };
 
 interface LetterFlags extends ConnectionFlags {
   reason?: string;
@@ -51,12 +49,6 @@ export function deadLettersCommand(): Command {
     .description("show dead letters and send them back")
     .addCommand(list)
     .addCommand(redrive);
-}
-
-/** Undefined if no dead letter waits to leave the stream. */
-export function describeWaiting(info: Sender): string | undefined {
-  const status = info.dead_letters;
-  return status && `${formatCount(status.waiting)} waiting to leave${status.problem ? `: ${status.problem}` : ""}`;
 }
 
 function choosing(name: string): Command {
@@ -133,7 +125,7 @@ async function sendBack(client: Client, batch: HeldLetter[], totals: { sent: num
     const { redriven, skipped, refusal } = await client.redrive(holder, origin.stream, sequences);
     totals.sent += redriven;
     if (refusal === undefined) return void (totals.skipped += skipped.length);
-    const { dead_letters: waiting }: Sender = await client.stream(holder);
+    const { dead_letters: waiting }: FullStreamInfo = await client.stream(holder);
     if (waiting?.problem) throw new CommandError(`Cannot redrive more of ${holder}: ${waiting.problem}.`);
     await setTimeout(RETRY_MS);
   }

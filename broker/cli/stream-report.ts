@@ -1,12 +1,13 @@
 import type { ClusterInfo, StreamInfo, StreamSourceInfo } from "@nats-io/jetstream";
+import type { DeadLetterStatus } from "../model/dead-letter.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
-import { describeWaiting } from "./dead-letters.ts";
 import type { Columns } from "./listing.ts";
 import { COUNT, DURATION, settingsInUse, SIZE } from "./settings.ts";
 import { FURTHER_STREAM_SETTINGS } from "./stream-settings.ts";
 
 /** What Millrace adds to JetStream's info. */
-interface FullStreamInfo extends StreamInfo {
+export interface FullStreamInfo extends StreamInfo {
+  dead_letters?: DeadLetterStatus;
   schedules?: { count: number; next: string; problem?: string };
   partitions?: { name: string; messages: number; leader?: string }[];
 }
@@ -54,6 +55,12 @@ export function describeStream(info: FullStreamInfo): string[][] {
     ]),
     ...describeGroup(cluster),
   ];
+}
+
+/** Undefined if no dead letter waits to leave the stream. */
+export function describeWaiting(info: FullStreamInfo): string | undefined {
+  const status = info.dead_letters;
+  return status && `${formatCount(status.waiting)} waiting to leave${status.problem ? `: ${status.problem}` : ""}`;
 }
 
 export function describeGroup(cluster: ClusterInfo | undefined): string[][] {

@@ -65,3 +65,8 @@ test("S3 is asked only at the given endpoint with the given keys, and its refusa
 test("an empty place is not taken for the working directory", async () => {
   expect((await runInProcess(["backup", "ls", ""])).failure).toContain("must not be empty");
 });
+
+test("a token that no header can hold is not printed", async () => {
+  const args = ["backup", "abandon-restore", "--admin", "http://127.0.0.1:1", "--admin-token", "top\nsecret"];
+  expect(await runInProcess(args)).toMatchObject({ failure: "The admin token has a line break.", stderr: "" });
+});
