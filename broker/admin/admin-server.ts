@@ -15,7 +15,7 @@ import { jsonReply, RequestError, type Reply, type Route } from "./route.ts";
 
 export type { TrafficCounters };
 
-const API_OFF = "the admin API is off; set MILLRACE_ADMIN_TOKEN to turn it on";
+const API_OFF = "the admin API is off; set MILLRACE_ADMIN_TOKEN for the broker to turn it on";
 const PAGES_OFF = "this page needs the admin token; set MILLRACE_ADMIN_TOKEN, or open_monitoring: all";
 
 export interface AdminOptions {

@@ -14,11 +14,14 @@ export function clientCommand(name: string): Command {
   const urls = new Option("-s, --server <urls>", "brokers, separated by commas")
     .env("NATS_URL")
     .default(DEFAULT_SERVER);
-  return new Command(name)
+  const command = new Command(name);
+  return command
     .optionsGroup("Connection:")
     .addOption(urls)
     .addOption(new Option("--user <name>", "user to log in as").env("NATS_USER"))
     .addOption(new Option("--password <password>", "that user's password").env("NATS_PASSWORD"))
+    .addOption(new Option("--pass <password>", "the same, as serve spells it").hideHelp())
+    .on("option:pass", (password: string) => command.setOptionValueWithSource("password", password, "cli"))
     .addOption(new Option("--token <token>", "token to log in with").env("NATS_TOKEN"))
     .addOption(new Option("--creds <file>", "JWT and seed to log in with").env("NATS_CREDS"))
     .addOption(new Option("--nkey <file>", "seed of the nkey to log in with").env("NATS_NKEY"))

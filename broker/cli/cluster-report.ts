@@ -1,7 +1,14 @@
 import type { StreamList } from "../client/client.ts";
+import type { WireOverview } from "../model/api/overview-json.ts";
 import type { ClusterStatus } from "../model/info.ts";
 import type { ClusterHealth, LossReport } from "../model/upkeep-contract.ts";
 import type { Columns } from "./listing.ts";
+
+const CATALOG = "the catalog";
+const NOT_FOUNDED = "The cluster is not founded yet: it waits for all brokers in its routes.";
+const NO_CATALOG_LEADER = "The catalog has no leader: a majority of its voters must be online.";
+const LEADERLESS = "Without a leader that answers";
+const DEGRADED = "With a replica away or behind";
 
 export interface BrokerReport {
   name: string;
@@ -14,7 +21,7 @@ export interface BrokerReport {
 }
 
 export interface ClusterReport {
-  /** A client sees only the brokers that hold its account's streams. */
+  /** A client sees only its own account's streams. */
   source: "admin" | "client";
   /** The admin API gives the cluster's id, and a client learns its name. */
   cluster?: string;
@@ -54,16 +61,15 @@ export function reportFromAdmin(
     return { name, online, catalog, replicas, leaders, zone: location?.zone, drain };
   });
   const problems = [
-    ...(status.clusterId ? [] : ["The cluster is not founded yet: it waits for all brokers in its routes."]),
-    ...(status.clusterId && !status.catalogLeader
-      ? ["The catalog has no leader: a majority of its voters must be online."]
-      : []),
+    ...(status.clusterId ? [] : [NOT_FOUNDED]),
+    ...(status.clusterId && !status.catalogLeader ? [NO_CATALOG_LEADER] : []),
     ...naming("Offline", offline(brokers)),
     ...(typeof health === "string" ? [`The state of the replicas is unknown, since ${health}.`] : []),
-    ...naming("With a replica away or behind, or without a leader", known?.degraded ?? []),
+    ...naming(LEADERLESS, known?.leaderless?.filter((name) => name !== CATALOG) ?? []),
+    ...naming(DEGRADED, known?.degraded.filter((name) => !known.leaderless?.includes(name)) ?? []),
     ...naming("Volumes lost for good", loss?.brokers ?? []),
     ...naming("Beyond repair until that loss is accepted", [
-      ...(loss?.catalog ? ["the catalog"] : []),
+      ...(loss?.catalog ? [CATALOG] : []),
       ...(loss?.streams ?? []),
     ]),
   ];
@@ -79,7 +85,24 @@ export function reportFromAdmin(
   };
 }
 
-/** `list` may be the reason why there is none. */
+export function reportFromOverview(cluster: string | undefined, overview: WireOverview): ClusterReport {
+  const { broker: answeredBy, brokers, streams, catalog_leader: catalogLeader } = overview;
+  const degraded = streams.filter(({ replicas }) =>
+    replicas.some(({ state }) => state === "offline" || state === "behind"),
+  );
+  const isLeaderless = ({ problems }: (typeof streams)[number]): boolean =>
+    problems.some(({ kind }) => kind === "no_leader");
+  const names = (chosen: typeof streams): string[] => chosen.map(({ name }) => name);
+  const problems = [
+    ...(brokers.length === 0 ? [NOT_FOUNDED] : catalogLeader ? [] : [NO_CATALOG_LEADER]),
+    ...naming("Offline", offline(brokers)),
+    ...naming(LEADERLESS, names(streams.filter(isLeaderless))),
+    ...naming(DEGRADED, names(degraded.filter((stream) => !isLeaderless(stream)))),
+  ];
+  return { source: "client", cluster, answeredBy, healthy: problems.length === 0, brokers, problems };
+}
+
+/** For nats-server, and for a user who may not ask for an overview. `list` may be the reason why there is none. */
 export function reportFromClient(
   server: { server_name: string; cluster?: string },
   list: StreamList | string,
@@ -107,8 +130,8 @@ export function reportFromClient(
   const problems = [
     ...(typeof list === "string" ? [`The streams cannot be listed (${list}), as when there is no quorum.`] : []),
     ...naming("Offline", offline(brokers)),
-    ...naming("Without a leader that answers", leaderless),
-    ...naming("With a replica away or behind", degraded),
+    ...naming(LEADERLESS, leaderless),
+    ...naming(DEGRADED, degraded),
   ];
   const { cluster, server_name: answeredBy } = server;
   return { source: "client", cluster, answeredBy, healthy: problems.length === 0, brokers, problems };

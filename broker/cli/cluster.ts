@@ -10,6 +10,7 @@ import {
   BROKER_COLUMNS,
   reportFromAdmin,
   reportFromClient,
+  reportFromOverview,
   type ClusterReport,
 } from "./cluster-report.ts";
 import { CommandError } from "./command-error.ts";
@@ -33,10 +34,13 @@ async function showStatus(flags: StatusFlags, command: Command): Promise<void> {
   const ways = await waysToAdmin(flags, (flag) => command.getOptionValueSource(flag) !== "default");
   if (ways.length > 0) return printReport(await askAdmin(ways, flags), flags);
   await withClient(flags, async (client) => {
+    const server = client.connection.info!;
+    const overview = await client.overview();
+    if (overview) return printReport(reportFromOverview(server.cluster, overview), flags);
     const list = await client.streamList().catch(({ message }: Error) => message);
-    await printReport(reportFromClient(client.connection.info!, list), flags);
+    await printReport(reportFromClient(server, list), flags);
   });
-  const more = "every broker and account, the catalog's leader, zones, moves and lost volumes";
+  const more = "every account, the catalog's voters, zones, moves and lost volumes";
   remark(`That is what this account's streams show. With --admin and MILLRACE_ADMIN_TOKEN it also shows ${more}.`);
 }
 

@@ -1,4 +1,5 @@
 import type { ConsumerInfo } from "@nats-io/jetstream";
+import type { ExplainedConsumer } from "../model/api/overview-json.ts";
 import { formatCount } from "../model/format.ts";
 import { CONSUMER_SETTINGS, withFilterList } from "./consumer-settings.ts";
 import type { Columns } from "./listing.ts";
@@ -13,6 +14,15 @@ export const CONSUMER_COLUMNS: Columns<ConsumerInfo> = {
   UNACKED: (info) => formatCount(info.num_ack_pending),
   REDELIVERED: (info) => formatCount(info.num_redelivered),
   STATE: describeActivity,
+};
+
+export const EXPLAINED_COLUMNS: Columns<ExplainedConsumer> = {
+  NAME: ({ name }) => name,
+  STREAM: ({ stream_name: stream }) => stream,
+  UNDELIVERED: ({ num_pending: count = 0 }) => formatCount(count),
+  UNACKED: ({ num_ack_pending: count = 0 }) => formatCount(count),
+  REDELIVERED: ({ num_redelivered: count = 0 }) => formatCount(count),
+  STATE: ({ state, findings: [{ kind }] }) => (kind === state ? state : `${state}: ${kind}`).replaceAll("_", " "),
 };
 
 export function describeConsumer(info: ConsumerInfo): string[][] {
@@ -36,7 +46,7 @@ export function describeConsumer(info: ConsumerInfo): string[][] {
 function describeActivity({ config, paused, push_bound: isBound, num_waiting: pulls }: ConsumerInfo): string {
   if (paused) return `paused until ${config.pause_until}`;
   if (config.deliver_subject) return isBound ? "subscribed" : "no subscriber";
-  return pulls > 0 ? `${formatCount(pulls)} pulling` : "no pull waits";
+  return pulls > 0 ? `${formatCount(pulls)} pulling` : "nobody pulling";
 }
 
 function describePosition({

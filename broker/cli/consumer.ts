@@ -1,7 +1,9 @@
 import type { ConsumerInfo } from "@nats-io/jetstream";
 import { Command, Option } from "commander";
 import type { Client } from "../client/client.ts";
-import { formatCommand } from "../model/format.ts";
+import type { WireOverview } from "../model/api/overview-json.ts";
+import { formatCommand, formatCount } from "../model/format.ts";
+import { describeUnheard } from "../model/overview.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import {
@@ -14,7 +16,7 @@ import {
   type EditFlags,
 } from "./configure.ts";
 import { confirm, FORCE_FLAG, type ForceFlag } from "./confirm.ts";
-import { CONSUMER_COLUMNS, describeConsumer } from "./consumer-report.ts";
+import { CONSUMER_COLUMNS, describeConsumer, EXPLAINED_COLUMNS } from "./consumer-report.ts";
 import { CONSUMER_SETTINGS, newConsumerConfig, startingPoint, withFilterList } from "./consumer-settings.ts";
 import { moment, positiveCount } from "./flag-values.ts";
 import { listing, printInfo, printList, type ListFlags } from "./listing.ts";
@@ -47,7 +49,7 @@ export function consumerCommand(): Command {
   const edit = editing(onConsumer("edit", "change the settings that are given, and no others"), CONSUMER_SETTINGS)
     .alias("update")
     .action(editConsumer);
-  const list = listing(clientCommand("ls").description("list consumers, with how far each is behind"))
+  const list = listing(clientCommand("ls").description("list consumers, with how far each is behind and why"))
     .argument("[stream]", "every stream if left out")
     .action(listConsumers);
   const info = onConsumer("info", "show a consumer's settings and position")
@@ -99,6 +101,9 @@ function addConsumer(stream: string, name: string, flags: AddFlags): Promise<voi
     const info = await client.putConsumer(stream, name, newConsumerConfig(name, flags), "create");
     await printInfo(info, describeConsumer, flags);
     await remarkOnOutcome(client, withFilterList(info.config), CONSUMER_SETTINGS, flags);
+    const added = (await client.overview(stream))?.consumers.find((consumer) => consumer.name === name);
+    const [finding] = added?.state === "stuck" ? added.findings : [];
+    if (finding?.kind === "filter_matches_nothing") remark(finding.text);
   });
 }
 
@@ -118,9 +123,22 @@ function editConsumer(stream: string, name: string, flags: ConnectionFlags & Edi
 
 function listConsumers(stream: string | undefined, flags: ConnectionFlags & ListFlags): Promise<void> {
   return withClient(flags, async (client) => {
+    const overview = flags.json || flags.names ? undefined : await client.overview(stream);
+    // It shows nothing of a stream that is missing or hidden, and the plain list says which.
+    if (overview?.stream_count) return printByLag(overview);
     const consumers = stream === undefined ? await everyConsumer(client) : await client.consumers(stream);
     await printList(consumers, CONSUMER_COLUMNS, "There are no consumers.", flags);
   });
+}
+
+async function printByLag({ streams, consumers, consumer_count: total }: WireOverview): Promise<void> {
+  const unheard = describeUnheard(streams);
+  await printList(consumers, EXPLAINED_COLUMNS, unheard ? "No consumer is known." : "There are no consumers.", {});
+  if (unheard) remark(`${unheard} See millrace cluster status.`);
+  if (total > consumers.length)
+    remark(`Of ${formatCount(total)} consumers, these are furthest behind. --names and --json list all.`);
+  const stuck = consumers.find(({ state }) => state === "stuck");
+  if (stuck) remark(`To learn more, run: ${formatCommand("explain", "consumer", stuck.stream_name, stuck.name)}`);
 }
 
 async function everyConsumer(client: Client): Promise<ConsumerInfo[]> {

@@ -91,8 +91,8 @@ function listLetters(stream: string | undefined, flags: LetterFlags): Promise<vo
 function redriveLetters(stream: string | undefined, flags: LetterFlags): Promise<void> {
   return withClient(flags, async (client) => {
     const totals = { sent: 0, skipped: 0 };
+    const letters = chosenLetters(client, await planSearch(client, stream), flags);
     try {
-      const letters = chosenLetters(client, await planSearch(client, stream), flags);
       for await (const batch of batchesOf(letters, flags.count ?? Infinity)) await sendBack(client, batch, totals);
     } finally {
       await printLine(`Sent back ${formatAmount(totals.sent, "dead letter")}.`);

@@ -1,18 +1,11 @@
 import { Command } from "commander";
+import type { ExplainedConsumer } from "../model/api/overview-json.ts";
 import { formatCount } from "../model/format.ts";
-import type { Diagnosis, Finding } from "../model/overview.ts";
+import type { Finding } from "../model/overview.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
 import { escapeLine } from "../model/safe-text.ts";
 import { JSON_FLAG, print, safeJson, type JsonFlag } from "./terminal.ts";
-
-/** The counts are missing when no replica answers. */
-interface ExplainedConsumer extends Diagnosis {
-  stream_name: string;
-  name: string;
-  num_pending?: number;
-  num_ack_pending?: number;
-}
 
 export function explainCommand(): Command {
   const consumer = clientCommand("consumer")
@@ -21,7 +14,10 @@ export function explainCommand(): Command {
     .argument("<consumer>")
     .option(...JSON_FLAG)
     .action(explain);
-  return new Command("explain").description("find out what is wrong").addCommand(consumer);
+  return new Command("explain")
+    .description("find out what is wrong")
+    .usage("consumer <stream> <consumer>")
+    .addCommand(consumer);
 }
 
 function explain(stream: string, name: string, flags: ConnectionFlags & JsonFlag): Promise<void> {

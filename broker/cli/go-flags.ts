@@ -18,6 +18,8 @@ export function rewriteGoFlags(args: readonly string[], flags: readonly Flag[]):
     if (!flag) {
       // Two dashes keep commander from taking `-verbose` for `-v` and more letters. The value may be a secret.
       rewritten.push(name.length > 1 ? `--${name}` : `-${name}`);
+      // Commander will say that the flag is unknown, which also explains its value.
+      if (args[at + 1]?.startsWith("-") === false && !BARE_REQUEST.test(args[at + 1])) at++;
       continue;
     }
     const value: string | undefined = inline ?? (flag.argument ? args[++at] : "true");

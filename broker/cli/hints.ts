@@ -5,7 +5,7 @@ import { formatCommand } from "../model/format.ts";
 import { admitsAnyone } from "../model/permissions.ts";
 import type { Broker } from "../server/start-broker.ts";
 import { DEFAULT_SERVER } from "./client-options.ts";
-import { localUrl } from "./run-files.ts";
+import { dashboardUrl, localUrl } from "./run-files.ts";
 import { escapeLines } from "../model/safe-text.ts";
 
 type Addresses = Pick<Broker, "clientAddress" | "adminAddress">;
@@ -20,9 +20,7 @@ export function hintsFor(
   const server = url === DEFAULT_SERVER ? [] : ["--server", url];
   const commands = examples(desired).map((words) => `  npx ${formatCommand(...words, ...server)}`);
   const login = admitsAnyone(config.clients) ? "" : ", with NATS_USER and NATS_PASSWORD or NATS_TOKEN set";
-  const dashboard = adminAddress
-    ? `, and its dashboard at ${localUrl(config.admin?.tls ? "https" : "http", adminAddress)}/`
-    : "";
+  const dashboard = adminAddress ? `, and its dashboard at ${dashboardUrl(config, adminAddress)}` : "";
   return escapeLines(
     `\nMillrace is serving ${url}${dashboard}\nIn another terminal${login}, try:\n\n${commands.join("\n")}\n\n`,
   );

@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from "commander";
 import type { Header } from "../client/headers.ts";
 import { CommandError } from "./command-error.ts";
+import { remark } from "./terminal.ts";
 
 export const HEADER_FLAG = ["-H, --header <name:value>", "add a header; repeatable", addHeader] as const;
 export const BODY_HELP = "read from standard input when left out";
@@ -27,5 +28,6 @@ export async function readBody(argument: string | undefined, limitBytes: number)
       throw new CommandError(`The input is larger than the broker's max_payload, ${limitBytes}.`);
     chunks.push(chunk);
   }
+  if (length === 0) remark("The input is empty, and so is the body. With kubectl exec, pass -i.");
   return Buffer.concat(chunks);
 }

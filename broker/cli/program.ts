@@ -20,7 +20,7 @@ import { streamCommand } from "./stream.ts";
 import { subCommand } from "./sub.ts";
 
 export function millraceProgram(): Command {
-  return new Command(MILLRACE.name)
+  const program = new Command(MILLRACE.name)
     .description("A replicated message broker for NATS JetStream clients.")
     .version(MILLRACE.version, "-v, --version")
     .enablePositionalOptions()
@@ -45,4 +45,11 @@ export function millraceProgram(): Command {
     .addCommand(migrateCommand())
     .addCommand(convertCommand())
     .addCommand(importCommand());
+  program.commands.forEach(showUsageAfterErrors);
+  return program;
+}
+
+function showUsageAfterErrors(command: Command): void {
+  command.showHelpAfterError(`Usage: ${command.createHelp().commandUsage(command)}; --help says more.`);
+  command.commands.forEach(showUsageAfterErrors);
 }

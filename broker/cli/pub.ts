@@ -3,6 +3,7 @@ import { Option, type Command } from "commander";
 import type { Client, OutgoingMessage } from "../client/client.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { flagMs, positiveCount } from "./flag-values.ts";
+import { formatAmount } from "./format.ts";
 import { BODY_HELP, HEADER_FLAG, readBody, type HeaderFlag } from "./message-input.ts";
 import { printLine } from "./terminal.ts";
 
@@ -50,7 +51,7 @@ function publish(subject: string, text: string | undefined, flags: PubFlags): Pr
 async function send(client: Client, message: OutgoingMessage, { ack, reply }: PubFlags): Promise<string> {
   if (!ack) {
     await client.publish(message, reply);
-    return `Published ${message.body.length} bytes to ${message.subject}`;
+    return `Published ${formatAmount(message.body.length, "byte")} to ${message.subject}`;
   }
   const { stream, seq, duplicate } = await client.store(message);
   return `${duplicate ? "Already stored" : "Stored"} in ${stream} as sequence ${seq}`;

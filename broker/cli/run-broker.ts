@@ -13,7 +13,7 @@ import { hintsFor } from "./hints.ts";
 import { openLog } from "./log.ts";
 import { applyManifests } from "./manifests.ts";
 import { MILLRACE, type Persona } from "./persona.ts";
-import { writeRunFiles } from "./run-files.ts";
+import { dashboardUrl, writeRunFiles } from "./run-files.ts";
 
 export interface Run {
   persona: Persona;
@@ -88,6 +88,8 @@ class BrokerProcess {
     const clustered = config.broker.cluster !== undefined;
     if (!clustered) await this.#applyManifests(broker);
     writeRunFiles(persona.name, config, broker);
+    const dashboard = dashboardUrl(config.broker, broker.adminAddress);
+    if (dashboard && persona === MILLRACE) this.#logger.info(`The dashboard is at ${dashboard}`);
     this.#logger.info("Server is ready");
     if (clustered) await this.#applyManifests(broker);
     if (hints) process.stdout.write(hintsFor(broker, config.broker, manifests.desired));

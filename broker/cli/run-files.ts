@@ -1,5 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Config } from "../config/config.ts";
 import type { LoadedConfig } from "../config/load-config.ts";
 import { formatAddress, isWildcardHost, type Address } from "../model/address.ts";
 import { StartupError } from "../model/errors.ts";
@@ -29,6 +30,10 @@ export function writeRunFiles(programName: string, loaded: LoadedConfig, broker:
 /** Where a program on this machine reaches a listener. */
 export function localUrl(scheme: string, { host, port }: Address): string {
   return `${scheme}://${formatAddress({ host: isWildcardHost(host) ? "127.0.0.1" : host, port })}`;
+}
+
+export function dashboardUrl({ admin }: Config, address: Address | undefined): string | undefined {
+  return address && `${localUrl(admin?.tls ? "https" : "http", address)}/`;
 }
 
 function writeUntilExit(what: string, path: string, content: string): void {

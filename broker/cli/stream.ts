@@ -12,6 +12,7 @@ import {
 } from "./configure.ts";
 import { confirm, FORCE_FLAG, type ForceFlag } from "./confirm.ts";
 import { nonEmpty, positiveCount } from "./flag-values.ts";
+import { formatCommand } from "../model/format.ts";
 import { formatAmount } from "./format.ts";
 import { listing, printInfo, printList, type ListFlags } from "./listing.ts";
 import { withSettings } from "./settings.ts";
@@ -76,6 +77,10 @@ function addStream(name: string, flags: ConnectionFlags & JsonFlag): Promise<voi
     const info = await client.api<StreamInfo>("STREAM.CREATE", [name], config);
     await printInfo(info, describeStream, flags);
     await remarkOnOutcome(client, info.config, STREAM_SETTINGS, flags);
+    if (client.server.clustered && !("num_replicas" in config))
+      remark(
+        `It has one replica, and stops with its broker. For three: ${formatCommand("stream", "edit", name, "--replicas", "3")}`,
+      );
   });
 }
 

@@ -10,10 +10,11 @@ import type {
 } from "@nats-io/jetstream";
 import { connect, errors, headers } from "@nats-io/transport-node";
 import type { Msg, MsgHdrs, NatsConnection, SubscriptionOptions } from "@nats-io/transport-node";
+import type { WireOverview } from "../model/api/overview-json.ts";
 import type { CallReply } from "../model/requests.ts";
 import { parseJson, writeJson } from "../model/json.ts";
 import { isValidFilter } from "../model/subjects.ts";
-import { ClientFailure, explainConnectFailure, hasNoResponders } from "./failures.ts";
+import { ClientFailure, explainConnectFailure, hasNoResponders, isForbidden } from "./failures.ts";
 import { headerPairs, type Header } from "./headers.ts";
 import { loginOptions, type LoginFlags } from "./login.ts";
 import { parseServers } from "./servers.ts";
@@ -212,6 +213,15 @@ export class Client {
   async api<Reply>(endpoint: string, names: readonly string[], body?: object): Promise<Reply> {
     names.forEach(checkName);
     return unlessRefused<Reply>(await this.request<Reply & object>(["$JS.API", endpoint, ...names].join("."), body));
+  }
+
+  /** Needs no quorum. Undefined from nats-server, and for a user who may not ask. */
+  async overview(stream?: string): Promise<WireOverview | undefined> {
+    if (!this.server.isMillrace) return undefined;
+    return this.api<WireOverview>("OVERVIEW", [], { stream }).catch((error: unknown) => {
+      if (isForbidden(error) || hasNoResponders(error)) return undefined;
+      throw error;
+    });
   }
 
   /** Rewrites the stream, so the wait has to allow for its size. */

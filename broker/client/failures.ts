@@ -48,7 +48,7 @@ export function explainConnectFailure(servers: readonly string[], error: Error):
     const cause = /:SSL routines:[^:]*:([^:]+)/.exec(error.message)?.[1] ?? error.message;
     return `Cannot connect to ${where}: ${cause}${advice ? `; ${advice}` : ""}.`;
   }
-  return `The broker at ${where} refused the login; check NATS_USER and NATS_PASSWORD, or NATS_TOKEN, NATS_CREDS or NATS_NKEY.`;
+  return `The broker at ${where} refused the login; check NATS_USER and NATS_PASSWORD, or NATS_TOKEN, NATS_CREDS or NATS_NKEY. Each has a flag, such as --user and --password.`;
 }
 
 /** Undefined for an error that is neither the broker's refusal, the network's failure nor the user's mistake. */

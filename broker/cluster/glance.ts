@@ -82,7 +82,8 @@ function deadLetterSubjectsOf(streams: LocalStream[]): string[] {
     const { consumers } = replica.store.machine;
     // A queue's letters go through an exchange.
     if (!definition.config.queue) subjects.add(deadLetterSubjectOf(definition.config));
-    if (consumers.sendsDeadLetters) for (const { features } of consumers.byName.values()) subjects.add(features.deadLetterSubject);
+    if (consumers.sendsDeadLetters)
+      for (const { features } of consumers.byName.values()) subjects.add(features.deadLetterSubject);
   }
   return [...subjects].filter((subject) => subject !== undefined);
 }

@@ -23,7 +23,16 @@ import { snapshotApi } from "./snapshot-api.ts";
 import { STREAM_API } from "./stream-api.ts";
 import { UNSUPPORTED_API } from "./unsupported-api.ts";
 
-const ENDPOINTS = [ACCOUNT_API, STREAM_API, MESSAGE_API, CONSUMER_API, DIAGNOSIS_API, LEADER_API, PEER_API, UNSUPPORTED_API].flat();
+const ENDPOINTS = [
+  ACCOUNT_API,
+  STREAM_API,
+  MESSAGE_API,
+  CONSUMER_API,
+  DIAGNOSIS_API,
+  LEADER_API,
+  PEER_API,
+  UNSUPPORTED_API,
+].flat();
 
 export interface JetStreamService {
   readonly counts: Readonly<ApiCounts>;

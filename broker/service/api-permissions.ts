@@ -14,5 +14,9 @@ export function mayAsk(streams: AccountStreams, publisher: Publisher | undefined
 export function sightOf(streams: AccountStreams, publisher: Publisher | undefined): OverviewQuery["maySee"] {
   if (!publisher?.permissions) return undefined;
   return (stream, consumer) =>
-    mayAsk(streams, publisher, consumer === undefined ? `STREAM.INFO.${stream}` : `CONSUMER.INFO.${stream}.${consumer}`);
+    mayAsk(
+      streams,
+      publisher,
+      consumer === undefined ? `STREAM.INFO.${stream}` : `CONSUMER.INFO.${stream}.${consumer}`,
+    );
 }

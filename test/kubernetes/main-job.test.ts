@@ -154,7 +154,10 @@ test("the README's tour works in a pod, and its login opens the dashboard", asyn
   const [, port] = await forward.printed(/127\.0\.0\.1:(\d+)/);
   const ca = (await namespace.secret("millrace-default-client"))["ca.crt"];
   const ask = async (path: string, auth?: string) => {
-    const [response] = await once(get({ host: "127.0.0.1", servername: "localhost", port, path, ca, auth }), "response");
+    const [response] = await once(
+      get({ host: "127.0.0.1", servername: "localhost", port, path, ca, auth }),
+      "response",
+    );
     return text(response);
   };
   expect(await ask("/")).toContain("<title>Millrace</title>");

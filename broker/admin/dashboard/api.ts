@@ -97,5 +97,6 @@ async function sendBack(visit: Visit, request: RouteRequest): Promise<RedriveRep
 }
 
 function demand({ streams, publisher }: Visit, request: string): void {
-  if (!mayAsk(streams, publisher, request)) throw new BrokerError("forbidden", `you may not publish to $JS.API.${request}`);
+  if (!mayAsk(streams, publisher, request))
+    throw new BrokerError("forbidden", `you may not publish to $JS.API.${request}`);
 }

@@ -29,11 +29,14 @@ export interface Door {
 export async function identify(door: Door, request: IncomingMessage): Promise<Viewer> {
   const config = door.config();
   const { user, secret } = loginOf(request.headers.authorization);
-  if (user === "" && config.admin && isAdminToken(config.admin, secret)) return { account: undefined, publisher: undefined };
-  if (needsCertificate(config)) throw refusal("Clients need a certificate here, so the dashboard takes only the admin token.");
+  if (user === "" && config.admin && isAdminToken(config.admin, secret))
+    return { account: undefined, publisher: undefined };
+  if (needsCertificate(config))
+    throw refusal("Clients need a certificate here, so the dashboard takes only the admin token.");
 
   const authenticator = door.authenticator();
-  if (secret === "" && authenticator.access === "required") throw refusal("Log in as a client would, or with the admin token.");
+  if (secret === "" && authenticator.access === "required")
+    throw refusal("Log in as a client would, or with the admin token.");
   if (secret === "" || authenticator.access === "open") checkOpen(config, request.headers.host ?? "");
 
   const password = user === "" ? "" : secret;
@@ -53,7 +56,8 @@ export async function identify(door: Door, request: IncomingMessage): Promise<Vi
 function checkOpen({ admin }: Config, host: string): void {
   const open = admin?.openMonitoring;
   if (open === "all") return;
-  if (open !== undefined) throw refusal(`With open_monitoring: ${open}, the dashboard needs the admin token or a password.`);
+  if (open !== undefined)
+    throw refusal(`With open_monitoring: ${open}, the dashboard needs the admin token or a password.`);
   const name = host.toLowerCase().replace(/:\d+$/, "");
   if (name.startsWith("[") || isIP(name) !== 0 || PRIVATE_NAME.test(name)) return;
   throw refusal("Under a public host name, the dashboard needs the admin token, a password or open_monitoring: all.");
@@ -62,7 +66,10 @@ function checkOpen({ admin }: Config, host: string): void {
 /** The page sends `Basic`, in which a token is the password of an empty user. Both halves are percent-encoded. */
 function loginOf(authorization: string | undefined): { user: string; secret: string } {
   const encoded = /^Basic +(\S+)$/i.exec(authorization ?? "")?.[1] ?? "";
-  const [user = "", secret = ""] = Buffer.from(encoded, "base64").toString().split(":").map((half) => unescape(half));
+  const [user = "", secret = ""] = Buffer.from(encoded, "base64")
+    .toString()
+    .split(":")
+    .map((half) => unescape(half));
   return { user, secret };
 }
 

@@ -8,6 +8,7 @@ test.each([
   ["--pass a=b -auth=c=d", "--pass=a=b --auth=c=d"],
   ["-version -h help", "--version -h --help"],
   ["-pasword=secret", "--pasword"],
+  ["--password secret -p 1", "--password --port=1"],
 ])("%s is read as %s", (given, plain) => {
   expect(withPlainFlags(given.split(" "))).toEqual(plain.split(" "));
 });

@@ -251,10 +251,18 @@ describe("consumers", () => {
       config: { filter_subjects: ["s.1", "s.2"], ack_wait: 60e9, metadata: { "millrace.order_by": "subject" } },
     });
     await succeed(["consumer", "pause", "S", "c", "2200-01-02 03:04:05"]);
-    expect(await succeed("consumer ls")).toMatch(/^c +S +pull +2 +0 +0 +paused until 2200-01-02T03:04:05Z$/m);
+    expect(await succeed("consumer ls")).toMatch(/^c +S +2 +0 +0 +waiting: paused$/m);
+    expect(await succeed("consumer info S c")).toMatch(/^State +paused until 2200-01-02T03:04:05Z$/m);
     await succeed("consumer resume S c");
     await succeed("consumer next S c --no-ack");
-    expect(await succeed("consumer ls S")).toMatch(/^c +S +pull +1 +1 +0 +no pull waits$/m);
+    expect(await succeed("consumer ls S")).toMatch(/^c +S +1 +1 +0 +(moving|waiting): /m);
+    expect((await millrace("consumer ls T")).failure).toContain("stream not found");
+    expect((await millrace("consumer add S typo --filter t.1")).stderr).toContain("can match nothing");
+    expect(await millrace("consumer ls")).toMatchObject({
+      stdout: expect.stringMatching(/^c .*\ntypo +S +0 +0 +0 +stuck: filter matches nothing$/m),
+      stderr: "To learn more, run: millrace explain consumer S typo\n",
+    });
+    await succeed("consumer rm S typo -f");
     expect((await millrace("consumer rm S c")).failure).toContain("--force");
     await succeed("consumer rm S c -f");
     expect(await json("consumer ls S")).toEqual([]);
