@@ -3,7 +3,7 @@ import type { AdminConfig, Config, OpenMonitoring } from "../config/config.ts";
 import { needsLogin } from "../model/permissions.ts";
 import { RequestError } from "./route.ts";
 
-export function clientsNeedCredentials(config: Config): boolean {
+function clientsNeedCredentials(config: Config): boolean {
   return needsLogin(config.clients) || needsCertificate(config);
 }
 

@@ -5,8 +5,8 @@ import { BACKUP_PATHS, type CatalogList } from "../model/backup-contract.ts";
 import { BrokerError } from "../model/errors.ts";
 import { withDigests } from "../model/remote-secrets.ts";
 import type { Restore, StreamService } from "../service/streams.ts";
-import { parseBody, parseStreamDraft } from "./drafts.ts";
-import { jsonReply, NO_CONTENT, RequestError, type Route, type RouteRequest } from "./route.ts";
+import { parseStreamDraft } from "./drafts.ts";
+import { parseBody, jsonReply, NO_CONTENT, RequestError, type Route, type RouteRequest } from "./route.ts";
 import { topologyBody } from "./topology-bodies.ts";
 
 /** Past this, the restore that was idle longest is forgotten. Its stream waits for the next attempt to replace it. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { OVERFLOWS, QUEUE_TYPES, type QueueSettings } from "../model/amqp/queue.ts";
 import type { ConsumerConfig, ConsumerDraft } from "../model/consumer-config.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
-import { RequestError } from "./route.ts";
+import { parseBody, RequestError } from "./route.ts";
 
 /** Fails to compile when the model gains a field that is missing here. */
 type ShapeOf<Config> = { [Field in keyof Config]-?: z.ZodType<Config[Field]> };
@@ -139,13 +139,4 @@ export function parseDraft<Draft extends { name?: string }>(
   const draft = parseBody(schema, body);
   if ((draft.name ?? name) !== name) throw new RequestError(400, "name: the body and the path disagree");
   return { ...draft, name };
-}
-
-export function parseBody<Body>(schema: z.ZodType<Body>, body: unknown): Body {
-  const result = schema.safeParse(body);
-  if (!result.success) {
-    const problems = result.error.issues.map((issue) => `${z.core.toDotPath(issue.path) || "body"}: ${issue.message}`);
-    throw new RequestError(400, problems.join("; "));
-  }
-  return result.data;
 }

@@ -4,8 +4,8 @@ import { BrokerError, type Failure } from "../model/errors.ts";
 import { withDigests } from "../model/remote-secrets.ts";
 import type { StreamManager } from "../model/stream-manager.ts";
 import type { StreamService } from "../service/streams.ts";
-import { parseBody, parseConsumerDraft, parseDraft, parseStreamDraft } from "./drafts.ts";
-import { jsonReply, NO_CONTENT, RequestError, type Route, type RouteRequest } from "./route.ts";
+import { parseConsumerDraft, parseDraft, parseStreamDraft } from "./drafts.ts";
+import { parseBody, jsonReply, NO_CONTENT, RequestError, type Route, type RouteRequest } from "./route.ts";
 import { bindingBody, destinationKind, exchangeBody } from "./topology-bodies.ts";
 import { upkeepRoutes } from "./upkeep-api.ts";
 

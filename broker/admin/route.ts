@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { writeJson } from "../model/json.ts";
 
 export interface Reply {
@@ -73,4 +74,13 @@ function matchSegments(pattern: string[], segments: string[]): Record<string, st
     else if (expected !== segment) return undefined;
   }
   return parameters;
+}
+
+export function parseBody<Body>(schema: z.ZodType<Body>, body: unknown): Body {
+  const result = schema.safeParse(body);
+  if (!result.success) {
+    const problems = result.error.issues.map((issue) => `${z.core.toDotPath(issue.path) || "body"}: ${issue.message}`);
+    throw new RequestError(400, problems.join("; "));
+  }
+  return result.data;
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { UPKEEP_PATHS } from "../model/upkeep-contract.ts";
 import type { ClusterUpkeep, StreamService } from "../service/streams.ts";
-import { jsonReply, NO_CONTENT, RequestError, type Route, type RouteRequest } from "./route.ts";
+import { parseBody, jsonReply, NO_CONTENT, type Route, type RouteRequest } from "./route.ts";
 
 /** As long as the name of a Kubernetes node can be. */
 const place = z.string().min(1).max(253);
@@ -27,22 +27,15 @@ export function upkeepRoutes(streams: StreamService): Route[] {
     route("GET", UPKEEP_PATHS.health, (upkeep) => upkeep.health()),
     route("GET", UPKEEP_PATHS.loss, (upkeep) => upkeep.loss()),
     route("PUT", UPKEEP_PATHS.recovery, async (upkeep, _, request) =>
-      upkeep.acceptLoss((await bodyOf(request, recoverySchema)).id),
+      upkeep.acceptLoss(parseBody(recoverySchema, await request.json()).id),
     ),
     route("DELETE", UPKEEP_PATHS.broker, (upkeep, broker) => upkeep.remove(broker)),
     route("PUT", UPKEEP_PATHS.location, async (upkeep, broker, request) =>
-      upkeep.locate(broker, await bodyOf(request, locationSchema)),
+      upkeep.locate(broker, parseBody(locationSchema, await request.json())),
     ),
     route("PUT", UPKEEP_PATHS.stopPermit, (upkeep, broker) => upkeep.permitStop(broker)),
     route("DELETE", UPKEEP_PATHS.stopPermit, (upkeep, broker) => upkeep.endStopPermit(broker)),
     route("PUT", UPKEEP_PATHS.drain, (upkeep, broker) => upkeep.drain(broker)),
     route("DELETE", UPKEEP_PATHS.drain, (upkeep, broker) => upkeep.cancelDrain(broker)),
   ];
-}
-
-async function bodyOf<Body>(request: RouteRequest, schema: z.ZodType<Body>): Promise<Body> {
-  const parsed = schema.safeParse(await request.json());
-  if (parsed.success) return parsed.data;
-  const [{ path, message }] = parsed.error.issues;
-  throw new RequestError(400, `${path.join(".") || "the body"}: ${message}`);
 }

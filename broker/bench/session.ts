@@ -2,12 +2,11 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Client } from "../client/client.ts";
 import { ClientFailure, hasNoResponders, isForbidden } from "../client/failures.ts";
-import { codeOf } from "../model/errors.ts";
+import { codeOf, unless } from "../model/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Wire } from "./wire.ts";
 
 const POLL_MS = 5;
-const UNAVAILABLE = 10008;
 /** Connections that are being opened at one time. */
 const DIALS_AT_ONCE = 50;
 
@@ -32,7 +31,7 @@ class ApiRefusal extends ClientFailure {
 
 /** Whether a request is known to have had no effect. */
 export function isRefusal(error: unknown): boolean {
-  if (error instanceof ApiRefusal) return error.code !== UNAVAILABLE;
+  if (error instanceof ApiRefusal) return error.code !== codeOf("unavailable");
   return hasNoResponders(error) || isForbidden(error);
 }
 
@@ -147,11 +146,7 @@ export class Session {
   async clear(): Promise<void> {
     await this.conclude([...this.#wires], []);
     for (const name of this.#streams) {
-      try {
-        await this.#ask(`STREAM.DELETE.${name}`);
-      } catch (error) {
-        if (!(error instanceof ApiRefusal && error.code === codeOf("streamNotFound"))) throw error;
-      }
+      await unless("streamNotFound", this.#ask(`STREAM.DELETE.${name}`));
       this.#streams.delete(name);
     }
   }

@@ -1,6 +1,7 @@
 import type { StreamInfo } from "@nats-io/jetstream";
 import { InvalidArgumentError, type Command } from "commander";
 import type { Client } from "../client/client.ts";
+import { reports, type Failure } from "../model/errors.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import { CommandError } from "./command-error.ts";
@@ -14,9 +15,6 @@ import { REPLICAS, STORAGE } from "./stream-settings.ts";
 import { printLine, type JsonFlag } from "./terminal.ts";
 
 // What key-value buckets and object stores have in common: each is a stream with a prefix to its name.
-
-const STREAM_NOT_FOUND = 10059;
-const STREAM_NAME_IN_USE = 10058;
 
 export interface BucketKind {
   /** As in `millrace kv`. */
@@ -59,7 +57,7 @@ export function addBucketCommand(kind: BucketKind): Command {
           .api<StreamInfo>("STREAM.CREATE", [name], withSettings(own, kind.settings, flags))
           .catch(
             reword(
-              STREAM_NAME_IN_USE,
+              "streamNameInUse",
               `${bucket} exists with other settings; millrace stream edit ${name} changes them.`,
             ),
           );
@@ -73,7 +71,7 @@ export function findBucket(client: Client, kind: BucketKind, bucket: string): Pr
   const advice = `List them with millrace ${kind.command} ls, or make it with millrace ${kind.command} add.`;
   return client
     .stream(kind.streamPrefix + bucket)
-    .catch(reword(STREAM_NOT_FOUND, `There is no bucket ${bucket}. ${advice}`));
+    .catch(reword("streamNotFound", `There is no bucket ${bucket}. ${advice}`));
 }
 
 export async function showBucket(client: Client, kind: BucketKind, bucket: string, flags: JsonFlag): Promise<void> {
@@ -100,9 +98,9 @@ export async function removeBucket(client: Client, kind: BucketKind, bucket: str
 }
 
 /** For `catch`: puts one of JetStream's refusals in a bucket's terms. */
-export function reword(code: number, sentence: string): (error: unknown) => never {
+export function reword(failure: Failure, sentence: string): (error: unknown) => never {
   return (error) => {
-    throw (error as { code?: unknown }).code === code ? new CommandError(sentence) : error;
+    throw reports(error, failure) ? new CommandError(sentence) : error;
   };
 }
 

@@ -19,7 +19,6 @@ import { DURATION, readBy, SIZE } from "./settings.ts";
 import { JSON_FLAG, print, printable, printLine, remark, safeJsonLine, type JsonFlag } from "./terminal.ts";
 
 const MAX_HISTORY = 64;
-const WRONG_LAST_SEQUENCE = 10071;
 const TTL_HELP = "remove it after this long; the bucket needs --marker-ttl";
 
 /** The stream that ADR-8 of NATS specifies. */
@@ -186,7 +185,7 @@ function createValue(
   text: string | undefined,
   flags: Flags<{ ttl?: string }>,
 ): Promise<void> {
-  const taken = reword(WRONG_LAST_SEQUENCE, `${key} has a value already; millrace kv put replaces it.`);
+  const taken = reword("wrongLastSequence", `${key} has a value already; millrace kv put replaces it.`);
   return withBucket(bucket, flags, async (keys, client) =>
     printStored(key, await keys.create(key, await readBody(text, client.maxPayloadBytes), flags.ttl).catch(taken)),
   );
@@ -194,7 +193,7 @@ function createValue(
 
 function updateValue(bucket: string, key: string, text: string, revision: number, flags: Flags): Promise<void> {
   const changed = reword(
-    WRONG_LAST_SEQUENCE,
+    "wrongLastSequence",
     `${key} is not at revision ${revision}; millrace kv get shows where it is.`,
   );
   return withBucket(bucket, flags, async (keys) =>

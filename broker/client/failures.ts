@@ -1,22 +1,24 @@
 import { JetStreamApiError, JetStreamError } from "@nats-io/jetstream";
 import { errors } from "@nats-io/transport-node";
+import { codeOf } from "../model/errors.ts";
 
 /** Its message is a sentence for the user. */
 export class ClientFailure extends Error {}
 
 /** What to do about a refusal, by JetStream's code for it. */
 const REFUSAL_ADVICE: Readonly<Record<number, string>> = {
-  10005: "Ask for fewer replicas or less room, or see millrace cluster status.",
-  10008: "Try again, or see millrace cluster status.",
-  10014: "List the consumers with millrace consumer ls.",
-  10028: "Ask for less room, or use --storage file.",
-  10047: "Ask for less room, or remove a stream.",
-  10058: "Change the stream with millrace stream edit, or choose another name.",
-  10059: "List the streams with millrace stream ls.",
-  10065: "Find that stream with millrace stream ls --subject SUBJECT.",
-  10074: "Use --replicas 1, or a cluster.",
-  10130: "Remove the stream with millrace stream rm, or restore beside it with --name and --subjects.",
-  10148: "Change it with millrace consumer edit, or choose another name.",
+  [codeOf("noPlacement")]: "Ask for fewer replicas or less room, or see millrace cluster status.",
+  [codeOf("unavailable")]: "Try again, or see millrace cluster status.",
+  [codeOf("consumerNotFound")]: "List the consumers with millrace consumer ls.",
+  [codeOf("insufficientMemory")]: "Ask for less room, or use --storage file.",
+  [codeOf("insufficientStorage")]: "Ask for less room, or remove a stream.",
+  [codeOf("streamNameInUse")]: "Change the stream with millrace stream edit, or choose another name.",
+  [codeOf("streamNotFound")]: "List the streams with millrace stream ls.",
+  [codeOf("subjectsOverlap")]: "Find that stream with millrace stream ls --subject SUBJECT.",
+  [codeOf("replicasNeedCluster")]: "Use --replicas 1, or a cluster.",
+  [codeOf("restoreNameInUse")]:
+    "Remove the stream with millrace stream rm, or restore beside it with --name and --subjects.",
+  [codeOf("consumerExists")]: "Change it with millrace consumer edit, or choose another name.",
 };
 
 /** By message, since the client library does not keep the codes. */

@@ -1,9 +1,8 @@
-import { JetStreamApiError } from "@nats-io/jetstream";
 import { CONSUMER_CONFIG, wireOfConsumer } from "../model/api/consumer-config-json.ts";
 import { readReportedConsumer, readReportedStream, type Reported } from "../model/api/reported-config.ts";
 import { STREAM_CONFIG } from "../model/api/stream-config-json.ts";
 import type { ConsumerConfig, ConsumerDraft } from "../model/consumer-config.ts";
-import { BrokerError, type Failure } from "../model/errors.ts";
+import { unless } from "../model/errors.ts";
 import { listConsumers, listStreamNames, SilentConsumer } from "../model/origin-reports.ts";
 import type { StreamConfig, StreamDraft } from "../model/stream-config.ts";
 import type { AssetManager, SeenStream } from "../model/stream-manager.ts";
@@ -89,13 +88,4 @@ function streamOf({ config, state }: StreamReply): FoundStream {
 
 function consumerOf({ name, config }: ConsumerReply): FoundConsumer {
   return readReportedConsumer(config, name);
-}
-
-async function unless<Reply>(failure: Failure, reply: Promise<Reply>): Promise<Reply | undefined> {
-  try {
-    return await reply;
-  } catch (error) {
-    if (error instanceof JetStreamApiError && error.code === new BrokerError(failure).code) return undefined;
-    throw error;
-  }
 }

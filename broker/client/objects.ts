@@ -1,7 +1,7 @@
-import { JetStreamApiError } from "@nats-io/jetstream";
 import { nuid as nuids, type MsgHdrsImpl } from "@nats-io/transport-node";
 import { createHash } from "node:crypto";
 import { Objm, type ObjectInfo } from "@nats-io/obj";
+import { reports, type Failure } from "../model/errors.ts";
 import { readOnce } from "./bucket-reads.ts";
 import { encodeHeaders, type Client } from "./client.ts";
 import { ClientFailure } from "./failures.ts";
@@ -11,7 +11,7 @@ const CHUNK_BYTES = 128 * 1024;
 const CHUNKS_AT_ONCE = 16;
 const MIN_FETCH_MS = 5000;
 /** JetStream's codes for a message that does not fit the account, the broker or the stream. */
-const NO_ROOM: readonly number[] = [10002, 10023, 10054, 10077];
+const NO_ROOM: readonly Failure[] = ["accountFull", "insufficientResources", "messageTooLarge", "storeRefused"];
 
 /** What a bucket has on an object, as JSON. */
 export type ObjectRecord = Omit<ObjectInfo, "headers"> & { headers?: Record<string, string[]> };
@@ -108,7 +108,7 @@ export async function writeObject(
     if (old) await tidy(old.nuid);
     return info;
   } catch (error) {
-    if (!mayBeLive || (error instanceof JetStreamApiError && NO_ROOM.includes(error.code))) await tidy(nuid);
+    if (!mayBeLive || NO_ROOM.some((failure) => reports(error, failure))) await tidy(nuid);
     throw error;
   }
 }

@@ -220,6 +220,22 @@ export function codeOf(failure: Failure): number {
   return FAILURES[failure][1];
 }
 
+/** Undefined in place of one expected refusal: this broker's own, or another server's by its JetStream code. */
+export async function unless<Result>(failure: Failure, answer: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (reports(error, failure)) return undefined;
+    throw error;
+  }
+}
+
+/** Several failures share a code, so a `BrokerError` is told by its name. */
+export function reports(error: unknown, failure: Failure): boolean {
+  if (error instanceof BrokerError) return error.failure === failure;
+  return error instanceof Error && "code" in error && error.code === codeOf(failure);
+}
+
 export function refuseIf(wrong: boolean, failure: Failure, detail?: string | number): void {
   if (wrong) throw new BrokerError(failure, detail);
 }

@@ -1,4 +1,4 @@
-import { isFailure, type Failure } from "../model/errors.ts";
+import { unless } from "../model/errors.ts";
 import type { StreamManager, TopologyManager } from "../model/stream-manager.ts";
 import type { AccountStreams } from "./streams.ts";
 
@@ -18,13 +18,4 @@ export function managerOf(streams: Omit<AccountStreams, "manager">, topology: To
       await streams.call(stream, "deleteConsumer", { consumer });
     },
   };
-}
-
-export async function unless<Result>(failure: Failure, answer: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await answer;
-  } catch (error) {
-    if (isFailure(error, failure)) return undefined;
-    throw error;
-  }
 }

@@ -2,8 +2,8 @@ import { textOfBytes } from "../../model/bytes.ts";
 import { MAX_SHOWN_BYTES, MESSAGES_PER_PAGE } from "../../model/dashboard-contract.ts";
 import type { MessagePage, PagePosition, ShownMessage } from "../../model/dashboard-contract.ts";
 import { deathOf } from "../../model/dead-letter.ts";
+import { unless } from "../../model/errors.ts";
 import type { MessageCopy, MessageQuery } from "../../model/requests.ts";
-import { unless } from "../../service/manager.ts";
 import type { AccountStreams } from "../../service/streams.ts";
 import { Headers } from "../../stream/headers.ts";
 

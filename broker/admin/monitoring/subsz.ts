@@ -1,4 +1,4 @@
-import { filterContains, hasWildcard, isValidFilter } from "../../model/subjects.ts";
+import { filterContains, isPublishable } from "../../model/subjects.ts";
 import { RequestError } from "../route.ts";
 import { subscriptionFields } from "./fields.ts";
 import { flagOf, pageOf } from "./query.ts";
@@ -7,7 +7,7 @@ import type { BrokerView } from "./view.ts";
 export function subsz(view: BrokerView, query: URLSearchParams): object {
   const account = query.get("acc");
   const subject = query.get("test");
-  if (subject && (!isValidFilter(subject) || hasWildcard(subject))) {
+  if (subject && !isPublishable(subject)) {
     throw new RequestError(400, "test must be a subject that can be published to");
   }
   const clients = view.clients().filter((client) => !account || client.account === account);

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { errors } from "@nats-io/transport-node";
+import { unless } from "../../model/errors.ts";
 import {
   floorOf,
   listLastingConsumers,
@@ -11,8 +12,6 @@ import type { Client } from "../client.ts";
 import { ClientFailure, explainFailure, hasNoResponders } from "../failures.ts";
 import type { WireStream } from "./configs.ts";
 
-const STREAM_NOT_FOUND = 10059;
-const NO_MESSAGE_FOUND = 10037;
 const UNAVAILABLE = 503;
 /** Temporarily unavailable, not the leader, stream offline, and consumer offline. */
 const LEADERLESS = [10008, 10009, 10118, 10119];
@@ -78,7 +77,7 @@ export class Side {
   }
 
   find(stream: string): Promise<WireInfo | undefined> {
-    return unless(STREAM_NOT_FOUND, this.describe(stream));
+    return unless("streamNotFound", this.describe(stream));
   }
 
   async put(action: "CREATE" | "UPDATE", config: WireStream): Promise<void> {
@@ -92,7 +91,7 @@ export class Side {
 
   async hasMessageAfter(stream: string, sequence: number): Promise<boolean> {
     const query = { seq: sequence + 1, next_by_subj: ">" };
-    return (await unless(NO_MESSAGE_FOUND, this.#ask(`STREAM.MSG.GET.${stream}`, query))) !== undefined;
+    return (await unless("messageNotFound", this.#ask(`STREAM.MSG.GET.${stream}`, query))) !== undefined;
   }
 
   async consumers(stream: string): Promise<Map<string, ConsumerStand>> {
@@ -153,13 +152,4 @@ export class Side {
 
 function standOf(consumer: ReportedConsumer): ConsumerStand {
   return { floor: floorOf(consumer), unacked: consumer.num_ack_pending, used: consumer.delivered.consumer_seq > 0 };
-}
-
-async function unless<Reply>(code: number, reply: Promise<Reply>): Promise<Reply | undefined> {
-  try {
-    return await reply;
-  } catch (error) {
-    if (error instanceof Refusal && error.code === code) return undefined;
-    throw error;
-  }
 }

@@ -2,7 +2,7 @@ import type { ClusterParts } from "../../cluster/parts.ts";
 import type { Clock, Random } from "../../host/host.ts";
 import { Pauses } from "../../host/waiting.ts";
 import { Slice } from "../../model/bytes.ts";
-import { codeOf } from "../../model/errors.ts";
+import { reports } from "../../model/errors.ts";
 import { parseJson } from "../../model/json.ts";
 import { bodyTextOf, type Message } from "../../model/message.ts";
 import type { ReportedStream } from "../../model/origin-reports.ts";
@@ -137,7 +137,7 @@ export class OriginApi {
       checkCopyable(record, sequence);
       return record;
     } catch (error) {
-      if (error instanceof OriginRefusal && error.code === codeOf("messageNotFound")) return undefined;
+      if (reports(error, "messageNotFound")) return undefined;
       throw error;
     }
   }
