@@ -25,18 +25,19 @@ const PURE = ["consumer", "catalog", "raft", "stream"];
 /** What stands beside the tiers, and all that it may import. */
 const BESIDE = {
   client: ["model"],
-  backup: ["model"],
+  "http-client": ["model"],
+  backup: ["model", "http-client"],
   apply: ["model"],
   dashboard: ["model"],
   bench: ["model", "client"],
   crds: ["model", "apply"],
-  operator: ["model", "apply", "crds"],
+  operator: ["model", "http-client", "apply", "crds"],
 };
 
 /** What the tiers may import from beside them. A broker stands without manifests and without the commands' tools. */
 const BORROWED = {
   embedded: ["apply", "crds"],
-  cli: ["client", "backup", "apply", "bench", "crds"],
+  cli: ["client", "http-client", "backup", "apply", "bench", "crds"],
   server: ["client"],
 };
 

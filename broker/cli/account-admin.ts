@@ -4,6 +4,7 @@ import type { Client } from "../client/client.ts";
 import { explainFailure } from "../client/failures.ts";
 import { AdminManager } from "../model/admin-manager.ts";
 import { BrokerError } from "../model/errors.ts";
+import { adminAccess } from "./admin-access.ts";
 import type { AdminFlags } from "./admin-options.ts";
 import { CommandError } from "./command-error.ts";
 
@@ -20,11 +21,12 @@ export class AccountAdmin extends AdminManager {
     this.account = account;
   }
 
-  static async open(client: Client, { admin, adminToken }: AdminFlags): Promise<AccountAdmin> {
+  static async open(client: Client, flags: AdminFlags): Promise<AccountAdmin> {
     if (!client.server.isMillrace) throw new CommandError(`${client.address} is no Millrace broker, so it has none.`);
-    if (!adminToken)
+    const access = await adminAccess(flags);
+    if (!access)
       throw new CommandError("They need the admin API; give --admin-token or MILLRACE_ADMIN_TOKEN, and --admin.");
-    const opened = new AccountAdmin(new Brokers(admin, adminToken), await accountOf(client));
+    const opened = new AccountAdmin(new Brokers(access), await accountOf(client));
     // The two addresses are given apart, and the default of one may lead to another cluster.
     const { brokers } = await opened.cluster();
     if (brokers.some(({ name }) => name === client.server.name)) return opened;

@@ -1,16 +1,17 @@
 import { InvalidArgumentError, Option } from "commander";
 
-const DEFAULT_ADMIN = "http://127.0.0.1:8222";
+export const DEFAULT_ADMIN: readonly URL[] = [new URL("http://127.0.0.1:8222")];
 
 export interface AdminFlags {
-  admin: URL[];
+  admin: readonly URL[];
   adminToken?: string;
+  tlsca?: string;
 }
 
 export function adminOption(): Option {
   return new Option("--admin <urls>", "the brokers' monitoring ports, separated by commas")
     .argParser((urls) => urls.split(",").map(serverUrl))
-    .default([new URL(DEFAULT_ADMIN)], DEFAULT_ADMIN);
+    .default(DEFAULT_ADMIN, DEFAULT_ADMIN[0].origin);
 }
 
 export function adminTokenOption(): Option {

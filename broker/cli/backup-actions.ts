@@ -9,6 +9,8 @@ import { abandonRestore, restoreBackup, type RestoreOptions } from "../backup/re
 import type { Store } from "../backup/store.ts";
 import type { Surroundings } from "../backup/surroundings.ts";
 import type { BackupReport } from "../model/backup-contract.ts";
+import { accessByFlags } from "./admin-access.ts";
+import type { AdminFlags } from "./admin-options.ts";
 import { CommandError } from "./command-error.ts";
 import { formatBytes, formatCount } from "../model/format.ts";
 import { formatAmount } from "./format.ts";
@@ -22,8 +24,7 @@ interface PlaceFlags {
   retries: number;
 }
 
-export interface BrokerFlags {
-  admin: URL[];
+export interface BrokerFlags extends AdminFlags {
   adminToken: string;
   retries: number;
 }
@@ -73,8 +74,9 @@ export async function restore(place: string, flags: RestoreFlags): Promise<void>
   await print(`Restored backup ${report.name}: ${formatAmount(report.streams, "stream")}. ${next}\n`);
 }
 
-export async function abandon({ admin, adminToken, retries }: BrokerFlags): Promise<void> {
-  const found = await abandonRestore(new Brokers(admin, adminToken), retrying(retries, note)).catch((error: Error) => {
+export async function abandon(flags: BrokerFlags): Promise<void> {
+  const brokers = new Brokers(accessByFlags(flags, flags.adminToken));
+  const found = await abandonRestore(brokers, retrying(flags.retries, note)).catch((error: Error) => {
     throw forUser(error);
   });
   await print(found ? "Gave up the restore.\n" : "No restore is unfinished.\n");
@@ -118,7 +120,7 @@ async function reporting<Report extends BackupReport>(
   };
   let report: Report;
   try {
-    const [brokers, store] = [new Brokers(flags.admin, flags.adminToken), await openStore(place, flags)];
+    const [brokers, store] = [new Brokers(accessByFlags(flags, flags.adminToken)), await openStore(place, flags)];
     report = await run({ brokers, store, retry: retrying(flags.retries, note), note });
   } catch (error) {
     const message = (error as Error).message.slice(0, MAX_REPORTED_CHARACTERS);

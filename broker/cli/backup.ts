@@ -63,5 +63,8 @@ function transferCommand(name: string): Command {
 }
 
 function withBrokers(command: Command): Command {
-  return command.addOption(adminOption()).addOption(adminTokenOption().makeOptionMandatory());
+  return command
+    .addOption(adminOption())
+    .addOption(adminTokenOption().makeOptionMandatory())
+    .option("--tlsca <file>", "authorities that sign their certificates");
 }

@@ -1,9 +1,9 @@
 import { Command } from "commander";
-import type { AdminAccess } from "../client/admin.ts";
+import type { AdminAccess } from "../http-client/admin.ts";
 import { ADMIN_PATHS } from "../model/admin-contract.ts";
 import type { ClusterStatus } from "../model/info.ts";
 import { UPKEEP_PATHS, type ClusterHealth, type LossReport } from "../model/upkeep-contract.ts";
-import { adminOption, adminTokenOption, type AdminFlags } from "./admin-options.ts";
+import { adminOption, adminTokenOption, DEFAULT_ADMIN, type AdminFlags } from "./admin-options.ts";
 import { clientCommand, withClient, type ConnectionFlags } from "./client-options.ts";
 import {
   ADMIN_COLUMNS,
@@ -31,8 +31,10 @@ export function clusterCommand(): Command {
 }
 
 async function showStatus(flags: StatusFlags, command: Command): Promise<void> {
-  const ways = await waysToAdmin(flags, (flag) => command.getOptionValueSource(flag) !== "default");
-  if (ways.length > 0) return printReport(await askAdmin(ways, flags), flags);
+  // The local admin port may belong to another cluster than the server that is named.
+  const onlyServerIsNamed = flags.admin === DEFAULT_ADMIN && command.getOptionValueSource("server") !== "default";
+  const access = onlyServerIsNamed ? undefined : await (await import("./admin-access.ts")).adminAccess(flags);
+  if (access) return printReport(await adminReport(access, flags), flags);
   await withClient(flags, async (client) => {
     const server = client.connection.info!;
     const overview = await client.overview();
@@ -44,33 +46,25 @@ async function showStatus(flags: StatusFlags, command: Command): Promise<void> {
   remark(`That is what this account's streams show. With --admin and MILLRACE_ADMIN_TOKEN it also shows ${more}.`);
 }
 
-/** None where only a client's view is to be had. */
-async function waysToAdmin(
-  { admin, adminToken: token }: StatusFlags,
-  isGiven: (flag: string) => boolean,
-): Promise<AdminAccess[]> {
-  if (isGiven("admin") && !token) throw new CommandError("--admin needs --admin-token or MILLRACE_ADMIN_TOKEN.");
-  // The local admin port may belong to another cluster than the server that is named.
-  if (!isGiven("admin") && isGiven("server")) return [];
-  if (token) return admin.map((url) => ({ url, token }));
-  const own = await (await import("../client/admin.ts")).accessInPod();
-  return own ? [own] : [];
-}
-
-async function askAdmin(ways: readonly AdminAccess[], flags: StatusFlags): Promise<ClusterReport> {
-  const { readAdmin } = await import("../client/admin.ts");
+/** Works on brokers that are not ready too. */
+async function adminReport(access: AdminAccess, flags: StatusFlags): Promise<ClusterReport> {
+  const { AdminRefusal, askAdmin, causeOf } = await import("../http-client/admin.ts");
   const timeoutMs = Math.ceil(flagMs("--timeout", flags.timeout));
-  const answers = ways.map(async (way) => ({
-    way,
-    status: await readAdmin<ClusterStatus>(way, ADMIN_PATHS.cluster, timeoutMs),
+  const read = <Reply>(origin: string, path: string): Promise<Reply> =>
+    askAdmin<Reply>({ origin, path, timeoutMs }, access).catch((error: unknown) => {
+      throw new Error(`${origin} ${error instanceof AdminRefusal ? "refused" : "did not answer"}: ${causeOf(error)}`);
+    });
+  const answers = access.urls.map(async ({ origin }) => ({
+    origin,
+    status: await read<ClusterStatus>(origin, ADMIN_PATHS.cluster),
   }));
-  const { way, status } = await Promise.any(answers).catch(({ errors }: { errors: Error[] }) => {
-    throw new CommandError(`${errors.map(({ message }) => message).join("; ")}. Check --admin and the token.`);
+  const { origin, status } = await Promise.any(answers).catch(({ errors }: { errors: Error[] }) => {
+    throw new CommandError(`${errors.map(({ message }) => message).join("; ")}. Check --admin, --tlsca and the token.`);
   });
   const [health, loss] = await Promise.all([
-    readAdmin<ClusterHealth>(way, UPKEEP_PATHS.health, timeoutMs).catch(({ message }: Error) => message),
+    read<ClusterHealth>(origin, UPKEEP_PATHS.health).catch(({ message }: Error) => message),
     // A broker that cannot tell is in trouble that the other two answers show.
-    readAdmin<LossReport>(way, UPKEEP_PATHS.loss, timeoutMs).catch(() => ({})),
+    read<LossReport>(origin, UPKEEP_PATHS.loss).catch(() => ({})),
   ]);
   return reportFromAdmin(status, health, loss);
 }

@@ -41,7 +41,7 @@ export function identityCheck(hosts: readonly string[]): typeof checkServerIdent
   };
 }
 
-function readPem(flag: string, path: string | undefined, label: string): string | undefined {
+export function readPem(flag: string, path: string | undefined, label: string): string | undefined {
   if (!path) return undefined;
   if (path.includes("-----BEGIN")) throw new ClientFailure(`${flag} must be the path of a file, not its contents.`);
   let text: string;

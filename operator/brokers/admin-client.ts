@@ -1,12 +1,9 @@
-import { request, type Agent } from "node:http";
-import { text as readText } from "node:stream/consumers";
+import type { Agent } from "node:http";
+import { AdminRefusal, askAdmin, causeOf } from "../../broker/http-client/admin.ts";
 import { formatAddress, type Address } from "../../broker/model/address.ts";
-import { adminPath, READINESS_PATH, type AdminErrorBody } from "../../broker/model/admin-contract.ts";
+import { adminPath, READINESS_PATH } from "../../broker/model/admin-contract.ts";
 import { AdminManager } from "../../broker/model/admin-manager.ts";
 import { DEFAULT_ACCOUNT } from "../../broker/model/account.ts";
-import { BrokerError } from "../../broker/model/errors.ts";
-import { parseJson, writeJson } from "../../broker/model/json.ts";
-import { responseTo } from "../http.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 const READINESS_TIMEOUT_MS = 2000;
@@ -38,30 +35,16 @@ export class AdminClient extends AdminManager {
   }
 
   async call<Reply>(method: string, pattern: string, names: object = {}, body?: object): Promise<Reply> {
-    const { status, text } = await this.#send(method, adminPath(pattern, { account: this.#account, ...names }), body);
-    const reply = text === "" ? undefined : parseJson(text);
-    if (status < 400) return reply as Reply;
-    const { message, refusal } = reply as AdminErrorBody;
-    if (refusal) throw new BrokerError(refusal.failure, refusal.detail);
-    throw new AdminError(`A broker answered ${status}: ${message}`);
-  }
-
-  async #send(method: string, path: string, body: object | undefined): Promise<{ status: number; text: string }> {
-    const { token, agent } = this.#access;
-    const payload = body ? writeJson(body) : "";
-    const headers = {
-      authorization: `Bearer ${token}`,
-      "content-type": "application/json",
-      "content-length": Buffer.byteLength(payload),
-    };
+    const path = adminPath(pattern, { account: this.#account, ...names });
     const failures: string[] = [];
     for (const broker of this.#brokers) {
+      const origin = `${this.#access.agent.protocol}//${formatAddress(broker)}`;
       try {
-        const sending = request({ ...broker, protocol: agent.protocol, agent, method, path, headers });
-        const response = await responseTo(sending, payload, REQUEST_TIMEOUT_MS);
-        return { status: response.statusCode ?? 0, text: await readText(response) };
+        return await askAdmin({ origin, method, path, body, timeoutMs: REQUEST_TIMEOUT_MS }, this.#access);
       } catch (error) {
-        failures.push(`${formatAddress(broker)} (${(error as Error).message})`);
+        if (error instanceof AdminRefusal)
+          throw error.refusal ?? new AdminError(`A broker answered ${error.status}: ${error.message}`);
+        failures.push(`${formatAddress(broker)} (${causeOf(error)})`);
       }
     }
     throw new AdminError(`No broker answered: ${failures.join(", ")}`);
@@ -69,12 +52,13 @@ export class AdminClient extends AdminManager {
 }
 
 /** What a broker gives as its reason for not being ready, if it listens yet and has one. */
-export async function askWhyNotReady(broker: Address): Promise<string | undefined> {
-  try {
-    const signal = AbortSignal.timeout(READINESS_TIMEOUT_MS);
-    const response = await fetch(`http://${formatAddress(broker)}${READINESS_PATH}`, { signal });
-    return ((await response.json()) as { error?: string }).error;
-  } catch {
-    return undefined;
-  }
+export function askWhyNotReady(broker: Address): Promise<string | undefined> {
+  return askAdmin({
+    origin: `http://${formatAddress(broker)}`,
+    path: READINESS_PATH,
+    timeoutMs: READINESS_TIMEOUT_MS,
+  }).then(
+    () => undefined,
+    (error: unknown) => (error instanceof AdminRefusal ? error.message : undefined),
+  );
 }

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { Agent, request, type RequestOptions } from "node:https";
 import { createInterface } from "node:readline";
 import { json, text } from "node:stream/consumers";
-import { responseTo } from "../http.ts";
+import { responseTo } from "../../broker/http-client/response.ts";
 import type { ObjectType } from "./object-types.ts";
 
 export class KubeError extends Error {

@@ -14,7 +14,7 @@ import { scratchDirectory } from "../../support/scratch.ts";
 
 async function site(store: DirectoryStore) {
   const broker = await startTestBroker({ amqp: {} });
-  const brokers = new Brokers([new URL(broker.adminUrl)], ADMIN_TOKEN);
+  const brokers = new Brokers({ urls: [new URL(broker.adminUrl)], token: ADMIN_TOKEN });
   return {
     around: { brokers, store, retry: retrying(5, () => {}), note: () => {} },
     channel: await channelAt(broker.amqpUrl),

@@ -20,10 +20,7 @@ const fixture = new Fixture();
 const KEEP = { keep: 7, succeeds: [] };
 
 function brokersOf(running: TestBroker[] = fixture.cluster.brokers): Brokers {
-  return new Brokers(
-    running.map(({ adminUrl }) => new URL(adminUrl)),
-    ADMIN_TOKEN,
-  );
+  return new Brokers({ urls: running.map(({ adminUrl }) => new URL(adminUrl)), token: ADMIN_TOKEN });
 }
 
 async function surroundings(files = {}): Promise<Surroundings> {

@@ -50,7 +50,7 @@ test("the commands connect over TLS, or say what is missing", async () => {
   const run = (args: string, env = {}) =>
     launch([program.millrace, ...args.split(" ")], { cwd, env: { NATS_URL, ...env } }).ended;
   const refusal = (advice: string) => ({ code: 1, stderr: expect.stringContaining(advice) });
-  const backup = `backup create saved --admin https://${formatAddress(server.broker.adminAddress!)}`;
+  const admin = `--admin https://${formatAddress(server.broker.adminAddress!)} --admin-token ${ADMIN_TOKEN}`;
 
   expect(
     await Promise.all([
@@ -58,7 +58,11 @@ test("the commands connect over TLS, or say what is missing", async () => {
       run("pub a b"),
       run("pub a b --tlsca ca --timeout 1s"),
       run("pub a b --tlsca ca --tlsfirst"),
-      run(backup, { NODE_EXTRA_CA_CERTS: "ca", MILLRACE_ADMIN_TOKEN: ADMIN_TOKEN }),
+      run(`backup create saved ${admin}`, { NODE_EXTRA_CA_CERTS: "ca" }),
+      run(`backup create other ${admin} --tlsca ca`),
+      run(`backup create other ${admin} --tlsca missing`),
+      run(`cluster status ${admin}`, { NATS_CA: "ca" }),
+      run(`cluster status ${admin}`),
     ]),
   ).toMatchObject([
     { code: 0 },
@@ -66,5 +70,9 @@ test("the commands connect over TLS, or say what is missing", async () => {
     refusal("--tlscert"),
     refusal("leave out --tlsfirst"),
     { code: 0 },
+    { code: 0 },
+    refusal("millrace: --tlsca: cannot read missing"),
+    { code: 0, stdout: expect.stringContaining("is healthy") },
+    refusal("--tlsca"),
   ]);
 });

@@ -5,7 +5,7 @@ import { OPTION_FLAGS } from "../../../broker/config/flags.ts";
 import { loadConfig } from "../../../broker/config/load-config.ts";
 import type { ClusterSettings } from "../../../crds/broker-cluster.ts";
 import { advanceKeyring, makeKeyring } from "../../../operator/keys/keyrings.ts";
-import { accessInPod, POD_CONFIG_FILE } from "../../../broker/client/admin.ts";
+import { accessInPod, POD_CONFIG_FILE } from "../../../broker/cli/admin-access.ts";
 import { buildConfigFiles, CONFIG_FILES, CONFIG_PATH } from "../../../operator/objects/broker-config.ts";
 import { PORTS } from "../../../operator/objects/names.ts";
 import { buildConfigMap } from "../../../operator/objects/config-map.ts";
@@ -51,7 +51,10 @@ test("the command line in a pod finds the admin API from the broker's files", as
   for (const name of [CONFIG_FILES.options, CONFIG_FILES.ca]) await writeFile(join(directory, name), files[name]!);
   const access = await accessInPod(join(directory, CONFIG_FILES.options));
   expect(access).toMatchObject({ token: keyring.current.adminToken, ca: files[CONFIG_FILES.ca] });
-  expect([POD_CONFIG_FILE, access?.url.port]).toEqual([join(CONFIG_PATH, CONFIG_FILES.options), String(PORTS.admin)]);
+  expect([POD_CONFIG_FILE, access?.urls[0].port]).toEqual([
+    join(CONFIG_PATH, CONFIG_FILES.options),
+    String(PORTS.admin),
+  ]);
 });
 
 test("brokers may found a cluster only until its id is on record, and never get the CA's key", () => {
