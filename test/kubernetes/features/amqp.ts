@@ -29,5 +29,8 @@ export function testAmqp(namespace: Namespace): void {
     await namespace.applyReady(resource("Queue", "orders", { ...spec, bindings }));
     for (const key of ["order.placed", "refund.asked", "own"]) await publish(channel, "shop", key, [key]);
     expect(await drain(channel, "orders")).toEqual(["refund.asked", "own"]);
+
+    const exported = await namespace.kubectl("exec", "millrace-default-0", "--", "millrace", "export");
+    expect(exported).toMatch(/kind: Exchange[^]*routingKey: refund\.\*/);
   });
 }
