@@ -75,7 +75,8 @@ async function filesAt(path: string): Promise<string[]> {
 export async function readText(file: string): Promise<string> {
   const bytes = await orUnreadable(file, file === STANDARD_INPUT ? buffer(process.stdin) : readFile(file));
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    // The YAML library takes a lone CR for text, so that a first comment would swallow the file.
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {
     throw new ManifestError(`${titleOfPath(file)}: the file is not UTF-8 text; save it as UTF-8`);
   }

@@ -32,8 +32,19 @@ const schemas = new WeakMap<Kind, typeof envelope>();
 export function checkResource<Spec>(kind: Kind<Spec>, resource: object): Checked<Spec> {
   const schema = schemas.get(kind) ?? (envelope.extend({ spec: kind.spec }) as unknown as typeof envelope);
   schemas.set(kind, schema);
-  const result = schema.safeParse({ spec: {}, ...resource }, { reportInput: true });
-  if (!result.success) return { ok: false, problems: result.error.issues.flatMap(problemsOf) };
+  // Only an error map is told which schema refused an object.
+  const knownFields = new Map<unknown, string[]>();
+  const error: z.core.$ZodErrorMap = ({ input, inst }) => {
+    if (inst instanceof z.ZodObject) knownFields.set(input, Object.keys(inst.shape));
+    return undefined;
+  };
+  const result = schema.safeParse({ spec: {}, ...resource }, { reportInput: true, error });
+  if (!result.success) {
+    const problems = result.error.issues.flatMap((issue) =>
+      issue.code === "unrecognized_keys" ? unknownFields(issue, knownFields.get(issue.input)) : problemsOf(issue),
+    );
+    return { ok: false, problems };
+  }
 
   const { name } = result.data.metadata;
   const spec = result.data.spec as Spec;
@@ -53,13 +64,21 @@ export function describeProblem({ path, message }: Problem): string {
 }
 
 export function problemsOf(issue: z.core.$ZodIssue): Problem[] {
-  if (issue.code === "unrecognized_keys") {
-    return issue.keys.map((key) => ({ path: [...issue.path, key], message: "is not a known field" }));
-  }
+  if (issue.code === "unrecognized_keys") return unknownFields(issue);
   if (issue.code === "custom") return [issue];
   if (issue.input === undefined) return [{ path: issue.path, message: "is required" }];
   const found = typeof issue.input === "object" ? "" : ` (found ${JSON.stringify(issue.input)})`;
   return [{ path: issue.path, message: expectationOf(issue) + found }];
+}
+
+/** JetStream's API writes `max_age` and the commands `max-age`, where a resource has `maxAge`. */
+function unknownFields({ path, keys }: z.core.$ZodIssueUnrecognizedKeys, known: readonly string[] = []): Problem[] {
+  const lettersOf = (name: string): string => name.toLowerCase().replace(/[-_]/g, "");
+  const byLetters = new Map(known.map((field) => [lettersOf(field), field]));
+  return keys.map((key) => {
+    const meant = byLetters.get(lettersOf(key));
+    return { path: [...path, key], message: `is not a known field${meant ? `; write ${meant}` : ""}` };
+  });
 }
 
 const TYPE_WORDS: Readonly<Record<string, string>> = {

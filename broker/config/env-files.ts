@@ -32,7 +32,7 @@ export async function withEnvFiles(environment: Environment, paths: readonly str
 
 /** dotenvx passes over a line that it cannot read, which may be the one that sets the password. So none is quoted here. */
 function assignmentsIn(path: string): [name: string, place: string][] {
-  const text = readSourceFile(path, "--env_file").replace(/\r\n?/g, "\n");
+  const text = readSourceFile(path, "--env_file");
   const assignments: [string, string][] = [];
   for (let at = 0, line = 1; at < text.length;) {
     STATEMENT.lastIndex = at;

@@ -14,7 +14,7 @@ export function refuseDepth(place: string): never {
   throw new ConfigError(`${place}: the config nests deeper than ${MAX_CONFIG_DEPTH} levels.`);
 }
 
-/** `namedBy` is the flag or the line that asked for the file. */
+/** `namedBy` is the flag or the line that asked for the file. Every line break comes back as LF. */
 export function readSourceFile(path: string, namedBy: string, ifBinary: string = "save it as UTF-8"): string {
   let bytes: Buffer;
   try {
@@ -24,7 +24,7 @@ export function readSourceFile(path: string, namedBy: string, ifBinary: string =
   }
   if (bytes.length > MAX_CONFIG_BYTES) refuseSize(path);
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {
     throw new ConfigError(`${path} is not UTF-8 text; ${ifBinary}.`);
   }

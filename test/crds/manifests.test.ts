@@ -94,6 +94,7 @@ test.each([
 describe("a file reads the same", () => {
   test.each<[string, (text: string) => string]>([
     ["with CRLF", (text) => text.replaceAll("\n", "\r\n")],
+    ["with CR alone, after a comment", (text) => `# note\n${text}`.replaceAll("\n", "\r")],
     ["with a byte order mark", (text) => `\uFEFF${text}`],
     ["with empty documents", (text) => `---\n# nothing\n---\n${text}---\n---\n`],
     ["with tabs after the colons", (text) => text.replaceAll(": ", ":\t")],
@@ -187,9 +188,21 @@ describe("a wrong manifest is refused", () => {
     const text = [manifest("Stream", { subjects: ["a", "b c"], maxage: "1h" }), manifest("Consumer", {})].join("---\n");
     expect((await complaint(text)).split("\n")).toEqual([
       expect.stringMatching(/^m.yaml:8: spec.subjects\[1\]: must be a subject.*\(found "b c"\)$/),
-      "m.yaml:9: spec.maxage: is not a known field",
+      "m.yaml:9: spec.maxage: is not a known field; write maxAge",
       "m.yaml:15: spec.streamName: is required",
     ]);
+  });
+
+  test("with the spelling of a field that was written as the API or the commands have it", async () => {
+    const text = manifest("Stream", { max_bytes: 1, "max-age": "1h", colour: "red", placement: { Tags: ["a"] } });
+    expect((await complaint(text)).match(/spec\b.*/g)?.sort()).toEqual(
+      [
+        "spec.colour: is not a known field",
+        'spec["max-age"]: is not a known field; write maxAge',
+        "spec.max_bytes: is not a known field; write maxBytes",
+        "spec.placement.Tags: is not a known field; write tags",
+      ].sort(),
+    );
   });
 
   test.each([

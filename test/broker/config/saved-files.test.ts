@@ -15,6 +15,7 @@ describe.each(Object.entries(FORMATS))("%s", (name, write) => {
 
   test.each<[string, string]>([
     ["CRLF", write("4333", "1Gi").replaceAll("\n", "\r\n")],
+    ["CR alone, after a comment", `# top\n${write("4333", "1Gi")}`.replaceAll("\n", "\r")],
     ["a byte order mark", `\uFEFF${write("4333", "1Gi")}`],
     ["comments", `# top\n${write("4333 # here", "1Gi # and here")}  # end`],
     ["no final line break", write("4333", "1Gi").trimEnd()],
