@@ -19,7 +19,7 @@ test("every class, function and method that the architecture links to is declare
 test("the layout names every folder of the broker", () => {
   const folders = new Set(FILES.flatMap((file) => /^broker\/([^/]+)\//.exec(file)?.[1] ?? []));
   const rows = page.split("\n").filter((line) => line.startsWith("| `"));
-  const named = rows.flatMap((row) => [...row.split("|")[1].matchAll(/(\w+)`/g)].map(([, name]) => name));
+  const named = rows.flatMap((row) => [...row.split("|")[1].matchAll(/([\w-]+)`/g)].map(([, name]) => name));
   expect(folders).toContain("model");
   expect([...folders].filter((folder) => !named.includes(folder))).toEqual([]);
 });
