@@ -2,7 +2,7 @@ import { packTable, type FieldTable } from "../model/amqp/field-table.ts";
 import { SERVER_NAMED_PREFIX, type QueueStatus } from "../model/amqp/queue.ts";
 import { SHARED_EXCHANGE, type Binding, type Exchange } from "../model/amqp/topology.ts";
 import type { ByteString } from "../model/bytes.ts";
-import { isFailure } from "../model/errors.ts";
+import { isFailure, unless } from "../model/errors.ts";
 import { settingsOf, type QueueLine } from "../service/queues.ts";
 import { checkBinding, checkSameExchange, checkSameQueue, readExchange, readQueue } from "./arguments.ts";
 import { isReplyAddress } from "./direct-replies.ts";
@@ -164,10 +164,7 @@ export class Declarations {
 
   /** Undefined if the queue has gone, which this broker then knows. */
   async #statusOf(line: QueueLine | undefined, counts: boolean): Promise<QueueStatus | undefined> {
-    return line?.call("queueStatus", { counts }).catch((error: unknown) => {
-      if (!isFailure(error, "streamNotFound")) throw error;
-      return undefined;
-    });
+    return line && unless("streamNotFound", line.call("queueStatus", { counts }));
   }
 
   async #bind(kind: "bind" | "unbind", ends: Omit<Binding, "arguments">, table: FieldTable): Promise<void> {

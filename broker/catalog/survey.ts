@@ -1,8 +1,6 @@
 import { holdersOf, type Catalog, type StreamRecord } from "./catalog.ts";
 import { catalogPlacement } from "./placement.ts";
-
-/** Stands for the catalog among the ids and the names of streams, which have no spaces. */
-export const CATALOG_GROUP = "the catalog";
+import { CATALOG_GROUP } from "../model/upkeep-contract.ts";
 
 /** A group's members, by broker, as its leader sees them. */
 export interface Roll {

@@ -1,10 +1,9 @@
 import type { StreamList } from "../client/client.ts";
 import type { WireOverview } from "../model/api/overview-json.ts";
 import type { ClusterStatus } from "../model/info.ts";
-import type { ClusterHealth, LossReport } from "../model/upkeep-contract.ts";
+import { CATALOG_GROUP, type ClusterHealth, type LossReport } from "../model/upkeep-contract.ts";
 import type { Columns } from "./listing.ts";
 
-const CATALOG = "the catalog";
 const NOT_FOUNDED = "The cluster is not founded yet: it waits for all brokers in its routes.";
 const NO_CATALOG_LEADER = "The catalog has no leader: a majority of its voters must be online.";
 const LEADERLESS = "Without a leader that answers";
@@ -65,11 +64,11 @@ export function reportFromAdmin(
     ...(status.clusterId && !status.catalogLeader ? [NO_CATALOG_LEADER] : []),
     ...naming("Offline", offline(brokers)),
     ...(typeof health === "string" ? [`The state of the replicas is unknown, since ${health}.`] : []),
-    ...naming(LEADERLESS, known?.leaderless?.filter((name) => name !== CATALOG) ?? []),
+    ...naming(LEADERLESS, known?.leaderless?.filter((name) => name !== CATALOG_GROUP) ?? []),
     ...naming(DEGRADED, known?.degraded.filter((name) => !known.leaderless?.includes(name)) ?? []),
     ...naming("Volumes lost for good", loss?.brokers ?? []),
     ...naming("Beyond repair until that loss is accepted", [
-      ...(loss?.catalog ? [CATALOG] : []),
+      ...(loss?.catalog ? [CATALOG_GROUP] : []),
       ...(loss?.streams ?? []),
     ]),
   ];

@@ -42,12 +42,16 @@ export function isForbidden(error: unknown): boolean {
   return error instanceof errors.PermissionViolationError || (error instanceof Error && isForbidden(error.cause));
 }
 
+/** OpenSSL's own message is a line of codes. */
+export function withoutSslCodes(message: string): string {
+  return /:SSL routines:[^:]*:([^:]+)/.exec(message)?.[1] ?? message;
+}
+
 export function explainConnectFailure(servers: readonly string[], error: Error): string {
   const where = servers.join(", ");
   if (!(error instanceof errors.AuthorizationError)) {
     const advice = CONNECT_ADVICE.find(([symptom]) => symptom.test(error.message))?.[1];
-    // OpenSSL's own message is a line of codes.
-    const cause = /:SSL routines:[^:]*:([^:]+)/.exec(error.message)?.[1] ?? error.message;
+    const cause = withoutSslCodes(error.message);
     return `Cannot connect to ${where}: ${cause}${advice ? `; ${advice}` : ""}.`;
   }
   return `The broker at ${where} refused the login; check NATS_USER and NATS_PASSWORD, or NATS_TOKEN, NATS_CREDS or NATS_NKEY. Each has a flag, such as --user and --password.`;

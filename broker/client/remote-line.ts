@@ -15,6 +15,7 @@ import type { Remote } from "../model/remotes.ts";
 import { encodeHeaders } from "./client.ts";
 import { seedIn } from "./login.ts";
 import { identityCheck } from "./tls.ts";
+import { withoutSslCodes } from "./failures.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
 
@@ -87,10 +88,8 @@ async function watch(connection: NatsConnection, lost: (reason: string) => void)
   lost(`the connection was lost${cause ? `: ${causeOf(cause)}` : ""}`);
 }
 
-/** OpenSSL's own message is a line of codes. */
 function causeOf(error: Error | undefined): string {
-  const message = error?.message || "the connection was closed";
-  return /:SSL routines:[^:]*:([^:]+)/.exec(message)?.[1] ?? message;
+  return withoutSslCodes(error?.message || "the connection was closed");
 }
 
 function read(received: Msg, into: Message): Message {

@@ -1,11 +1,12 @@
 import type { Presence } from "../catalog/placement.ts";
-import { CATALOG_GROUP, type BrokerReport } from "../catalog/survey.ts";
+import type { BrokerReport } from "../catalog/survey.ts";
 import type { Replica } from "../group/replica.ts";
 import { rollOf } from "../group/steward.ts";
 import type { CatalogSeat } from "./catalog-seat.ts";
 import type { LocalStreams } from "./local-streams.ts";
 import type { ClusterParts } from "./parts.ts";
 import { TICK_MS } from "./peers.ts";
+import { CATALOG_GROUP } from "../model/upkeep-contract.ts";
 
 /** Asks every broker how the groups that it leads are doing, and answers for this one. It writes nothing. */
 export class Surveyor {

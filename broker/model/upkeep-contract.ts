@@ -47,6 +47,9 @@ export interface BrokerHealth {
   neededFor?: string;
 }
 
+/** Stands for the catalog among the ids and the names of streams, which have no spaces. */
+export const CATALOG_GROUP = "the catalog";
+
 /** Lists of streams have at most `MAX_NAMED_STREAMS` names. */
 export interface ClusterHealth {
   brokers: BrokerHealth[];

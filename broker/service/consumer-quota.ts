@@ -1,7 +1,7 @@
 import type { Gateway } from "../cluster/gateway.ts";
 import { tierOf, type StreamAllowance } from "../model/account.ts";
 import { settleConsumer } from "../model/consumer-rules.ts";
-import { BrokerError, isFailure } from "../model/errors.ts";
+import { BrokerError, unless } from "../model/errors.ts";
 import type { ConsumerInfo } from "../model/info.ts";
 import type { CallRequest } from "../model/requests.ts";
 import type { Cluster } from "./cluster.ts";
@@ -61,11 +61,5 @@ function withinAckPending({ record }: Gateway, request: Put, most: number): Put 
 }
 
 async function exists(gateway: Gateway, consumer: string): Promise<boolean> {
-  try {
-    await gateway.call("consumerInfo", { consumer });
-    return true;
-  } catch (error) {
-    if (isFailure(error, "consumerNotFound")) return false;
-    throw error;
-  }
+  return (await unless("consumerNotFound", gateway.call("consumerInfo", { consumer }))) !== undefined;
 }

@@ -5,7 +5,7 @@ import { streamDraftOf } from "../model/amqp/queue-draft.ts";
 import type { QueueSettings } from "../model/amqp/queue.ts";
 import type { TopologyRequest } from "../model/amqp/topology.ts";
 import type { ByteString } from "../model/bytes.ts";
-import { isFailure } from "../model/errors.ts";
+import { isFailure, unless } from "../model/errors.ts";
 import type { Exchanges } from "../routing/exchanges/exchanges.ts";
 import type { Cluster } from "./cluster.ts";
 import type { AccountStreams } from "./streams.ts";
@@ -81,9 +81,7 @@ export class AccountQueues {
 
   /** With its bindings. One that has gone already is no error. */
   async delete({ record }: QueueLine): Promise<void> {
-    await this.#streams.deleteStream(record.definition.config.name, record.id).catch((error: unknown) => {
-      if (!isFailure(error, "streamNotFound")) throw error;
-    });
+    await unless("streamNotFound", this.#streams.deleteStream(record.definition.config.name, record.id));
   }
 
   /** Of an exclusive queue whose owner seems gone from here, which the catalog's leader may know better. */

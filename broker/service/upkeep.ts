@@ -3,7 +3,7 @@ import { Caretaker } from "../cluster/caretaker.ts";
 import { LossJudge } from "../cluster/loss-judge.ts";
 import { Surveyor } from "../cluster/surveyor.ts";
 import type { Replica } from "../group/replica.ts";
-import { BrokerError, isFailure } from "../model/errors.ts";
+import { BrokerError, isFailure, unless } from "../model/errors.ts";
 import type { BrokerLocation, ClusterHealth, LossReport, Permission } from "../model/upkeep-contract.ts";
 import type { Cluster } from "./cluster.ts";
 import type { ClusterUpkeep } from "./streams.ts";
@@ -80,9 +80,7 @@ export class Upkeep implements ClusterUpkeep {
   }
 
   async remove(name: string): Promise<void> {
-    await this.#cluster.seat.request({ kind: "removeBroker", peer: name }).catch((error: unknown) => {
-      if (!isFailure(error, "serverNotMember")) throw error;
-    });
+    await unless("serverNotMember", this.#cluster.seat.request({ kind: "removeBroker", peer: name }));
   }
 
   loss(): Promise<LossReport> {

@@ -2,6 +2,7 @@ import { ACCEPT_LOSS_ANNOTATION } from "../../crds/broker-cluster.ts";
 import { UNSCHEDULABLE } from "./pods.ts";
 import { brokerOf, volumeOf, type Plan, type Survey, type SurveyedPod } from "./survey.ts";
 import { reconciling, stalled } from "./verdict.ts";
+import { CATALOG_GROUP } from "../../broker/model/upkeep-contract.ts";
 
 /** The scheduler's words for a claim that ties its pod to a node, or to a volume, that it cannot have. */
 const TIED_TO_VOLUME = /volume node affinity|PersistentVolume's node affinity|non-existent persistentvolume/i;
@@ -11,7 +12,7 @@ export function planRecovery({ pods }: Survey, acceptedId: string | undefined): 
   const witness = pods.find(({ loss }) => loss);
   if (!witness?.loss) return undefined;
   const { id, brokers, catalog, streams } = witness.loss;
-  const groups = [...(catalog ? ["the catalog"] : []), ...streams].join(", ");
+  const groups = [...(catalog ? [CATALOG_GROUP] : []), ...streams].join(", ");
   const what = `The volumes of ${brokers.join(", ")} are gone, and with them the majority of: ${groups}.`;
   if (acceptedId?.trim() === id) {
     const verdict = reconciling("Recovering", `${what} Going on with what is left.`);

@@ -1,6 +1,6 @@
 import { ADMIN_PATHS } from "../../broker/model/admin-contract.ts";
 import { BACKUP_PATHS, RESTORE_MARKER, type CatalogList } from "../../broker/model/backup-contract.ts";
-import { isFailure } from "../../broker/model/errors.ts";
+import { unless } from "../../broker/model/errors.ts";
 import type { RestoredFrom, RestoreSpec } from "../../crds/backup.ts";
 import type { BrokerClusterStatus } from "../../crds/broker-cluster.ts";
 import { BUILT_IN } from "../kube/object-types.ts";
@@ -60,9 +60,7 @@ export async function advanceRestore(
 export async function clearRestore(context: Context, cluster: BrokerCluster, jobs: readonly Job[]): Promise<void> {
   if (jobs.length > 0 && cluster.status?.restoredFrom?.name) {
     const admin = await context.brokers.insistOnConnection(cluster);
-    await admin.call("DELETE", ADMIN_PATHS.stream, RESTORE_MARKER).catch((error: Error) => {
-      if (!isFailure(error, "streamNotFound")) throw error;
-    });
+    await unless("streamNotFound", admin.call("DELETE", ADMIN_PATHS.stream, RESTORE_MARKER));
   }
   for (const job of jobs) await deleteJob(context, job);
 }

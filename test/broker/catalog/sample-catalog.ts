@@ -1,8 +1,9 @@
 import { Catalog, holdersOf, type BrokerRecord, type CatalogChange } from "../../../broker/catalog/catalog.ts";
 import { catalogPlacement, type ClusterView } from "../../../broker/catalog/placement.ts";
-import { CATALOG_GROUP, type BrokerReport, type Roll } from "../../../broker/catalog/survey.ts";
+import type { BrokerReport, Roll } from "../../../broker/catalog/survey.ts";
 import type { StreamDraft } from "../../../broker/model/stream-config.ts";
 import { settleStream } from "../../../broker/model/stream-rules.ts";
+import { CATALOG_GROUP } from "../../../broker/model/upkeep-contract.ts";
 
 /** Brokers are letters, whose names are their ids. */
 export interface Sketch {
